@@ -1,0 +1,24 @@
+"""Experiments on k-nearest neighbours and the curse of dimensionality."""
+
+from importlib import import_module
+from typing import Any
+
+# Each name is imported on first use, so that a job pays only for what it needs.
+_HOMES = {
+    "KNNClassifier": "knnexp.estimators",
+    "KNNRegressor": "knnexp.estimators",
+    "KnnexpError": "knnexp.errors",
+    "nearest_neighbors": "knnexp.search",
+    "run_study": "knnexp.notebook",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'knnexp' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
