@@ -1,0 +1,1 @@
+"""Real data sets: reading them, and measuring their geometry."""

@@ -1,0 +1,78 @@
+"""Telling a row number or an ID from a measurement.
+
+An ID in a file sorted by class predicts the label perfectly, and says nothing about new rows.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+_ID_NAME = re.compile(
+    r"id|uid|uuid|guid|idx|identifier|row ?(id|no|nr|num|number|names?|index)|unnamed \d+( \d+)?"
+    r"|(sample|record|case) (id|no|nr|number)|index level \d+"
+)
+_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
+# These name a row number as often as a measurement, so the values must agree.
+_COUNTER_NAME = re.compile(
+    r"#|index|level \d|row|line|key|obs|observation|sample|record|case|serial|subject|patient"
+    r"|(.* )?(no|nr|num|number|code)|(user|customer|patient|subject|sample|item|order)id"
+)
+_FEWEST_ROWS = 10
+
+
+class Suspicion(NamedTuple):
+    certain: bool
+    reason: str
+
+
+def suspect(name: str, column: int, columns: np.ndarray) -> Suspicion | None:
+    """Return why a column looks like an ID, or None for a feature.
+
+    `columns` is (d, n), with NaN for text.
+    """
+    values = columns[column]
+    has_text = not np.isfinite(values).all()
+    if not has_text and (values != np.round(values)).any():
+        return None if name else Suspicion(False, "it has no name")
+    if not name and column == 0:
+        return Suspicion(True, "it is an unnamed first column, as a saved index is")
+    words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    if _ID_NAME.fullmatch(" ".join(words)):
+        return Suspicion(True, "its name marks it as an ID")
+    if words and _ID_WORDS & {words[0], words[-1]}:
+        return Suspicion(has_text or _is_key(column, columns), "its name marks it as an ID")
+    if has_text:
+        return None
+    named = _COUNTER_NAME.fullmatch(" ".join(words)) is not None
+    return suspect_values(column, columns, named=named)
+
+
+def suspect_values(column: int, columns: np.ndarray, *, named: bool = False) -> Suspicion | None:
+    """Judge a column of whole numbers by its values. `named` says that its name is a hint too."""
+    values = columns[column]
+    low, span = float(values.min()), float(values.max()) - float(values.min()) + 1
+    if span < len(values) / 3 or not _is_key(column, columns):
+        return None
+    keys = values[np.sort(np.unique(values, return_index=True)[1])]
+    if len(keys) < (3 if named else _FEWEST_ROWS):
+        return None
+    rising = bool((keys[1:] > keys[:-1]).all())
+    if span == len(keys) and (named or (rising and low in (0, 1))):
+        return Suspicion(True, "it numbers the rows")
+    # Measurements this crowded would repeat: all differ with a chance near exp(-n² / 2 span).
+    crowded = span == len(keys) or len(keys) ** 2 / (2 * span) > 14
+    if named or crowded or (rising and column == 0):
+        return Suspicion(False, "each row has a whole number of its own")
+    return None
+
+
+def _is_key(column: int, columns: np.ndarray) -> bool:
+    """Tell whether a value comes again only in a copy of the whole row."""
+    values = columns[column]
+    _, first, group = np.unique(values, return_index=True, return_inverse=True)
+    repeats = np.flatnonzero(first[group] != np.arange(len(values)))[:200]
+    if len(repeats) == 0:
+        return True
+    copies, originals = columns[:, repeats], columns[:, first[group[repeats]]]
+    return len(columns) > 1 and np.array_equal(copies, originals, equal_nan=True)
