@@ -1,6 +1,7 @@
 """The two data sets that go by a name: scikit-learn's digits and the Olivetti faces."""
 
 import os
+import socket
 import sys
 import warnings
 from contextlib import redirect_stdout
@@ -19,6 +20,7 @@ from knnexp.errors import KnnexpError
 _FACES_URL = "https://ndownloader.figshare.com/files/5976027"
 _FACES_ORIGINAL = "olivettifaces.mat"
 _FACES_CACHE = "olivetti_py3.pkz"
+_PATIENCE_SECONDS = 8
 
 
 def load_digits() -> Data:
@@ -32,6 +34,9 @@ def load_faces() -> Data:
     home = Path(datasets.get_data_home())
     if (home / _FACES_ORIGINAL).is_file() and not (home / _FACES_CACHE).exists():
         _cache_original(home)
+    # A firewall that drops packets would hold the loader, which sets no timeout, for minutes.
+    usual_timeout = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(_PATIENCE_SECONDS)
     try:
         with warnings.catch_warnings(), redirect_stdout(sys.stderr):
             # The loader insists on one retry, and warns first. As an error, that stops it.
@@ -44,6 +49,8 @@ def load_faces() -> Data:
             f"save it as {home / _FACES_ORIGINAL}, or set SCIKIT_LEARN_DATA to a folder with "
             f"that file or with {_FACES_CACHE}."
         ) from error
+    finally:
+        socket.setdefaulttimeout(usual_timeout)
     credit = "The Olivetti faces are by courtesy of AT&T Laboratories Cambridge."
     return _images(X, y, side=64, credit=credit)
 
@@ -54,7 +61,7 @@ def _cache_original(home: Path) -> None:
     with reading(original):
         try:
             faces = loadmat(original).get("faces")
-        except MatReadError:
+        except (MatReadError, IndexError):
             faces = None
         if np.shape(faces) != (4096, 400):
             raise KnnexpError(f"{original} does not hold the faces. Fetch it from {_FACES_URL}.")

@@ -75,15 +75,15 @@ def intrinsic_dimension(
     rows = rng.permutation(distinct_rows(X))
     if len(rows) < _FEWEST_ROWS:
         return {"twonn": None, "levina_bickel": None}
-    logs = _log_distances(X, rows, min(_LEVINA_BICKEL_K, len(rows) // 2), threads)
-    # Pooling the queries before inverting is MacKay and Ghahramani's correction.
-    levina_bickel = _inverse_mean((logs[:, -1:] - logs[:, :-1]).ravel())
-
+    k = min(_LEVINA_BICKEL_K, len(rows) // 2)
+    logs = _log_distances(X, rows, k, threads)
     # On a lattice the two nearest are equally far. A random part of it has the same dimension
     # and fewer ties.
-    while len(rows) >= 100 and np.sum(logs[:, 1] - logs[:, 0] < _TIE) > 0.2 * len(logs):
+    while len(rows) >= 200 and np.sum(logs[:, 1] - logs[:, 0] < _TIE) > 0.1 * len(logs):
         rows = rows[: len(rows) // 2]
-        logs = _log_distances(X, rows, 2, threads)
+        logs = _log_distances(X, rows, k, threads)
+    # Pooling the queries before inverting is MacKay and Ghahramani's correction.
+    levina_bickel = _inverse_mean((logs[:, -1:] - logs[:, :-1]).ravel())
     return {"twonn": _twonn(logs[:, 1] - logs[:, 0]), "levina_bickel": levina_bickel}
 
 

@@ -12,11 +12,11 @@ _ID_NAME = re.compile(
     r"id|uid|uuid|guid|idx|identifier|row ?(id|no|nr|num|number|names?|index)|unnamed \d+( \d+)?"
     r"|(sample|record|case) (id|no|nr|number)|index level \d+"
 )
-_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
+_ID_WORD = re.compile(r"(user|customer|patient|subject|sample|item|order|u|uu|gu)?id|identifier")
 # These name a row number as often as a measurement, so the values must agree.
 _COUNTER_NAME = re.compile(
     r"#|index|level \d|row|line|key|obs|observation|sample|record|case|serial|subject|patient"
-    r"|(.* )?(no|nr|num|number|code)|(user|customer|patient|subject|sample|item|order)id"
+    r"|(.* )?(no|nr|num|number|code)"
 )
 _FEWEST_ROWS = 10
 
@@ -40,7 +40,7 @@ def suspect(name: str, column: int, columns: np.ndarray) -> Suspicion | None:
     words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
     if _ID_NAME.fullmatch(" ".join(words)):
         return Suspicion(True, "its name marks it as an ID")
-    if words and _ID_WORDS & {words[0], words[-1]}:
+    if any(map(_ID_WORD.fullmatch, words[:1] + words[-1:])):
         return Suspicion(has_text or _is_key(column, columns), "its name marks it as an ID")
     if has_text:
         return None
@@ -52,10 +52,18 @@ def suspect_values(column: int, columns: np.ndarray, *, named: bool = False) -> 
     """Judge a column of whole numbers by its values. `named` says that its name is a hint too."""
     values = columns[column]
     low, span = float(values.min()), float(values.max()) - float(values.min()) + 1
-    if span < len(values) / 3 or not _is_key(column, columns):
+    rows = len(values)
+    if span < rows / 3:
         return None
     keys = values[np.sort(np.unique(values, return_index=True)[1])]
     if len(keys) < (3 if named else _FEWEST_ROWS):
+        return None
+    if not _is_key(column, columns):
+        # No measurement repeats less often than even draws from its range.
+        by_chance = rows + span * np.expm1(-rows / span)
+        repeats = rows - len(keys)
+        if (named and repeats < rows / 10) or (by_chance > 30 and repeats < by_chance / 4):
+            return Suspicion(False, "nearly every row has a whole number of its own")
         return None
     rising = bool((keys[1:] > keys[:-1]).all())
     if span == len(keys) and (named or (rising and low in (0, 1))):

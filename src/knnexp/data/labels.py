@@ -33,7 +33,7 @@ class Labels:
         return [names[text] for text in self.texts]
 
     def quantities(self) -> np.ndarray:
-        for row in np.flatnonzero(unusable(self.numbers)):
+        for row in np.flatnonzero(unusable(self.numbers)).tolist():
             raise KnnexpError(
                 f"{self.place(row)}: {quoted(self.texts[row])} is not a number that regression "
                 "can use. Correct it or delete the row, or give --task classification if the "

@@ -71,10 +71,10 @@ def _try_separator(
     with_label = (
         position
         for position in full[:50]
-        if label in map(tidy, rows[position][1])
+        if any(tidy(cell) == label for cell in rows[position][1])
         and (position == full[0] or not any(map(_NUMBER.fullmatch, rows[position][1])))
     )
-    header = next(with_label, full[0])
+    header = max(with_label, key=filled.__getitem__, default=full[0])
     line, cells = rows[header]
     body = [cells for _, cells in rows[header + 1 :]]
     width, regular = Counter(map(len, body)).most_common(1)[0]
@@ -86,11 +86,17 @@ def _try_separator(
     used = max(len(row) - _empty_at_end(row) for row in body)
     if len(names) <= width and (used <= len(names) or len(cells) == width):
         names += [""] * (width - len(names))
-    elif len(names) == width - 1 and len({row[0] for row in body}) == len(body):
+    elif len(names) == width - 1 and _has_row_names(lines[line], body):
         names.insert(0, "")  # R gives its row names no cell in the header
     fit = (label in names, len(names) == width, regular)
     sample = [row for row in body if len(row) == len(names)]
     return fit, Layout(separator, line, names, sample, has_title=header > 0)
+
+
+def _has_row_names(first_line: str, body: list[list[str]]) -> bool:
+    names = [row[0] for row in body]
+    counted = [str(row + 1) for row in range(len(body))]
+    return names == counted or (first_line.startswith('"') and len(set(names)) == len(names))
 
 
 def _empty_at_end(cells: list[str]) -> int:

@@ -1,6 +1,6 @@
 """From a file, or the name of a built-in data set, to checked features and labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,7 +74,7 @@ def _names(names: Sequence[str]) -> list[str]:
     return [tidy(str(name)) for name in ([names] if isinstance(names, str) else names)]
 
 
-def _refuse_options(options: dict[str, object], reason: str) -> None:
+def _refuse_options(options: Mapping[str, object], reason: str) -> None:
     if given := [f"--{name}" for name, value in options.items() if value]:
         raise KnnexpError(f"{reason}, so leave out {' and '.join(given)}.")
 
@@ -107,7 +107,10 @@ def _load_tables(
     features: list[str] | None,
     decimal: str | None,
 ) -> Data:
-    table = read_table(path, label, decimal)
+    def is_wanted(name: str) -> bool:
+        return name not in ignore and (features is None or name in features)
+
+    table = read_table(path, label, decimal, is_wanted)
     if label is None:
         raise KnnexpError(
             f"Name the column of {path} to predict with --label, perhaps --label "
@@ -127,7 +130,7 @@ def _load_tables(
 
     X_test, test_labels = None, None
     if test_path:
-        held_out = read_table(test_path, label, decimal)
+        held_out = read_table(test_path, label, decimal, set(names).__contains__)
         test_target = held_out.find(label, "the label, needed for scoring")
         columns = [held_out.find(name, f"a feature of {path.name}") for name in names]
         alike = held_out.separator == table.separator

@@ -72,7 +72,7 @@ class Table:
             self.mark = self.mark or proven_mark(self.columns[column])
         self.mark = self.mark or otherwise
         for column in [] if self.mark else texts:
-            for row in np.flatnonzero(reads_either_way(self.columns[column])):
+            for row in np.flatnonzero(reads_either_way(self.columns[column])).tolist():
                 cell = self.columns[column][row].as_py()
                 # Where commas separate the columns, nobody writes a thousand as 1.000.
                 if "," in cell or self.separator not in (",", None):
@@ -86,10 +86,15 @@ class Table:
         return self.mark or "."
 
 
-def read_table(path: Path, label: str | None, mark: str | None) -> Table:
+def read_table(
+    path: Path, label: str | None, mark: str | None, is_wanted: Callable[[str], bool]
+) -> Table:
+    """Read every column. Only those that are wanted as features may prove the decimal mark."""
     with reading(path):
-        is_parquet = file_format(path) == "parquet"
-        table = _read_parquet(path, mark) if is_parquet else _read_text(path, label, mark)
+        if file_format(path) == "parquet":
+            table = _read_parquet(path, mark)
+        else:
+            table = _read_text(path, label, mark, is_wanted)
     if not table.columns or len(table) == 0:
         raise KnnexpError(f"{path} has no rows of data. Check that it is the right file.")
     return table
@@ -128,20 +133,23 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         return pc.utf8_trim_whitespace(cells.cast(pa.string()))
     except pa.ArrowException:
         # Lists and pictures are no features, but they must not stop a run that ignores them.
-        return pa.chunked_array([pa.repeat(str(kind), len(cells))])
+        return pa.chunked_array([[f"<{kind} {row + 1}>" for row in range(len(cells))]], pa.string())
 
 
-def _read_text(path: Path, label: str | None, mark: str | None) -> Table:
+def _read_text(
+    path: Path, label: str | None, mark: str | None, is_wanted: Callable[[str], bool]
+) -> Table:
     layout = find_layout(path, label)
     if is_headless(layout.names):
         raise KnnexpError(
             f"{path}, row {layout.header_line}: the table starts with numbers. "
             "Add a row above them that names the columns."
         )
-    cells = pa.chunked_array([[cell for row in layout.sample for cell in row]], pa.string())
-    mark = mark or proven_mark(cells)
+    wanted = [i for i, name in enumerate(layout.names) if name != label and is_wanted(name)]
+    sample = pa.chunked_array([[row[i] for i in wanted for row in layout.sample]], pa.string())
+    mark = mark or proven_mark(sample)
     try:
-        columns = _parse(path, layout, _likely_types(layout, cells, label, mark), mark)
+        columns = _parse(path, layout, _likely_types(layout, wanted, sample, mark), mark)
     except pa.ArrowInvalid:
         # Some cell is no plain number. As text it can be read with care, or shown to the user.
         try:
@@ -165,16 +173,16 @@ def _read_text(path: Path, label: str | None, mark: str | None) -> Table:
 
 
 def _likely_types(
-    layout: Layout, sample: pa.ChunkedArray, label: str | None, mark: str | None
+    layout: Layout, wanted: list[int], sample: pa.ChunkedArray, mark: str | None
 ) -> list[pa.DataType]:
     """Pick the columns to parse straight into numbers, which saves time and memory."""
     numeric = is_number(sample, mark) if mark else pc.utf8_is_digit(sample).to_numpy()
-    number = pa.float64() if mark else pa.int64()
-    by_column = numeric.reshape(-1, len(layout.names)).all(axis=0)
-    return [
-        number if plain and name != label else pa.string()
-        for name, plain in zip(layout.names, by_column, strict=True)
-    ]
+    types = [pa.string()] * len(layout.names)
+    for column, cells in zip(wanted, numeric.reshape(len(wanted), len(layout.sample)), strict=True):
+        if cells.all():
+            # Until the mark is known, a cell that is not a whole number must fail to parse.
+            types[column] = pa.float64() if mark else pa.int64()
+    return types
 
 
 def _parse(
