@@ -81,6 +81,7 @@ REFUSED = {
     "same name twice": (CLEAN.replace("width", "höhe"), "2 columns called 'höhe'"),
     "no header": ("1.5,2,0\n2.5,3,1\n3.5,1,0\n", "row 1: .*names the columns"),
     "misspelt label": (CLEAN.replace("kind", "Kinds"), "Did you mean 'Kinds'"),
+    "misspelt under a title": ("Trees, 2024\n" + CLEAN.replace("kind", "kin"), "mean 'kin'"),
     "empty file": ("", "holds no table"),
     "header alone": ("a,b,kind\n", "holds no table"),
     "one class": ("a,kind\n1.5,x\n2.5,x\n", "'x' in every row"),
@@ -103,7 +104,7 @@ def test_other_encodings_are_told_how_to_save(load, text, encoding):
 @pytest.mark.parametrize(("sign", "other"), [".,", ",."])
 def test_a_mark_that_could_be_either_is_asked_for(load, sign, other):
     text = f"a;kind\n12;x\n1{sign}234;y\n"
-    with pytest.raises(KnnexpError, match=r"row 3, column 'a'.*--decimal"):
+    with pytest.raises(KnnexpError, match=f"row 3, column 'a'.*--decimal '{sign}' if it is 1.234"):
         load(text)
     assert load(text, decimal=sign).X[1, 0] == 1.234
     assert load(text, decimal=other).X[1, 0] == 1234

@@ -19,7 +19,7 @@ def candidate_columns(
     for name in ignore:
         if name not in table.names:
             table.find(name, "from --ignore")
-    names = [name or str(position + 1) for position, name in enumerate(table.names)]
+    names = table.keys
     notes = [f"Left out, as asked: {listed(ignore)}."] if ignore else []
     if features is not None:
         chosen = [table.find(name, "from --features") for name in dict.fromkeys(features)]
@@ -60,7 +60,7 @@ def choose_features(
                 "if it is a measurement, list the columns to use with --features."
             )
         if not as_given and _is_constant(table, column, values[position]):
-            constant.append(name or str(column + 1))
+            constant.append(table.keys[column])
             continue
         _check_cells(table, column, values[position], mark)
         kept.append(position)
@@ -71,6 +71,7 @@ def choose_features(
             " ".join([f"{table.path} has no feature beside its label.", *notes])
             + " Add columns of numbers, or list the columns to use with --features."
         )
+    table.release(columns)
     return _as_rows(values, kept), [columns[position] for position in kept], notes
 
 
@@ -79,6 +80,7 @@ def read_features(table: Table, columns: list[int], mark: str) -> np.ndarray:
     values = _values(table, columns, mark)
     for position, column in enumerate(columns):
         _check_cells(table, column, values[position], mark)
+    table.release(columns)
     return np.ascontiguousarray(values.T)
 
 
@@ -107,7 +109,7 @@ def _left_out(table: Table, column: int, reason: str) -> str:
 
 
 def _option(table: Table, column: int) -> str:
-    return quoted(table.names[column] or str(column + 1))
+    return quoted(table.keys[column])
 
 
 def _check_cells(table: Table, column: int, values: np.ndarray, mark: str) -> None:

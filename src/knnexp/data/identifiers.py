@@ -80,7 +80,8 @@ def _is_key(column: int, columns: np.ndarray) -> bool:
     values = columns[column]
     _, first, group = np.unique(values, return_index=True, return_inverse=True)
     repeats = np.flatnonzero(first[group] != np.arange(len(values)))[:200]
-    if len(repeats) == 0:
-        return True
-    copies, originals = columns[:, repeats], columns[:, first[group[repeats]]]
-    return len(columns) > 1 and np.array_equal(copies, originals, equal_nan=True)
+    return all(
+        len(columns) > 1
+        and np.array_equal(columns[:, row], columns[:, first[group[row]]], equal_nan=True)
+        for row in repeats
+    )

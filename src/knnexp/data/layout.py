@@ -68,13 +68,10 @@ def _try_separator(
     full = [position for position, count in enumerate(filled[:-1]) if count > enough]
     if not full:
         return None
-    with_label = (
-        position
-        for position in full[:50]
-        if any(tidy(cell) == label for cell in rows[position][1])
-        and (position == full[0] or not any(map(_NUMBER.fullmatch, rows[position][1])))
-    )
-    header = max(with_label, key=filled.__getitem__, default=full[0])
+    wordy = [row for row in full[:50] if not any(map(_NUMBER.fullmatch, rows[row][1]))]
+    with_label = [row for row in (full[0], *wordy) if label in list(map(tidy, rows[row][1]))]
+    likely = wordy[0] if wordy and wordy[0] in full[:3] else full[0]
+    header = max(with_label, key=filled.__getitem__, default=likely)
     line, cells = rows[header]
     body = [cells for _, cells in rows[header + 1 :]]
     width, regular = Counter(map(len, body)).most_common(1)[0]

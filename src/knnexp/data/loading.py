@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from knnexp.data.arrays import counter_notes, read_arrays
 from knnexp.data.features import candidate_columns, choose_features, read_features
@@ -66,7 +65,6 @@ def load_data(
         label = None if label is None else tidy(str(label))
         chosen = None if features is None else _names(features)
         data = _load_tables(path, test_path, task, label, _names(ignore), chosen, decimal)
-        pa.default_memory_pool().release_unused()
     return replace(data, notes=(*data.notes, *_copy_notes(data, path)))
 
 
@@ -120,10 +118,9 @@ def _load_tables(
     candidates, ignored = candidate_columns(table, target, ignore, features)
     mark = table.settle_mark([*candidates, target])
     X, used, left_out = choose_features(table, candidates, mark, as_given=features is not None)
-    names = tuple(table.names[column] or str(column + 1) for column in used)
-    if len(set(names)) < len(names):
-        for name in names:
-            table.find(name, "a feature")  # refuses the name that comes twice
+    names = tuple(table.keys[column] for column in used)
+    for name in names:
+        table.find(name, "a feature")  # refuses a name that comes twice
     notes = [*table.notes, *ignored, *left_out]
     if mark == ",":
         notes.append("Numbers were read with a decimal comma.")

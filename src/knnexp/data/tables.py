@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -38,7 +39,25 @@ class Table:
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.columns[0])
+        return max(map(len, self.columns), default=0)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """What options call the columns: an unnamed one goes by its number, from 1."""
+        return [name or str(position + 1) for position, name in enumerate(self.names)]
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, key in enumerate(self.keys):
+            positions.setdefault(key, []).append(position)
+        return positions
+
+    def release(self, columns: list[int]) -> None:
+        """Give back the memory of columns whose values have been copied out and checked."""
+        for column in columns:
+            self.columns[column] = pa.chunked_array([], pa.string())
+        pa.default_memory_pool().release_unused()
 
     def title(self, column: int) -> str:
         name = self.names[column]
@@ -48,10 +67,10 @@ class Table:
         return f"{self.path}, row {self.row_number(row)}, {self.title(column)}"
 
     def find(self, name: str, purpose: str) -> int:
-        """Return the position of a column. An unnamed one goes by its number, from 1."""
-        names = [name or str(position + 1) for position, name in enumerate(self.names)]
-        if names.count(name) == 1:
-            return names.index(name)
+        """Return the position of the one column with this key."""
+        names = self.keys
+        if len(self._positions.get(name, ())) == 1:
+            return self._positions[name][0]
         if name in names:
             raise KnnexpError(
                 f"{self.path} has {names.count(name)} columns called {quoted(name)}. "
@@ -77,11 +96,12 @@ class Table:
                 # Where commas separate the columns, nobody writes a thousand as 1.000.
                 if "," in cell or self.separator not in (",", None):
                     sign = "," if "," in cell else "."
-                    point, comma = cell.replace(",", ""), cell.replace(".", "")
+                    small, large = cell.replace(",", "."), cell.replace(sign, "")
+                    other = "." if sign == "," else ","
                     raise KnnexpError(
                         f"{self.place(row, column)}: the {sign!r} in {cell} could mark decimals "
-                        f"or thousands. Give --decimal . to read it as {point}, or --decimal , "
-                        f"to read it as {comma}."
+                        f"or thousands. Give --decimal '{sign}' if it is {small}, or "
+                        f"--decimal '{other}' if it is {large}."
                     )
         return self.mark or "."
 
@@ -95,7 +115,7 @@ def read_table(
             table = _read_parquet(path, mark)
         else:
             table = _read_text(path, label, mark, is_wanted)
-    if not table.columns or len(table) == 0:
+    if len(table) == 0:
         raise KnnexpError(f"{path} has no rows of data. Check that it is the right file.")
     return table
 
