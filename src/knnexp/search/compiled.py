@@ -20,16 +20,29 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.extending import register_jitable
 
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^(?:from|import) (knnexp[\w.]*)", re.MULTILINE)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: bool) -> Any:
     """Compile `function` on first use. It releases the GIL and keeps to IEEE arithmetic."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
     compiled._cache = _KernelCache(function)
     return compiled
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that makes no arrays, and so is spared counting the references to them."""
+    return kernel(function, _nrt=False)
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """A part of a lean kernel. It is cached inside its callers, and Python cannot call it."""
+    return register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
 def _fingerprint(source: Path) -> bytes:

@@ -1,0 +1,68 @@
+"""What the search accepts, and what it says about the rest."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from knnexp.errors import KnnexpError
+from knnexp.search.distance import METRICS
+
+_SHAPES = {2: "(rows, columns)", 3: "(rows, sets, columns)"}
+
+
+def metric_number(metric: str) -> int:
+    if metric not in METRICS:
+        raise KnnexpError(f"Unknown metric {metric!r}. Use one of: {', '.join(METRICS)}.")
+    return METRICS.index(metric)
+
+
+def check_count(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise KnnexpError(f"{name} must be an integer of at least 1, not {value!r}.")
+    return int(value)
+
+
+def check_k(k: int, n: int) -> int:
+    if check_count(k, "K") > n:
+        raise KnnexpError(f"K = {k} exceeds the {n} training rows. Lower K or add rows.")
+    return int(k)
+
+
+def as_numbers(values: Any, name: str, dimensions: int) -> np.ndarray:
+    """Return an array of real numbers. An array keeps its type and is not copied."""
+    if np.ma.is_masked(values) if type(values).__name__ == "MaskedArray" else False:
+        raise KnnexpError(f"The {name} must have no masked values. Drop or fill them first.")
+    try:
+        array = np.asarray(values)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise KnnexpError(f"The {name} must be a dense array of numbers: {error}") from error
+    if array.dtype.kind not in "biuf":
+        raise KnnexpError(f"The {name} must hold real numbers, not {array.dtype}.")
+    if array.ndim != dimensions or array.shape[-1] == 0:
+        raise KnnexpError(
+            f"The {name} must have the shape {_SHAPES[dimensions]}, with at least one column, "
+            f"not {array.shape}."
+        )
+    return array
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """The array as read-only C-ordered float64: the one kind that the kernels are compiled for."""
+    view = np.require(array, np.float64, ["C", "ALIGNED"]).view()
+    view.flags.writeable = False
+    return view
+
+
+def require_finite(points: np.ndarray, name: str, rows: Any = None) -> None:
+    """Refuse NaN and infinity. `rows` gives the numbers by which the caller knows the points."""
+    if np.isfinite(points).all():
+        return
+    row, column = np.argwhere(~np.isfinite(points))[0]
+    cause = "NaN" if np.isnan(points[row, column]) else "infinity"
+    raise KnnexpError(
+        f"Row {row if rows is None else rows[row]} of the {name} holds {cause}, "
+        "so it has no distance. Drop the row or fill in the value."
+    )

@@ -1,0 +1,96 @@
+"""Points rounded to an int16 grid. docs/search.md proves how little that can change a distance."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from knnexp.search.compiled import lean_kernel, step
+from knnexp.search.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
+from knnexp.search.lanes import aligned
+from knnexp.search.tile import TILE
+
+
+class Grid(NamedTuple):
+    """A point x gets the code round((x - centre) * scale), once it is pulled inside the radius."""
+
+    centre: np.ndarray
+    scale: float
+    radius: float
+    slack: float  # The most, in steps of the grid, that rounding two points changes their distance.
+    metric: int
+
+
+class Coded(NamedTuple):
+    """Points on a grid. Zeros fill up the last tile of rows and the last pair of columns."""
+
+    codes: np.ndarray
+    sizes: np.ndarray  # A point's own term in its totals: the sum of its codes or of their squares.
+    flags: np.ndarray  # 0, or NaN for a point that may have been pulled in.
+
+
+def fit_grid(block: np.ndarray, queries: np.ndarray, metric: int) -> Grid:
+    """Lay a grid over the bulk of the points. A poor fit costs time and never accuracy."""
+    d = block.shape[1]
+    sample = np.concatenate([points[:: len(points) // 64 | 1] for points in (block, queries)])
+    few = np.sort(sample[:: len(sample) // 24 | 1], axis=0)
+    centre = few[len(few) // 2]
+    with np.errstate(all="ignore"):
+        sample -= centre
+        if metric == EUCLIDEAN:
+            extents = np.sort(np.sqrt(np.einsum("ij,ij->i", sample, sample)))
+        else:
+            extents = np.sort(np.abs(sample).max(axis=1))
+    # Room for the points that the sample missed, but none for its outliers.
+    extent = min((1.2 + 2 / d) * extents[-1], 4 * extents[len(extents) * 9 // 10] or np.inf)
+    extent = min(max(extent, 1e-100), 1e100) if extent > 0 else 1.0
+    radius = float(min(16000, 2**29 // d) if metric == MANHATTAN else 16000)
+    diagonal = (math.sqrt(d), d, 1)[metric]
+    return Grid(centre, float(radius / extent), radius, diagonal + 1 + d / 1e6, metric)
+
+
+def new_codes(points: np.ndarray) -> Coded:
+    n, d = points.shape
+    rows = n + -n % TILE
+    coded = Coded(aligned((rows, d + d % 2), np.int16), np.empty(rows, np.int32), np.empty(rows))
+    for part in coded:
+        part[n:] = 0
+    return coded
+
+
+@step
+def _position(x: float, centre: float, scale: float, radius: float) -> float:
+    position = (x - centre) * scale
+    position = position if position < radius else radius  # NaN lands on the edge too.
+    return position if position > -radius else -radius
+
+
+@lean_kernel
+def encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) -> None:
+    """Fill in the codes of the rows from start to stop."""
+    centre, scale, radius, slack, metric = grid
+    d = len(centre)
+    for row in range(start, stop):
+        point, codes = points[row], coded.codes[row]
+        codes[len(codes) - 1] = 0
+        shrink, flag = 1.0, 0.0
+        while True:
+            for j in range(d):
+                codes[j] = np.int32(np.rint(_position(point[j], centre[j], scale, radius) * shrink))
+            squares, total, widest = 0, np.int32(0), np.int32(0)
+            for j in range(d):
+                code = np.int32(codes[j])
+                squares += np.int32(code * code)
+                total, widest = np.int32(total + code), max(widest, np.int32(abs(code)))
+            extent = math.sqrt(squares) + slack if metric == EUCLIDEAN else widest
+            if extent < radius or math.isnan(flag):
+                break
+            flag = np.nan
+            if metric == EUCLIDEAN:  # The square of the length must fit an int32.
+                length = 0.0
+                for j in range(d):
+                    position = _position(point[j], centre[j], scale, radius)
+                    length += position * position
+                shrink = min(1.0, radius / math.sqrt(length))
+        coded.sizes[row] = squares if metric == EUCLIDEAN else 0 if metric == CHEBYSHEV else total
+        coded.flags[row] = flag

@@ -1,0 +1,164 @@
+"""Eight float64 numbers that a kernel handles as one, in the CPU's vector registers.
+
+Each lane follows the scalar rules, so a result has the same bytes on every CPU. `+`, `-`, `*`
+and `abs` work lane by lane; `<=` and `>` give a mask, with one bit for each lane.
+An array is read as flat C-ordered memory, and no bound is checked.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import models, register_model
+
+from knnexp.search.instructions import CPU_FEATURES, INT32, INT64, Writer, define, instruction
+
+LANES = 8
+DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class LanesType(types.Type):
+    """The type that numba gives to eight lanes."""
+
+
+Lanes = LanesType("Lanes")
+register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, DOUBLES))
+
+for name, emit, returns in [
+    (operator.add, lambda w, a, b: w.fadd(a, b), Lanes),
+    (operator.sub, lambda w, a, b: w.fsub(a, b), Lanes),
+    (operator.mul, lambda w, a, b: w.fmul(a, b), Lanes),
+    (abs, lambda w, a: w.llvm("llvm.fabs.v8f64", DOUBLES, a), Lanes),
+    (operator.le, lambda w, a, b: w.bits(w.fcmp_ordered("<=", a, b)), types.int64),
+    (operator.gt, lambda w, a, b: w.bits(w.fcmp_ordered(">", a, b)), types.int64),
+]:
+    define(name, emit, returns, LanesType)
+
+
+def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
+    """An empty array that starts on a cache line, where vectors load fastest."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    start = -memory.__array_interface__["data"][0] % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@instruction(Lanes)
+def smaller(w: Writer, a: Any, b: Any) -> Any:
+    """The smaller number in each lane; `a` where `b` is NaN."""
+    return w.select(w.fcmp_ordered("<", b, a), b, a)
+
+
+@instruction(Lanes)
+def larger(w: Writer, a: Any, b: Any) -> Any:
+    """The larger number in each lane; `a` where `b` is NaN."""
+    return w.select(w.fcmp_ordered(">", b, a), b, a)
+
+
+def _fold(w: Writer, lanes: Any, better: str) -> Any:
+    for step in (4, 2, 1):
+        other = w.pick(lanes, lanes, [lane ^ step for lane in range(LANES)])
+        lanes = w.select(w.fcmp_ordered(better, other, lanes), other, lanes)
+    return w.extract_element(lanes, INT32(0))
+
+
+@instruction(types.float64)
+def smallest(w: Writer, lanes: Any) -> Any:
+    return _fold(w, lanes, "<")
+
+
+@instruction(types.float64)
+def largest(w: Writer, lanes: Any) -> Any:
+    return _fold(w, lanes, ">")
+
+
+@instruction(Lanes)
+def spread(w: Writer, number: Any) -> Any:
+    """A float64 in every lane."""
+    return w.spread(number, LANES)
+
+
+@instruction(Lanes)
+def counting_from(w: Writer, first: Any) -> Any:
+    """The integers first, first + 1, ..."""
+    return w.fadd(w.spread(w.sitofp(first, DOUBLES.element), LANES), DOUBLES(list(range(LANES))))
+
+
+@instruction(Lanes)
+def load(w: Writer, array: Any, offset: Any) -> Any:
+    return w.read(array, offset, DOUBLES)
+
+
+@instruction(types.void)
+def store(w: Writer, array: Any, offset: Any, lanes: Any) -> None:
+    w.write(array, offset, lanes)
+
+
+@instruction(Lanes)
+def load_integers(w: Writer, array: Any, offset: Any, stride: Any) -> Any:
+    """Eight int32 numbers that lie `stride` apart."""
+    integers = ir.VectorType(INT32, LANES)(None)
+    for lane in range(LANES):
+        integer = w.read(array, w.add(offset, w.mul(stride, INT64(lane))), INT32)
+        integers = w.insert_element(integers, integer, INT32(lane))
+    return w.sitofp(integers, DOUBLES)
+
+
+@instruction(types.void)
+def store_chosen(w: Writer, array: Any, offset: Any, lanes: Any, mask: Any) -> None:
+    """Store the lanes in the mask side by side. Up to eight numbers are overwritten."""
+    flags = w.flags(mask, LANES)
+    if "+avx512f" in CPU_FEATURES:
+        chosen = w.llvm("llvm.x86.avx512.mask.compress.v8f64", DOUBLES, lanes, lanes, flags)
+        w.write(array, offset, chosen)
+        return
+    for lane in range(LANES):
+        w.write(array, offset, w.extract_element(lanes, INT32(lane)))
+        offset = w.add(offset, w.and_(w.lshr(mask, INT64(lane)), INT64(1)))
+
+
+def _first(w: Writer, count: Any) -> Any:
+    count = w.select(w.icmp_signed("<", count, INT64(LANES)), count, INT64(LANES))
+    return w.sub(w.shl(INT64(1), count), INT64(1))
+
+
+@instruction(types.int64)
+def first_lanes(w: Writer, count: Any) -> Any:
+    """The mask of the first `count` lanes, or of all eight. The count is not negative."""
+    return _first(w, count)
+
+
+@instruction(types.int64)
+def count_lanes(w: Writer, mask: Any) -> Any:
+    return w.ctpop(mask)
+
+
+@instruction(types.int64)
+def lowest_lane(w: Writer, mask: Any) -> Any:
+    return w.cttz(mask, ir.IntType(1)(0))
+
+
+@instruction(Lanes)
+def load_first(w: Writer, array: Any, offset: Any, count: Any) -> Any:
+    """Load only `count` numbers, if that is under eight, and fill up with zeros."""
+    source, flags = w.address(array, offset, DOUBLES), w.flags(_first(w, count), LANES)
+    return w.llvm("llvm.masked.load.v8f64.p0", DOUBLES, source, INT32(1), flags, DOUBLES(None))
+
+
+@instruction(types.UniTuple(Lanes, LANES))
+def transposed(w: Writer, square: Any) -> Any:
+    """Turn a tuple of eight rows into the tuple of their eight columns."""
+    rows = [w.extract_value(square, row) for row in range(LANES)]
+    for size in (1, 2, 4):  # Swap the off-diagonal blocks of each size.
+        upper = [lane - size + LANES if lane & size else lane for lane in range(LANES)]
+        lower = [lane + size for lane in upper]
+        rows = [
+            w.pick(rows[row & ~size], rows[row | size], lower if row & size else upper)
+            for row in range(LANES)
+        ]
+    for row in range(LANES):
+        square = w.insert_value(square, rows[row], row)
+    return square

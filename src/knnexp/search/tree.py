@@ -1,0 +1,245 @@
+"""The tree: a k-d tree with eight children to a node, whose boxes rule out most rows.
+
+A node holds the bounding boxes of its children. A leaf holds its rows in tiles (d + 1, 8): the
+columns of eight rows, then their numbers. One vector instruction serves eight boxes or rows.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from knnexp.search.compiled import lean_kernel, step
+from knnexp.search.distance import add_gap, load_rows, reach_of
+from knnexp.search.lanes import (
+    LANES,
+    aligned,
+    count_lanes,
+    first_lanes,
+    larger,
+    largest,
+    load,
+    lowest_lane,
+    smaller,
+    smallest,
+    spread,
+    store,
+)
+from knnexp.search.shortlist import (
+    append,
+    at,
+    is_crowded,
+    merge,
+    new_shortlists,
+    new_sorting_space,
+    thin_totals,
+)
+
+MAX_DEPTH = 32
+SAMPLE = 8  # The rows that choose a cut.
+
+
+class Tree(NamedTuple):
+    links: np.ndarray  # (nodes, 8): a child's node, or -1 - t for a leaf whose first tile is t.
+    sizes: np.ndarray  # (nodes, 8): the rows under each child; 0 where there is no child.
+    boxes: np.ndarray  # (nodes, d, 2, 8): the low and high side of each child in each column.
+    tiles: np.ndarray
+
+
+def build_tree(block: np.ndarray, leaf_size: int) -> Tree:
+    n, d = block.shape
+    order, spare = np.arange(n, dtype=np.int32), np.empty(n, np.int32)
+    links, sizes, starts = np.empty((3, n // leaf_size + 1, LANES), np.int32)
+    depths = np.empty(len(links), np.int32)
+    nodes, tiles = _split_nodes(block, leaf_size, order, spare, links, sizes, starts, depths)
+    tree = Tree(
+        links[:nodes], sizes[:nodes], aligned((nodes, d, 2, LANES)), aligned((tiles, d + 1, LANES))
+    )
+    _fill(block, order, starts, tree, np.empty(LANES, np.int64))
+    return tree
+
+
+@step
+def _cut(block: np.ndarray, order: np.ndarray, spare: np.ndarray) -> int:
+    """Move the rows on the low side of a sample's widest column to the front, and count them."""
+    size = len(order)
+    for i in range(SAMPLE):
+        spare[i] = order[(2 * i + 1) * size // (2 * SAMPLE)]
+    widest, column, middle = -1.0, 0, 0.0
+    for j in range(block.shape[1]):
+        low, high, total = np.inf, -np.inf, 0.0
+        for i in range(SAMPLE):
+            x = block[at(spare[i]), at(j)]
+            low, high, total = (x if x < low else low), (x if x > high else high), total + x
+        if high - low > widest:
+            widest, column, middle = high - low, j, total / SAMPLE
+    lows = 0
+    for i in range(size):  # Writing each row to both sides saves an unpredictable branch.
+        row = order[at(i)]
+        order[at(lows)] = spare[at(i - lows)] = row
+        lows += block[at(row), at(column)] < middle
+    for i in range(size - lows):
+        order[at(lows + i)] = spare[at(i)]
+    return lows if 0 < lows < size else size // 2  # Any cut is correct, since boxes are measured.
+
+
+@lean_kernel
+def _split_nodes(
+    block: np.ndarray,
+    leaf_size: int,
+    order: np.ndarray,
+    spare: np.ndarray,
+    links: np.ndarray,
+    sizes: np.ndarray,
+    starts: np.ndarray,
+    depths: np.ndarray,
+) -> tuple[int, int]:
+    """Give each child a stretch of `order`. Return the number of nodes and of tiles."""
+    starts[0, 0], sizes[0, 0], depths[0] = 0, len(order), 0
+    node, nodes, tiles = 0, 1, 0
+    while node < nodes:
+        start, size = starts[node], sizes[node]
+        for new in range(1, LANES):
+            big = 0
+            for child in range(new):
+                big = child if size[child] > size[big] else big
+            start[new] = size[new] = 0
+            if size[big] > leaf_size:
+                lows = _cut(block, order[start[big] : start[big] + size[big]], spare)
+                start[new], size[new], size[big] = start[big] + lows, size[big] - lows, lows
+        for child in range(LANES):
+            if size[child] > 2 * leaf_size and nodes < len(links) and depths[node] < MAX_DEPTH:
+                starts[nodes, 0], sizes[nodes, 0] = start[child], size[child]
+                links[node, child], depths[nodes] = nodes, depths[node] + 1
+                nodes += 1
+            else:
+                links[node, child] = -1 - tiles
+                tiles += (size[child] + LANES - 1) // LANES
+        node += 1
+    return nodes, tiles
+
+
+@lean_kernel
+def _fill(
+    block: np.ndarray, order: np.ndarray, starts: np.ndarray, tree: Tree, offsets: np.ndarray
+) -> None:
+    """Copy the rows into their tiles and measure the boxes, children before their parents."""
+    links, sizes, boxes, tiles = tree
+    d = block.shape[1]
+    for node in range(len(links) - 1, -1, -1):
+        for child in range(LANES):
+            link, size = links[node, child], sizes[node, child]
+            leaf_tiles = (size + LANES - 1) // LANES if link < 0 else 0
+            for t in range(leaf_tiles):
+                tile = tiles[t - 1 - link]
+                for lane in range(LANES):  # The last row repeats to fill the last tile.
+                    row = order[at(starts[node, child] + min(t * LANES + lane, size - 1))]
+                    tile[at(d), lane], offsets[lane] = row, row * d
+                for first in range(0, d, LANES):
+                    columns = load_rows(block, offsets, first, d - first)
+                    for j in range(LANES):
+                        if first + j < d:
+                            store(tile, (first + j) * LANES, columns[j])
+            for j in range(d):
+                lows, highs = spread(np.inf), spread(-np.inf)
+                if link >= 0:
+                    lows, highs = load(boxes[link, j], 0), load(boxes[link, j], LANES)
+                for t in range(leaf_tiles):
+                    column = load(tiles[t - 1 - link], j * LANES)
+                    lows, highs = smaller(lows, column), larger(highs, column)
+                boxes[node, j, 0, child], boxes[node, j, 1, child] = smallest(lows), largest(highs)
+
+
+def search_tree(
+    tree: Tree, first_row: int, queries: np.ndarray, which: np.ndarray, metric: int, best: Any
+) -> int:
+    """Merge the tree's rows into the best of the queries `which`. Return the vectors measured."""
+    shortlists = new_shortlists(1, best[0].shape[1], LANES)
+    stack = np.empty((3, (MAX_DEPTH + 3) * LANES))
+    scratch = (stack, shortlists[0], new_sorting_space(shortlists))
+    return _descend(tree, first_row, queries, which, metric, best, scratch)
+
+
+@step
+def _box_totals(box: np.ndarray, query: np.ndarray, metric: int) -> Any:
+    """For each child, a total that none of its rows can go below."""
+    totals = zero = spread(0.0)
+    for j in range(len(query)):
+        x = spread(query[at(j)])
+        gap = larger(load(box, 2 * j * LANES) - x, x - load(box, (2 * j + 1) * LANES))
+        totals = add_gap(totals, larger(zero, gap), metric)
+    return totals
+
+
+@lean_kernel
+def _descend(
+    tree: Tree,
+    first_row: int,
+    queries: np.ndarray,
+    which: np.ndarray,
+    metric: int,
+    best: Any,
+    scratch: Any,
+) -> int:
+    links, sizes, boxes, tiles = tree
+    stack, shortlist, space = scratch
+    floors, places, found = stack[0], stack[1], stack[2]
+    distances, rows = best
+    d, k, vectors = queries.shape[1], rows.shape[1], 0
+    for q in which:
+        query, own_best = queries[q], (distances[q], rows[q])
+        reach = reach_of(distances[q, k - 1], metric)
+        count, thin_at = np.int64(0), k
+        node, height = 0, 0
+        while node >= 0:
+            # Stack the children within reach, with the nearest on top.
+            totals = _box_totals(boxes[at(node)], query, metric)
+            store(found, 0, totals)
+            waiting, placed = totals <= spread(reach), 0
+            while waiting:
+                child = lowest_lane(waiting)
+                waiting &= waiting - 1
+                floor = spread(found[at(child)])
+                within = waiting | placed
+                below = (totals > floor) & within | (floor <= totals) & placed
+                place = at(height + count_lanes(below))
+                floors[place], places[place] = found[at(child)], node * LANES + child
+                placed |= 1 << child
+            height += count_lanes(placed)
+            vectors += 4
+
+            node = -1
+            while height and node < 0:
+                height -= 1
+                if floors[at(height)] > reach:
+                    continue
+                parent, child = at(int(places[at(height)]) >> 3), at(int(places[at(height)]) & 7)
+                node, size = links[parent, child], sizes[parent, child]
+                for i in range(0, size if node < 0 else 0, LANES):
+                    tile, totals = tiles[at(-1 - node + (i >> 3))], spread(0.0)
+                    for j in range(d):
+                        gap = load(tile, j * LANES) - spread(query[at(j)])
+                        totals = add_gap(totals, gap, metric)
+                    mask = (totals <= spread(reach)) & first_lanes(size - i)
+                    count = append(shortlist, count, totals, load(tile, d * LANES), mask)
+                    vectors += 1
+                    if count >= thin_at and (i + LANES >= size or count >= thin_at + k + 32):
+                        count, reach = thin_totals(shortlist, count, k, reach)
+                        if is_crowded(count, k):
+                            merge(shortlist, count, first_row, metric, own_best, space)
+                            count, reach = 0, min(reach, reach_of(distances[q, k - 1], metric))
+                        thin_at = count + (k >> 1) + 1
+        if count > k + (k >> 2):
+            count, reach = thin_totals(shortlist, count, k, reach)
+        merge(shortlist, count, first_row, metric, own_best, space)
+    return vectors
+
+
+@lean_kernel
+def home_leaves(tree: Tree, queries: np.ndarray, metric: int, homes: np.ndarray) -> None:
+    """Find a leaf near each query. Taken in that order, queries find their rows in the cache."""
+    for q in range(len(queries)):
+        node = 0
+        while node >= 0:
+            totals = _box_totals(tree.boxes[node], queries[q], metric)
+            node = tree.links[node, lowest_lane(totals <= spread(smallest(totals)))]
+        homes[q] = node
