@@ -1,0 +1,83 @@
+"""Two-class problems.
+
+A problem is a function `(rng, n, d) -> (x, eta)`: n points of shape (n, d), and at each of them
+eta = P(y = +1 | x). Keyword arguments are options of the study.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+Sample = tuple[np.ndarray, np.ndarray]
+Problem = Callable[[Generator, int, int], Sample]
+
+WAVE_HEIGHT = 0.5
+WAVE_STEEPNESS = 5.0
+
+
+def centered_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Uniform on [-1, 1], as `rng.uniform` but faster."""
+    x = rng.random(shape)
+    x *= 2
+    x -= 1
+    return x
+
+
+def logistic(z: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -z))
+
+
+def wave(x1: np.ndarray) -> np.ndarray:
+    """The height of the Bayes boundary of `waves`."""
+    return WAVE_HEIGHT * np.sin(1.5 * np.pi * x1)
+
+
+def waves_eta(x: np.ndarray) -> np.ndarray:
+    return logistic(WAVE_STEEPNESS * (x[:, 1] - wave(x[:, 0])))
+
+
+def roll_up(sheet: np.ndarray) -> np.ndarray:
+    """Bend [-1, 1]² into three quarters of a cylinder in R³, without stretching it."""
+    curvature = 0.75 * np.pi
+    angle = curvature * sheet[:, 0]
+    return np.column_stack([np.sin(angle) / curvature, sheet[:, 1], np.cos(angle) / curvature])
+
+
+def constant(rng: Generator, n: int, d: int, *, eta: float) -> Sample:
+    return centered_cube(rng, (n, d)), np.full(n, eta)
+
+
+def ramp(rng: Generator, n: int, d: int) -> Sample:
+    x = rng.random((n, d))
+    return x, x[:, 0].copy()
+
+
+def waves(rng: Generator, n: int, d: int) -> Sample:
+    x = centered_cube(rng, (n, d))
+    return x, waves_eta(x)
+
+
+def gaussians(rng: Generator, n: int, d: int, *, separation: float) -> Sample:
+    x = rng.standard_normal((n, d))
+    x[:, 0] += separation * (rng.integers(2, size=n) - 0.5)
+    return x, logistic(separation * x[:, 0])
+
+
+def manifold(rng: Generator, n: int, d: int) -> Sample:
+    """The two-dimensional `waves`, rolled up and turned so that it uses all d coordinates."""
+    sheet, eta = waves(rng, n, 2)
+    # The first three cosine vectors are orthogonal for every d >= 3.
+    frame = np.cos(np.outer(np.arange(3), np.pi * (np.arange(d) + 0.5) / d))
+    frame /= np.linalg.norm(frame, axis=1, keepdims=True)
+    # Not a matrix product, whose rounding would depend on the BLAS.
+    x = np.zeros((n, d))
+    for coordinate, direction in zip(roll_up(sheet).T, frame, strict=True):
+        x += np.outer(coordinate, direction)
+    return x, eta
+
+
+PROBLEMS: dict[str, Callable[..., Sample]] = {
+    problem.__name__: problem for problem in (constant, ramp, waves, gaussians, manifold)
+}
+SMALLEST_D = {"waves": 2, "manifold": 3}

@@ -1,0 +1,25 @@
+"""Regression targets: functions from points of shape (n, d) to values of shape (n,)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+Target = Callable[[np.ndarray], np.ndarray]
+
+BUMP_DECAY = 8.0
+
+
+def bump(x: np.ndarray) -> np.ndarray:
+    return np.exp(-BUMP_DECAY * np.square(x).sum(axis=1))
+
+
+def cubic(x: np.ndarray) -> np.ndarray:
+    shifted = x[:, 0] + 1
+    return 0.5 * shifted * shifted * shifted
+
+
+def linear(x: np.ndarray) -> np.ndarray:
+    return x[:, 0]
+
+
+TARGETS: dict[str, Target] = {target.__name__: target for target in (bump, cubic, linear)}

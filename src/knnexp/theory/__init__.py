@@ -1,0 +1,1 @@
+"""Exact values and bounds. Nothing here draws a random number."""

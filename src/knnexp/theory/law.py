@@ -1,0 +1,55 @@
+"""What theory knows about one trial, and how surprising a mean of trials is."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import rel_entr
+
+
+@dataclass(frozen=True)
+class Law:
+    """A random number with this mean, at most this variance, and values in [low, high].
+
+    An unbounded number is cut off where less than 1e-14 of its probability lies beyond.
+    """
+
+    mean: float
+    variance: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> "Law":
+        """The law given by quadrature nodes and weights that sum to 1."""
+        mean = values[0] + np.sum(weights * (values - values[0]))
+        return cls(mean, np.sum(weights * (values - mean) ** 2), values.min(), values.max())
+
+    @classmethod
+    def share(cls, probability: float) -> "Law":
+        """A coin. Nothing else in [0, 1] with this mean varies more."""
+        return cls(probability, probability * (1 - probability), 0.0, 1.0)
+
+    def squared_about(self, center: float, third: float, fourth: float) -> "Law":
+        """The law of (X - center)², given the third and fourth central moments of X."""
+        offset = self.mean - center
+        variance = 4 * offset**2 * self.variance + 4 * offset * third + fourth - self.variance**2
+        farthest = max(self.high - center, center - self.low)
+        return Law(self.variance + offset**2, max(variance, 0.0), 0.0, farthest**2)
+
+    def chance_of_gap(self, gap: float, count: float) -> float:
+        """An upper bound on P(|mean of `count` independent copies - self.mean| >= gap).
+
+        It is Chernoff's bound for the worst such law, which has two points (Hoeffding, 1963).
+        It assumes no bell curve, so it holds for one trial and for heavy tails.
+        """
+        if gap <= 0:
+            return 1.0
+        chance = 0.0
+        for reach in (self.high - self.mean, self.mean - self.low):
+            if self.variance > 0 and gap <= reach:
+                scale = self.variance + reach**2
+                expected, seen = self.variance / scale, (self.variance + gap * reach) / scale
+                divergence = rel_entr(seen, expected) + rel_entr(max(1 - seen, 0), 1 - expected)
+                chance += math.exp(-count * max(divergence, 0))
+        return min(chance, 1.0)
