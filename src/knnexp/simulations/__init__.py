@@ -1,0 +1,1 @@
+"""The simulations, and the loop that runs their trials."""

@@ -1,0 +1,50 @@
+"""Many training sets side by side, each with a single query."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from knnexp.simulations.synthetic import Batch, NeighborStudy
+from knnexp.targets import Target
+
+Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
+
+# Numbers in a block of points: the least that hides Python's overhead, and the most to hold.
+SMALL_BLOCK, LARGE_BLOCK = 2**17, 2**22
+
+
+class OneQueryStudy(NeighborStudy):
+    def batch_size(self, d: int) -> int:
+        # At least eight batches, so that a few large trials still spread over threads.
+        return max(1, min(512, 8192 // d, math.ceil(self.trials / 8)))
+
+    def neighbors(
+        self, batch: Batch, draw: Draw, queries: np.ndarray, metric: str, f: Target | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each n: its values of K, and the neighbours' distances, of shape (trials, K_max).
+
+        With `f`, its values at the neighbours come in place of the distances.
+        """
+        from knnexp.search import nearest_in_each  # Only a job that simulates pays for numba.
+
+        rng, k, width = batch.rng("train"), self.largest_k(), batch.trials * batch.d
+        block_rows = max(1, SMALL_BLOCK // width, min(256 * k, LARGE_BLOCK // width))
+        trial = np.arange(batch.trials)[:, None]
+        distances = values = np.empty((batch.trials, 0))
+        drawn = 0
+        for n, ks in self.sizes(batch.d).items():
+            while drawn < n:
+                # Rows come first, so the stream is the same however it is cut into blocks.
+                block = draw(rng, (min(block_rows, n - drawn), batch.trials, batch.d))
+                found, rows = nearest_in_each(block, queries, min(k, len(block)), metric)
+                # The sort is stable and the earlier rows stand first: they win ties.
+                distances = np.hstack([distances, found])
+                nearest = np.argsort(distances, axis=1, kind="stable")[:, :k]
+                distances = distances[trial, nearest]
+                if f is not None:
+                    new = f(block[rows, trial].reshape(-1, batch.d)).reshape(rows.shape)
+                    values = np.hstack([values, new])[trial, nearest]
+                drawn += len(block)
+                batch.advance(len(block) * batch.trials)
+            yield ks, distances if f is None else values

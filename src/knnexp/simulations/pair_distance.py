@@ -1,0 +1,58 @@
+"""The distance between two uniform points of [0, 1]^d."""
+
+import math
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from knnexp.simulations.moments import Moments
+from knnexp.simulations.synthetic import Batch, Estimate, SyntheticStudy
+from knnexp.studies.fields import Metric, Trials
+
+BINS = 40
+
+
+class PairDistance(SyntheticStudy):
+    axes: ClassVar[tuple[str, ...]] = ("d", "seed")
+    tallies: ClassVar[tuple[str, ...]] = tuple(f"bin_{i}" for i in range(BINS))
+
+    trials: Trials = Field(10_000, description="Pairs of points for each seed.")
+    metric: Metric = Field("euclidean", description="`euclidean`, `manhattan` or `chebyshev`.")
+
+    def batch_size(self, d: int) -> int:
+        return min(2**16, 2**22 // d)
+
+    def histogram_range(self, d: int) -> tuple[float, float]:
+        """About five SDs each way, fixed in advance so that the seeds' histograms add up."""
+        center, reach, longest = {
+            "euclidean": (math.sqrt(d / 6), 1.25, math.sqrt(d)),
+            "manhattan": (d / 3, 1.25 * math.sqrt(d), d),
+            "chebyshev": (1, 4 / math.sqrt(d), 1),
+        }[self.metric]
+        return max(center - reach, 0.0), float(min(center + reach, longest))
+
+    def measure(self, batch: Batch) -> Iterator[dict[str, Moments]]:
+        from knnexp.search import nearest_in_each  # Only a job that simulates pays for numba.
+
+        rng, step = batch.rng("pairs"), max(1, 2**16 // batch.d)
+        distances = np.empty(batch.trials)
+        for start in range(0, batch.trials, step):
+            pairs = rng.random((2, min(step, batch.trials - start), batch.d))
+            found, _ = nearest_in_each(pairs[:1], pairs[1], 1, self.metric)
+            distances[start : start + step] = found[:, 0]
+        batch.advance(batch.trials)
+
+        low, high = self.histogram_range(batch.d)
+        bins = ((distances - low) * (BINS / (high - low))).astype(np.intp).clip(0, BINS - 1)
+        shares = np.array(Moments.of_share(np.bincount(bins, minlength=BINS), batch.trials))
+        histogram = {name: Moments(*shares[:, i : i + 1]) for i, name in enumerate(self.tallies)}
+        yield {"distance": Moments.of(distances[None]), **histogram}
+
+    def estimates(self, measured: dict[str, Moments]) -> dict[str, Estimate]:
+        distance = measured["distance"]
+        spread = np.sqrt(distance.variance)
+        return super().estimates(measured) | {
+            "spread": (spread, distance.variance_se / (2 * spread))
+        }

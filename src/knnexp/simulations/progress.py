@@ -1,0 +1,28 @@
+"""Progress lines in the log of a long job."""
+
+import logging
+import threading
+import time
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 2.0
+
+
+class Progress:
+    def __init__(self, total: int) -> None:
+        self.total = total
+        self.done = 0
+        self.started = self.reported = time.monotonic()
+        self.lock = threading.Lock()
+
+    def advance(self, amount: int) -> None:
+        with self.lock:
+            self.done += amount
+            now = time.monotonic()
+            # Lines thin out as a job goes on, so that a day's log stays short.
+            if now - self.reported >= max(SECONDS_BETWEEN_LINES, (now - self.started) / 20):
+                self.reported = now
+                log.info(
+                    "%.0f%% done after %.0f s", 100 * self.done / self.total, now - self.started
+                )

@@ -1,0 +1,1 @@
+"""What a study is: its grid, its options and how they are read."""

@@ -1,0 +1,1 @@
+"""From simulated cells to tables, and from tables to a verdict against theory."""
