@@ -1,0 +1,210 @@
+# The two lectures. config/README.md explains every key.
+lectures: true
+
+studies:
+  # --- K-nearest neighbours: why it works ---
+  bayes_example:
+    simulation: knn_error
+    problem: constant
+    labels: sampled  # Integrated labels would give the exact answer by construction.
+    d: 2
+    n: [1000, 1e4]
+    K: [1, 3, 5, 15, 101]
+    seed: 0..3
+    trials: 16
+
+  ramp_one_dimension:
+    title: 1-NN on a line, where the error is known at every n
+    simulation: knn_error
+    problem: ramp
+    d: 1
+    n: [1, 2, 3, 5, 10, 30, 100]
+    seed: 0..3
+    trials: 250
+    test_points: 100
+
+  choice_of_k:
+    simulation: knn_error
+    problem: waves
+    train_error: true
+    d: 2
+    n: 500
+    K: [1, 3, 5, 9, 15, 25, 41, 65, 101, 161, 251, 351, 499]
+    seed: 0..3
+    trials: 8
+    test_points: 500
+
+  neighbor_convergence:
+    simulation: nn_distance
+    d: [1, 2, 5, 10]
+    n: 10..1e5 log 9
+    seed: 0..3
+    trials: 50
+    fan_out: []
+
+  twice_bayes:
+    simulation: knn_error
+    problem: waves
+    d: 2
+    n: [2, 3, 5, 10..1e6 log 11]
+    seed: 0..3
+    trials: 12
+
+  large_k:
+    simulation: knn_error
+    problem: ramp
+    d: 2
+    n: 1e6
+    K: [1, 3, 9, 31, 101, 301, 1001, 3001]
+    seed: 0..3
+    trials: 2
+    test_points: 1000
+
+  # --- The curse of dimensionality ---
+  error_vs_dimension:
+    simulation: knn_error
+    problem: ramp
+    d: [1, 2, 3, 4, 8, 16, 32, 64, 128]
+    n: [100, 1000, 1e4, 1e5]
+    K: [1, 3, 5, 9, 15, 31, 51, 99]
+    seed: 0..3
+    trials: 4
+    test_points: 500
+    fan_out: []
+
+  gaussians:
+    title: With little noise, high d breaks the limit of twice the Bayes error
+    simulation: knn_error
+    problem: gaussians
+    d: [1, 4, 16, 64, 256]
+    n: [100, 1000, 1e4]
+    seed: 0..3
+    trials: 8
+    test_points: 1000
+    fan_out: []
+
+  cube_edge:
+    simulation: cube_edge
+    d: [1, 2, 3, 5, 10, 20, 30, 50, 100]
+    n: 1e4
+    K: [10, 100, 300, 1000, 2000, 4000, 6000, 8000]
+    seed: 0..3
+    trials: 10
+    fan_out: []
+
+  pair_distances:
+    simulation: pair_distance
+    d: [2, 3, 10, 100, 1000, 1e4]
+    seed: 0..3
+    trials: 5000
+    fan_out: []
+
+  manifold:
+    simulation: knn_error
+    problem: manifold
+    d: [3, 5, 10, 20, 50, 100, 200]
+    n: 2000
+    seed: 0..3
+    trials: 4
+    test_points: 1000
+    fan_out: []
+
+  full_dimension:
+    title: The same labels on points that fill every dimension
+    simulation: knn_error
+    problem: waves
+    d: [2, 3, 5, 10, 20, 50, 100, 200]
+    n: 2000
+    seed: 0..3
+    trials: 4
+    test_points: 1000
+    fan_out: []
+
+  # --- Bias and variance ---
+  nn_distance:
+    simulation: nn_distance
+    d: 1..10
+    n: [100, 1000]
+    seed: 0..3
+    trials: 1000
+    fan_out: []
+
+  epe_decomposition:
+    simulation: epe
+    d: 1..10
+    n: [100, 1000]
+    seed: 0..3
+    trials: 2000
+    fan_out: []
+
+  epe_cubic:
+    simulation: epe
+    target: cubic
+    d: 1..10
+    n: 1000
+    seed: 0..3
+    trials: 2000
+    fan_out: []
+
+  epe_vs_linear:
+    simulation: epe
+    target: linear
+    noise: 1
+    d: 1..10
+    n: 500
+    seed: 0..3
+    trials: 4000
+    fan_out: []
+
+  epe_noisy_cubic:
+    title: 1-NN on the cubic target with unit noise
+    simulation: epe
+    target: cubic
+    noise: 1
+    d: 1..10
+    n: 500
+    seed: 0..3
+    trials: 4000
+    fan_out: []
+
+  least_squares_linear:
+    title: Least squares on the linear target with unit noise
+    simulation: epe
+    estimator: least_squares
+    target: linear
+    noise: 1
+    d: 1..10
+    n: 500
+    seed: 0..3
+    trials: 200
+    fan_out: []
+
+  least_squares_cubic:
+    title: Least squares on the cubic target with unit noise
+    simulation: epe
+    estimator: least_squares
+    target: cubic
+    noise: 1
+    d: 1..10
+    n: 500
+    seed: 0..3
+    trials: 200
+    fan_out: []
+
+  bias_variance_vs_k:
+    simulation: epe
+    noise: 0.4
+    d: [1, 2, 3, 4, 8, 16]
+    n: [100, 1000, 1e4]
+    K: [1, 3, 5, 9, 15, 31, 51, 99]
+    seed: 0..3
+    trials: 250
+    fan_out: []
+
+  samples_needed:
+    simulation: epe
+    d: 1..5
+    n: 2..2e4 log 17
+    seed: 0..3
+    trials: 250
+    fan_out: []

@@ -1,0 +1,1 @@
+"""Figures. They read tables and run no studies."""

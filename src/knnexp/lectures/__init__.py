@@ -1,0 +1,1 @@
+"""What belongs to the two lectures alone: their studies, tables and claims."""

@@ -1,0 +1,72 @@
+# A study's jobs are simulated, pooled into its cells and its table, and held against theory.
+
+
+wildcard_constraints:
+    study=any_of(plan.studies),
+    job=r"\w+",
+
+
+rule simulate_cells:
+    output:
+        statistics="<results>/jobs/{study}/{job}.json",
+        seal="<results>/.seals/simulate_cells/{study}/{job}",
+    log:
+        "<results>/logs/simulate_cells/{study}/{job}.log",
+    benchmark:
+        "<results>/benchmarks/simulate_cells/{study}/{job}.tsv"
+    conda:
+        "../envs/knnexp.yaml"
+    threads: lambda wildcards: job_work(wildcards).threads
+    resources:
+        mem_mb=lambda wildcards, threads, attempt: attempt * job_work(wildcards).mem_mb(threads),
+        runtime=lambda wildcards, threads, attempt: attempt * job_work(wildcards).minutes(threads),
+    params:
+        recipe=lambda wildcards: plan.recipe(wildcards.study, wildcards.job),
+    script:
+        "../scripts/simulate_cells.py"
+
+
+rule tabulate_study:
+    input:
+        statistics=job_files,
+    output:
+        cells="<results>/cells/{study}.csv",
+        table="<results>/tables/{study}.csv",
+        seal="<results>/.seals/tabulate_study/{study}",
+    log:
+        "<results>/logs/tabulate_study/{study}.log",
+    benchmark:
+        "<results>/benchmarks/tabulate_study/{study}.tsv"
+    localrule: True
+    conda:
+        "../envs/knnexp.yaml"
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        recipe=table_recipe,
+    script:
+        "../scripts/tabulate_study.py"
+
+
+# A rule of its own, because a job that fails loses its outputs and the table must stay.
+rule check_theory:
+    input:
+        table=rules.tabulate_study.output.table,
+    output:
+        check="<results>/checks/{study}.json",
+        seal="<results>/.seals/check_theory/{study}",
+    log:
+        "<results>/logs/check_theory/{study}.log",
+    benchmark:
+        "<results>/benchmarks/check_theory/{study}.tsv"
+    localrule: True
+    conda:
+        "../envs/knnexp.yaml"
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        recipe=lambda wildcards: {"code": code_digest("knnexp.tables.checking")},
+    script:
+        "../scripts/check_theory.py"
