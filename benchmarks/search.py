@@ -1,0 +1,211 @@
+"""Time `nearest_neighbors` against the fastest exact peer for each shape, and compare answers.
+
+Every time is the best of a few runs on the wall clock, with the building of any index included.
+faiss is handed float32 copies that were made off the clock.
+"""
+
+from peers import blas_in_use, use_best_blas
+
+use_best_blas()
+
+# ruff: noqa: E402
+import argparse
+import math
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import faiss
+import joblib
+import numpy as np
+from pykdtree.kdtree import KDTree
+from scipy.spatial import cKDTree
+from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
+
+from knnexp import nearest_neighbors
+
+Query = Callable[[np.ndarray], Any]
+
+
+class Shape(NamedTuple):
+    data: str
+    metric: str
+    d: int
+    n: int
+    queries: int
+    k: int
+
+
+SHAPES = [
+    Shape("uniform", "euclidean", 2, 1_000, 1_000, 1),
+    Shape("uniform", "euclidean", 2, 1_000_000, 10_000, 10),
+    Shape("gaussian", "euclidean", 3, 100_000, 100_000, 5),
+    Shape("uniform", "euclidean", 4, 100_000, 2_000, 1_000),
+    Shape("uniform", "euclidean", 8, 100_000, 2_000, 51),
+    Shape("clusters", "euclidean", 8, 100_000, 20_000, 10),
+    Shape("gaussian", "euclidean", 16, 1_000_000, 1_000, 1),
+    Shape("uniform", "euclidean", 32, 10_000, 10_000, 15),
+    Shape("sheet", "euclidean", 32, 100_000, 10_000, 10),
+    Shape("gaussian", "euclidean", 64, 1_000_000, 10, 10),
+    Shape("uniform", "euclidean", 128, 100_000, 2_000, 51),
+    Shape("clusters", "euclidean", 256, 1_000, 5_000, 5),
+    Shape("gaussian", "euclidean", 784, 60_000, 1_000, 1),
+    Shape("uniform", "euclidean", 784, 10_000, 1_000, 1_000),
+    Shape("uniform", "manhattan", 2, 100_000, 10_000, 100),
+    Shape("clusters", "manhattan", 4, 1_000_000, 2_000, 1),
+    Shape("uniform", "manhattan", 8, 10_000, 5_000, 10),
+    Shape("sheet", "manhattan", 16, 100_000, 2_000, 100),
+    Shape("gaussian", "manhattan", 32, 100_000, 1_000, 1_000),
+    Shape("uniform", "manhattan", 128, 1_000, 2_000, 1),
+    Shape("gaussian", "manhattan", 784, 10_000, 500, 10),
+]
+
+
+def random_shapes(rng: np.random.Generator) -> Iterator[Shape]:
+    """Log-uniform shapes, without those that would keep the peers busy for minutes."""
+    while True:
+        d, n, queries, k = (
+            round(math.exp(rng.uniform(math.log(low), math.log(high))))
+            for low, high in [(2, 784), (1e3, 1e6), (10, 1e5), (1, 1000)]
+        )
+        if n * d <= 5e7 and queries * k <= 5e6 and n * queries * (d + 20) <= 5e10:
+            data = rng.choice(["uniform", "gaussian", "clusters", "sheet"])
+            yield Shape(str(data), str(rng.choice(["euclidean", "manhattan"])), d, n, queries, k)
+
+
+def draw(data: str, rows: int, d: int, rng: np.random.Generator) -> np.ndarray:
+    if data == "uniform":
+        return rng.random((rows, d))
+    if data == "sheet":
+        return np.sin(rng.random((rows, 2)) @ rng.normal(0, 2, (2, d)) + rng.normal(size=d))
+    points = rng.standard_normal((rows, d))
+    if data == "clusters":
+        points += rng.normal(0, 10, (50, d))[rng.integers(50, size=rows)]
+    return points
+
+
+def peers(shape: Shape, train: np.ndarray, threads: int) -> dict[str, Callable[[], Query]]:
+    """For each peer, what builds its index. The likely winners come first."""
+    k, euclidean, train32 = shape.k, shape.metric == "euclidean", train.astype(np.float32)
+
+    def with_sklearn(algorithm: str) -> Query:
+        model = NearestNeighbors(
+            n_neighbors=k, algorithm=algorithm, metric=shape.metric, n_jobs=threads
+        )
+        return model.fit(train).kneighbors
+
+    def with_scipy(balanced: bool) -> Query:
+        tree = cKDTree(train, balanced_tree=balanced, compact_nodes=balanced)
+        return partial(tree.query, k=k, p=2 if euclidean else 1, workers=threads)
+
+    def with_faiss() -> Query:
+        metric = faiss.METRIC_L2 if euclidean else faiss.METRIC_L1
+        return lambda queries: faiss.knn(queries, train32, k, metric)
+
+    trees = {
+        "pykdtree": lambda: partial(KDTree(train).query, k=k),
+        "cKDTree": partial(with_scipy, False),
+        "cKDTree, balanced": partial(with_scipy, True),
+        "scikit-learn, tree": partial(with_sklearn, "kd_tree"),
+    }
+    if not euclidean:
+        del trees["pykdtree"]
+    scans = {"faiss": with_faiss, "scikit-learn": partial(with_sklearn, "brute")}
+    return trees | scans if shape.d <= 6 else scans | trees
+
+
+def clock(run: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = run()
+    return time.perf_counter() - start, result
+
+
+def best_time(run: Callable[[], Any], rival: float = math.inf) -> tuple[float, Any]:
+    """Run up to 20 times, but only once if the rival's time is out of reach."""
+    time.sleep(0.05)  # The last contender's idle threads spin for a while.
+    seconds, result = clock(run)
+    for _ in range(0 if seconds > 2 * rival + 0.02 else max(1, min(19, int(0.3 / seconds)))):
+        seconds = min(seconds, clock(run)[0])
+    return seconds, result
+
+
+def is_hopeless(name: str, build: Callable[[], Query], queries: np.ndarray, rival: float) -> bool:
+    """Whether a part of the queries already shows that this peer is not the fastest."""
+    if rival == math.inf:
+        return False
+    building, query = clock(build)
+    for part in (queries[:: len(queries) // 32 + 1], queries[::8]):
+        seconds = clock(partial(query, np.ascontiguousarray(part)))[0]
+        if "tree" in name.lower() and seconds > 0.05:  # A tree answers its queries one by one.
+            seconds *= len(queries) / len(part)
+        if building + seconds > 2 * rival + 0.02:
+            return True
+    return False
+
+
+def check_agreement(name: str, shape: Shape, ours: Any, theirs: Any, length: float) -> None:
+    """The distances must match, up to the peer's own rounding on points of this length."""
+    distances = np.reshape(theirs[0], ours[0].shape).astype(float)
+    power = 2 if shape.metric == "euclidean" else 1
+    totals = distances if name == "faiss" else distances**power
+    rounding = (1e-5 if name == "faiss" else 1e-13) * length**power
+    np.testing.assert_allclose(totals, ours[0] ** power, 0, rounding, err_msg=f"{name}, {shape}")
+    same_rows = np.mean(np.reshape(theirs[1], ours[1].shape) == ours[1])
+    if name != "faiss" and same_rows < 0.999:  # float32 reorders close neighbours.
+        raise AssertionError(f"{name} finds only {same_rows:.1%} of the same rows on {shape}.")
+
+
+def race(shape: Shape, threads: int, rng: np.random.Generator) -> tuple[float, str, float]:
+    """Our time, the fastest peer and its time."""
+    points = draw(shape.data, shape.n + shape.queries, shape.d, rng)
+    train, queries = points[: shape.n], points[shape.n :]
+    length = np.linalg.norm(queries, 2 if shape.metric == "euclidean" else 1, axis=1).max()
+    our_time, ours = best_time(
+        lambda: nearest_neighbors(train, queries, shape.k, shape.metric, threads=threads)
+    )
+    fastest, rival = "", math.inf
+    for name, build in peers(shape, train, threads).items():
+        asked = queries.astype(np.float32) if name == "faiss" else queries
+        if is_hopeless(name, build, asked, rival):
+            continue
+        seconds, theirs = best_time(lambda build=build, asked=asked: build()(asked), rival)
+        check_agreement(name, shape, ours, theirs, length)
+        if seconds < rival:
+            fastest, rival = name, seconds
+    return our_time, fastest, rival
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, help="draw random shapes in place of the fixed ones")
+    parser.add_argument("--threads", type=int, default=joblib.cpu_count())
+    options = parser.parse_args()
+    rng = np.random.default_rng(options.seed or 0)
+    shapes = SHAPES
+    if options.seed is not None:
+        shapes = [shape for shape, _ in zip(random_shapes(rng), SHAPES, strict=False)]
+    threadpool_limits(options.threads)
+
+    print(f"Threads: {options.threads}. BLAS: {blas_in_use()}.\n")
+    print(
+        "| Data | Metric | d | n | Queries | K | knnexp (ms) | Fastest peer | Peer (ms) | Ratio |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|---|--:|--:|")
+    ratios = []
+    for shape in shapes:
+        ours, peer, theirs = race(shape, options.threads, rng)
+        ratios.append(theirs / ours)
+        sizes = " | ".join(f"{size:,}" for size in shape[2:])
+        print(
+            f"| {shape.data} | {shape.metric} | {sizes} | {1e3 * ours:.2f} | {peer} "
+            f"| {1e3 * theirs:.2f} | {ratios[-1]:.2f}× |",
+            flush=True,
+        )
+    print(f"\nGeometric mean {geometric_mean(ratios):.2f}×, minimum {min(ratios):.2f}×.")
+
+
+if __name__ == "__main__":
+    main()
