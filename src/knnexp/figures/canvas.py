@@ -1,0 +1,90 @@
+"""What a figure is drawn on. A figure asks for panels, and the layout finds them a place."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from knnexp.figures.scales import tidy_scale
+
+# What a figure's `draw` gets: its tables by stem, and the settings of its studies by name.
+Tables = dict[str, pd.DataFrame]
+Studies = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Panel:
+    axes: Axes
+    title: str
+    # The least width in ems, with the axis labels.
+    width: float
+    # Height over width, for a panel that must keep its shape.
+    shape: float | None
+    # A lettered panel starts a new subject. The others carry on the one before.
+    lettered: bool
+
+
+class Canvas:
+    """Panels flow into rows in the order of the calls, as many to a row as the width allows.
+
+    Whatever has a `label` goes into a legend outside its panel. Text is never read as markup.
+    """
+
+    def __init__(self, title: str | None = None) -> None:
+        self.figure = Figure()
+        FigureCanvasAgg(self.figure)
+        self.title = title
+        self.panels: list[Panel] = []
+        # Set it to give all the panels one legend.
+        self.shared_legend = False
+
+    def plot(
+        self,
+        title: str = "",
+        *,
+        x: str,
+        y: str,
+        log: str = "",
+        width: float = 20,
+        letter: bool = True,
+    ) -> Axes:
+        """A panel with labelled axes. `log` names the logarithmic ones: "x", "y" or "xy"."""
+        axes = self._add(title, width, None, letter)
+        axes.set(xlabel=x, ylabel=y)
+        tidy_scale(axes, "x", "x" in log)
+        tidy_scale(axes, "y", "y" in log)
+        return axes
+
+    def picture(
+        self, title: str = "", *, shape: float = 1, width: float = 12, letter: bool = True
+    ) -> Axes:
+        """A panel with no axes, `shape` times as high as it is wide."""
+        axes = self._add(title, width, shape, letter)
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set_visible(False)
+        return axes
+
+    def square(
+        self, title: str = "", *, low: float = -1, width: float = 12, letter: bool = True
+    ) -> Axes:
+        """A framed panel of the plane [low, 1]²."""
+        axes = self._add(title, width, 1, letter)
+        axes.set(xlim=(low, 1), ylim=(low, 1), xlabel="x₁", ylabel="x₂")
+        ends = [low, 1], [f"{low:g}".replace("-", "−"), "1"]
+        axes.set_xticks(*ends)
+        axes.set_yticks(*ends)
+        # The labels sit between the two ticks, which leaves more room for the square.
+        axes.xaxis.labelpad = -0.8 * mpl.rcParams["font.size"]
+        axes.yaxis.labelpad = -(0.6 + 0.6 * (low < 0)) * mpl.rcParams["font.size"]
+        axes.grid(False)
+        axes.spines[:].set_visible(True)
+        return axes
+
+    def _add(self, title: str, width: float, shape: float | None, lettered: bool) -> Axes:
+        axes = self.figure.add_axes((0, 0, 1, 1))
+        self.panels.append(Panel(axes, title, width, shape, lettered))
+        return axes

@@ -1,0 +1,1 @@
+"""One module for each figure of the catalog, with one function `draw`."""

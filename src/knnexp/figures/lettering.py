@@ -1,0 +1,66 @@
+"""Text and legends that fit a given width. All lengths are in points."""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.text import Text
+
+
+def wrap(text: Text, width: float) -> None:
+    """Break the text into lines, between words where that is enough."""
+    words, rotation = text.get_text().split(), text.get_rotation()
+    text.set_rotation(0)
+
+    def fits(line: str) -> bool:
+        text.set_text(line)
+        return text.get_window_extent().width <= width
+
+    lines = []
+    while words:
+        taken = len(words) if len(words) < 20 and fits(" ".join(words)) else 1
+        while taken < len(words) and fits(" ".join(words[: taken + 1])):
+            taken += 1
+        line, words = " ".join(words[:taken]), words[taken:]
+        if not fits(line):
+            cut = next(i for i in range(2, len(line) + 2) if i > len(line) or not fits(line[:i]))
+            line, words = line[: cut - 1], [*filter(None, [line[cut - 1 :]]), *words]
+        lines.append(line)
+    text.set_text("\n".join(lines))
+    text.set_rotation(rotation)
+
+
+def legend_of(
+    figure: Figure, panels: Iterable[Axes], width: float, most_columns: int = 8
+) -> Legend | None:
+    """One legend for these panels, with as few rows as fit the width."""
+    entries: dict[str, Artist] = {}
+    for axes in panels:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
+    if not entries:
+        return None
+
+    def build(columns: int) -> Legend:
+        return figure.legend(entries.values(), entries, ncols=columns, loc="upper left")
+
+    legend = build(1)
+    size = legend.get_texts()[0].get_fontproperties().get_size_in_points()
+    handle_width = size * (legend.handlelength + legend.handletextpad)
+    gap = size * legend.columnspacing
+    widths = [handle_width + text.get_window_extent().width for text in legend.get_texts()]
+    for rows in range(math.ceil(len(widths) / most_columns), len(widths)):
+        columns = math.ceil(len(widths) / rows)
+        # matplotlib fills the columns in turn, the longer ones first.
+        short, longer = divmod(len(widths), columns)
+        starts = [column * short + min(column, longer) for column in range(columns + 1)]
+        if sum(max(widths[a:b]) + gap for a, b in pairwise(starts)) - gap <= width:
+            legend.remove()
+            return build(columns)
+    for text in legend.get_texts():
+        wrap(text, width - handle_width)
+    return legend

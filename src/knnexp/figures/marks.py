@@ -1,0 +1,186 @@
+"""One look for each kind of number, the same in every figure."""
+
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withTickedStroke
+from numpy.typing import ArrayLike
+
+INK = "#1a1a1a"
+GREY = "#6e6e6e"
+SHADE = "#e2e2e2"
+MARKERS = ("o", "s", "^", "D", "v", "P")
+# Dots are kept for limits.
+DASHES = (
+    "-",
+    (0, (5, 1.5)),
+    (0, (6, 1.3, 1.3, 1.3)),
+    (0, (2.5, 1.3)),
+    (0, (9, 2)),
+    (0, (4, 1, 1, 1, 1, 1)),
+)
+MOST_SERIES = len(MARKERS)
+STANDARD_ERRORS = 2
+
+
+def color(series: int) -> Any:
+    colors = mpl.rcParams["axes.prop_cycle"].by_key().get("color", [INK])
+    return colors[series % len(colors)]
+
+
+def line_width(scale: float = 1) -> float:
+    return scale * mpl.rcParams["lines.linewidth"]
+
+
+def marker_size(scale: float = 1) -> float:
+    return scale * mpl.rcParams["lines.markersize"]
+
+
+def _stroke(series: int) -> dict[str, Any]:
+    return {"color": color(series), "linestyle": DASHES[series % MOST_SERIES]}
+
+
+def _point(series: int) -> dict[str, Any]:
+    marker = MARKERS[series % MOST_SERIES]
+    return {
+        "marker": marker,
+        "markersize": marker_size(0.85 if marker in "sD" else 1),
+        "markeredgecolor": color(series),
+        "markerfacecolor": "white" if series % 2 else color(series),
+        "markeredgewidth": line_width(0.75),
+    }
+
+
+def _guide(series: int) -> dict[str, Any]:
+    return {"color": (color(series), 0.35), "linewidth": line_width(0.6), "linestyle": "-"}
+
+
+def has_exact(rows: pd.DataFrame, quantity: str) -> bool:
+    return f"{quantity}_exact" in rows and bool(rows[f"{quantity}_exact"].notna().all())
+
+
+def measured(
+    axes: Axes,
+    rows: pd.DataFrame,
+    x: str,
+    quantity: str,
+    series: int = 0,
+    label: str | None = None,
+    *,
+    line: bool = True,
+) -> None:
+    """A quantity of a table against the column x: points with bars of ±2 SE.
+
+    Where every row has an exact value, that is the line. Otherwise a faint line joins the points.
+    With `line=False` there is neither, for a caller that draws the theory itself.
+    """
+    if rows.empty:
+        return
+    rows = rows.sort_values(x)
+    at, values = rows[x].to_numpy(float), rows[quantity].to_numpy(float)
+    look: dict[str, Any] = {"linestyle": "none"}
+    if line and has_exact(rows, quantity):
+        look = _stroke(series)
+        theory(axes, at, rows[f"{quantity}_exact"], series)
+    elif line:
+        look = _guide(series)
+        axes.plot(at, values, **look)
+    if f"{quantity}_se" in rows:
+        reach = STANDARD_ERRORS * rows[f"{quantity}_se"].to_numpy(float)
+        bars = {"color": color(series), "linewidth": line_width(0.8), "zorder": 3}
+        axes.vlines(at, values - reach, values + reach, **bars)
+    # Markers thin out where they would hide the line.
+    point = _point(series)
+    point["markersize"] *= 1 if len(at) <= 25 else 0.6
+    axes.plot(at, values, linestyle="none", zorder=4, clip_on=False, **point)
+    if label:
+        axes.plot([], [], label=label, **look, **_point(series))
+
+
+def theory(
+    axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0, label: str | None = None
+) -> None:
+    """Exact values: a line, or a dash where there is just one."""
+    alone = {"marker": "_", "markersize": marker_size(4), "markeredgewidth": line_width()}
+    axes.plot(x, y, label=label, **_stroke(series), **(alone if np.size(x) == 1 else {}))
+
+
+def _reference(axes: Axes, y: ArrayLike, x: ArrayLike | None, **look: Any) -> None:
+    if np.size(y) == 0:
+        return
+    if x is None or np.size(x) == 1:
+        level = float(np.ravel(y)[0])
+        axes.axhline(level, **look)
+        axes.update_datalim([(1, level)], updatex=False)
+        axes.autoscale(None)
+    else:
+        axes.plot(x, y, **look)
+
+
+def limit(
+    axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None, shade: Any = INK
+) -> None:
+    """What a value tends to: dots. Without x, a level across the panel."""
+    dots = {"linestyle": (0, (0.1, 2)), "dash_capstyle": "round", "linewidth": line_width(1.15)}
+    _reference(axes, y, x, label=label, color=shade, zorder=2.5, **dots)
+
+
+def bound(
+    axes: Axes,
+    y: ArrayLike,
+    label: str | None,
+    x: ArrayLike | None = None,
+    series: int | None = None,
+) -> None:
+    """An upper bound: a thin line, hatched on the side that is ruled out."""
+    hatching = withTickedStroke(spacing=marker_size(1.3), angle=55, length=0.65)
+    look = {"color": GREY} if series is None else {"color": color(series)}
+    _reference(axes, y, x, label=label, linewidth=line_width(0.6), path_effects=[hatching], **look)
+
+
+def floor(
+    axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None, shade: Any = INK
+) -> None:
+    """The least that any rule can reach, such as the Bayes error: a black line."""
+    _reference(axes, y, x, label=label, color=shade, linewidth=line_width(0.9), zorder=1.9)
+
+
+def landmark(axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None) -> None:
+    """A value to compare with, such as the error of guessing: grey dashes."""
+    look = {"color": GREY, "linestyle": (0, (6, 4)), "linewidth": line_width(0.7)}
+    _reference(axes, y, x, label=label, zorder=1.8, **look)
+
+
+def ring(axes: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None) -> None:
+    """Single out points."""
+    look: dict[str, Any] = {"markersize": marker_size(2.4), "markeredgewidth": line_width(0.8)}
+    axes.plot(x, y, "o", color=INK, fillstyle="none", label=label, zorder=5, clip_on=False, **look)
+
+
+def dots(
+    axes: Axes, points: np.ndarray, series: int = 0, label: str | None = None, size: float = 1
+) -> None:
+    """A sample of shape (n, 2)."""
+    look = _point(series)
+    look["markersize"] *= size
+    look["markeredgewidth"] *= min(1, size)
+    axes.plot(*points.T, linestyle="none", label=label, zorder=3, **look)
+
+
+def note(
+    axes: Axes,
+    text: str,
+    at: tuple[float, float],
+    offset: tuple[float, float] = (0, 0),
+    **look: Any,
+) -> None:
+    """Text beside a point of the data, `offset` ems from it and reading away from it."""
+    size = mpl.rcParams["legend.fontsize"]
+    right, up = (int(np.sign(step)) for step in offset)
+    look = {"ha": ("center", "left", "right")[right], "va": ("center", "bottom", "top")[up]} | look
+    em = mpl.rcParams["font.size"]
+    shift = (offset[0] * em, offset[1] * em)
+    axes.annotate(text, at, shift, textcoords="offset points", size=size, zorder=6, **look)

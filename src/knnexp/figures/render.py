@@ -1,0 +1,62 @@
+"""Draw a figure and write its files."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.layout import lay_out
+from knnexp.figures.style import styled
+from knnexp.files import write_file
+from knnexp.latex import figure_environment
+from knnexp.tables.storage import read_table
+
+_NO_METADATA = {
+    "pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
+    "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
+    "png": dict.fromkeys(["Software"]),
+}
+
+
+def compose(
+    module: str, tables: Tables, studies: Studies, title: str | None = None
+) -> tuple[Figure, str]:
+    """The finished page and caption from this module's `draw`. Call it inside `styled`."""
+    title = " ".join((title or "").split())
+    canvas = Canvas(title)
+    caption = import_module(module).draw(canvas, tables, studies)
+    lay_out(canvas)
+    if title:
+        caption = f"{title}{'' if title[-1] in '.?!' else '.'} {caption}"
+    return canvas.figure, caption
+
+
+def encode(figure: Figure, file_format: str) -> bytes:
+    """The same figure gives the same bytes. Call it inside `styled`."""
+    file = BytesIO()
+    figure.savefig(file, format=file_format, metadata=_NO_METADATA[file_format])
+    return file.getvalue()
+
+
+def render(
+    name: str, recipe: Mapping[str, Any], tables: Mapping[str, str | Path], files: Mapping[str, Any]
+) -> None:
+    """Write a figure. `recipe` is from `figures.recipe`, and `tables` has a CSV file for each stem.
+
+    `files` has a path for each of the recipe's formats, and for `preview`, `caption` and `latex`.
+    """
+    frames = {stem: read_table(path) for stem, path in tables.items()}
+    formats = recipe["formats"]
+    with styled(recipe["style"], recipe["style_file"], recipe["width"]):
+        figure, caption = compose(recipe["module"], frames, recipe["studies"], recipe["title"])
+        encoded = {kind: encode(figure, kind) for kind in _NO_METADATA if kind in (*formats, "svg")}
+    for kind in formats:
+        write_file(files[kind], encoded[kind])
+    write_file(files["preview"], encoded["svg"])
+    write_file(files["caption"], caption + "\n")
+    graphic = f"figures/{name}.{'png' if 'png' in formats and 'pdf' not in formats else 'pdf'}"
+    write_file(files["latex"], figure_environment(name, graphic, figure.get_figwidth(), caption))

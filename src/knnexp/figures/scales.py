@@ -1,0 +1,99 @@
+"""Ticks that fit their axis and need no mathematical typesetting, which is slow."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import Formatter, Locator, MaxNLocator, NullLocator
+
+from knnexp.figures.wording import number, scientific
+
+_STEPS = [1, 2, 5, 10]
+
+
+class _Labels(Formatter):
+    def __init__(self, log: bool) -> None:
+        self.log = log
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return number(x, 6)
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        if self.log and len(values) and (min(values) < 1e-3 or max(values) >= 1e4):
+            return [self(x) if 1 <= x <= 10 else scientific(x, 6) for x in values]
+        tiny = 1e-9 * max(map(abs, values), default=0)
+        labels = [self(x if self.log or abs(x) > tiny else 0) for x in values]
+        if len(set(labels)) < len(labels):
+            return [f"{x:.10g}" for x in values]
+        return labels
+
+
+class _LogTicks(Locator):
+    """The densest of 1-2-5, 1-3, powers of ten and every so many powers that has room."""
+
+    def __call__(self) -> Sequence[float]:
+        assert isinstance(self.axis, Axis)
+        low, high = sorted(self.axis.get_view_interval())
+        room = min(9, max(3, self.axis.get_tick_space()))
+        powers = range(math.floor(math.log10(low)), min(308, math.ceil(math.log10(high))) + 1)
+        if high < 4 * low:
+            even = MaxNLocator(3, steps=_STEPS).tick_values(low, high)
+            return [tick for tick in even if low <= tick <= high]
+        if (high < 1e4 and low > 5e-4) or high < 100 * low:
+            for factors in ((1, 2, 5), (1, 3)):
+                ticks = [f * 10.0**p for p in powers for f in factors if low <= f * 10.0**p <= high]
+                if len(ticks) <= min(room, 8):
+                    return ticks
+        strides = (1, 2, 3, 5, 10, 20, 50, 100, 200)
+        choices = (
+            [10.0**p for p in powers if p % s == 0 and low <= 10.0**p <= high] for s in strides
+        )
+        return next(ticks for ticks in choices if len(ticks) <= room)
+
+    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
+        if not 0 < v0 <= v1 < math.inf:
+            return (v1 / 10, v1) if 0 < v1 < math.inf else (1, 10)
+        return (v0 / 2, v1 * 2) if math.isclose(v0, v1) else (v0, v1)
+
+
+class _EvenTicks(MaxNLocator):
+    """Round steps, with more room for long labels."""
+
+    def __init__(self, whole: bool = False) -> None:
+        super().__init__(steps=_STEPS, integer=whole, min_n_ticks=1 if whole else 2)
+
+    def __call__(self) -> Sequence[float]:
+        assert isinstance(self.axis, Axis)
+        low, high = sorted(self.axis.get_view_interval())
+        room = self.axis.get_tick_space()
+        for bins in range(min(10 if self.axis.axes.xaxis is self.axis else 7, max(2, room)), 0, -1):
+            self.set_params(nbins=bins)
+            ticks = self.tick_values(low, high)
+            longest = max(map(len, _Labels(log=False).format_ticks(ticks)))
+            if self.axis.axes.yaxis is self.axis or bins * longest <= 4 * room:
+                break
+        return ticks
+
+
+def tidy_scale(axes: Axes, name: str, log: bool) -> None:
+    """Make the axis "x" or "y" linear or logarithmic, with plain labels and no minor ticks."""
+    axis = getattr(axes, f"{name}axis")
+    if log:
+        axes.set(**{f"{name}scale": "log"})
+    axis.set_major_locator(_LogTicks() if log else _EvenTicks())
+    axis.set_major_formatter(_Labels(log))
+    axis.set_minor_locator(NullLocator())
+
+
+def count_scale(axes: Axes, values: Iterable[float]) -> None:
+    """Fit the x axis to the values of d, n or K: logarithmic if they are spread that way."""
+    distinct = np.unique(np.fromiter(values, float))
+    low, high = distinct[0], distinct[-1]
+    if high >= 8 * low and (high > 30 * low or np.median(distinct) < 0.35 * (low + high)):
+        tidy_scale(axes, "x", log=True)
+    elif low == high:
+        axes.set_xticks([low])
+    else:
+        axes.xaxis.set_major_locator(_EvenTicks(whole=True))

@@ -1,0 +1,83 @@
+"""From a style's name, a user's style file and a width to matplotlib's settings."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.style
+
+from knnexp.errors import KnnexpError
+
+STYLES = Path(__file__).with_name("styles")
+SMALLEST_TYPE = 7
+
+# No style file may undo these: the exact width, the same bytes, users' text shown as typed.
+_PROMISES = {
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "figure.dpi": 72,  # The layout measures in points.
+    "savefig.bbox": "standard",
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "knnexp",
+    "svg.image_inline": True,
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+}
+_LENGTHS = ("size", "width", "pad")
+
+
+def read_style(path: str | Path) -> dict[Any, Any]:
+    """The settings in a style file. A line that matplotlib would skip is an error."""
+    complaints = BufferingHandler(capacity=10_000)
+    complaints.setLevel(logging.WARNING)
+    logger = logging.getLogger("matplotlib")
+    logger.addHandler(complaints)
+    try:
+        settings = mpl.rc_params_from_file(path, use_default_template=False)
+    except UnicodeDecodeError:
+        raise KnnexpError(f"Style file {path}: save it as UTF-8.") from None
+    finally:
+        logger.removeHandler(complaints)
+    for record in complaints.buffer:
+        complaint = record.getMessage().strip().splitlines()[0]
+        if not complaint.startswith("Duplicate key"):
+            raise KnnexpError(f"Style file {path}: {complaint}. Correct or remove that line.")
+    return dict(settings)
+
+
+def _resized(settings: dict[Any, Any], width: float) -> dict[Any, Any]:
+    """Print keeps its type size at any width. A slide is scaled whole, down to the least type."""
+    old_width, height = settings["figure.figsize"]
+    if old_width < height:
+        return settings | {"figure.figsize": (width, max(height, 1.01 * width))}
+    scale = max(width / old_width, SMALLEST_TYPE / settings["legend.fontsize"])
+    scaled = {
+        key: value * scale
+        for key, value in settings.items()
+        if key.endswith(_LENGTHS) and isinstance(value, float)
+    }
+    return settings | scaled | {"figure.figsize": (width, height * width / old_width)}
+
+
+@contextmanager
+def styled(
+    style: str = "paper", style_file: str | Path | None = None, width: float | None = None
+) -> Iterator[None]:
+    """Inside, matplotlib has these settings and none from a matplotlibrc."""
+    settings = read_style(STYLES / "base.mplstyle") | read_style(STYLES / f"{style}.mplstyle")
+    own = read_style(style_file) if style_file else {}
+    if width:
+        settings = _resized(settings, width)
+        own.pop("figure.figsize", None)
+    if "font.size" in own:  # The other sizes follow, unless the file sets them too.
+        scale = own["font.size"] / settings["font.size"]
+        for key in settings:
+            if key.endswith(("labelsize", "fontsize", "figure.titlesize")):
+                settings[key] = max(settings[key] * scale, SMALLEST_TYPE)
+    with matplotlib.style.context(["default", settings, own, _PROMISES]):
+        yield

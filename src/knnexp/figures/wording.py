@@ -1,0 +1,66 @@
+"""Numbers and lists as they are written in figures and captions."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+AXIS_NAMES = {"d": "Dimension d", "n": "Training points n", "K": "Neighbours K"}
+_RAISED = str.maketrans("-0123456789d", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵈ")
+
+
+def raised(exponent: int | str) -> str:
+    return str(exponent).translate(_RAISED)
+
+
+def scientific(value: float, digits: int = 2) -> str:
+    """10⁶, or 7.9 × 10⁶⁹."""
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g} × "
+    return f"{factor}10{raised(int(exponent))}".replace("-", "−")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A value to so many significant digits."""
+    if value and math.isfinite(value) and not 1e-4 <= abs(value) < 1e6:
+        return scientific(value, min(digits, 2))
+    return f"{float(f'{value:.{digits}g}'):,.12g}".replace("-", "−")
+
+
+def count(value: float) -> str:
+    """A whole number, with all its digits: 3,162, or 10⁶."""
+    whole = round(value)
+    return scientific(whole) if whole >= 1e5 and str(whole).rstrip("0") == "1" else f"{whole:,}"
+
+
+def counted(value: float, noun: str) -> str:
+    return f"{count(value)} {noun}{'' if value == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """With enough digits that a share under 1 does not read as 100%, up to a millionth."""
+    digits = 3 if share <= 0.99 or share >= 1 else min(6, 1 - math.floor(math.log10(1 - share)))
+    return f"{number(100 * share, digits)}%"
+
+
+def listed(items: Iterable[Any]) -> str:
+    """a, b and c."""
+    *rest, last = (item if isinstance(item, str) else count(item) for item in items)
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def fixed(rows: pd.DataFrame, *axes: str) -> str:
+    """d = 2 and n = 500, for rows that share these values."""
+    return listed(f"{axis} = {count(rows[axis].iloc[0])}" for axis in axes)
+
+
+def error_bars(rows: pd.DataFrame, unit: str = "training set") -> str:
+    """The sentence that says what the points and their bars are."""
+    trials = rows["trials"].min()
+    if trials == 1:
+        return f"Each point comes from one {unit}, so it has no error bar."
+    return (
+        f"Points are simulated from {counted(trials, unit)} each; their bars, of ±2 standard "
+        "errors, may be smaller than the markers."
+    )

@@ -1,0 +1,43 @@
+# Each figure is drawn from checked tables, and gets a caption as text and as LaTeX.
+
+from knnexp.figures.recipe import figure_recipe, heading, studies_shown
+
+
+wildcard_constraints:
+    figure=any_of(plan.figures),
+
+
+rule draw_figure:
+    input:
+        tables=lambda wildcards: expand(
+            "<results>/tables/{stem}.csv", stem=plan.figures[wildcards.figure]
+        ),
+        checks=lambda wildcards: expand(
+            "<results>/checks/{study}.json", study=studies_shown(plan, wildcards.figure)
+        ),
+    output:
+        **{kind: f"<results>/figures/{{figure}}.{kind}" for kind in plan.config.formats},
+        preview=report(
+            "<results>/previews/{figure}.svg",
+            caption="../report/caption.rst",
+            category=lambda wildcards: heading(plan, wildcards.figure)[0],
+            labels=lambda wildcards: {"figure": heading(plan, wildcards.figure)[1]},
+        ),
+        caption="<results>/captions/{figure}.txt",
+        latex="<results>/captions/{figure}.tex",
+        seal="<results>/.seals/draw_figure/{figure}",
+    log:
+        "<results>/logs/draw_figure/{figure}.log",
+    benchmark:
+        "<results>/benchmarks/draw_figure/{figure}.tsv"
+    localrule: True
+    conda:
+        "../envs/knnexp.yaml"
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        stems=lambda wildcards: list(plan.figures[wildcards.figure]),
+        recipe=lambda wildcards: figure_recipe(plan, wildcards.figure),
+    script:
+        "../scripts/draw_figure.py"

@@ -1,0 +1,7 @@
+from knnexp.figures.render import render
+from knnexp.pipeline.job import job
+
+name, recipe = snakemake.wildcards.figure, snakemake.params.recipe
+with job(f"figure {name!r}", snakemake.log[0], snakemake.output, recipe):
+    tables = dict(zip(snakemake.params.stems, snakemake.input.tables, strict=True))
+    render(name, recipe, tables, snakemake.output)
