@@ -8,6 +8,7 @@ import numpy as np
 from knnexp.errors import KnnexpError
 from knnexp.search.distance import METRICS
 
+READ_AS_THEY_ARE = (np.float64, np.float32, np.uint8)
 _SHAPES = {2: "(rows, columns)", 3: "(rows, sets, columns)"}
 
 
@@ -31,7 +32,7 @@ def check_k(k: int, n: int) -> int:
 
 def as_numbers(values: Any, name: str, dimensions: int) -> np.ndarray:
     """Return an array of real numbers. An array keeps its type and is not copied."""
-    if np.ma.is_masked(values) if type(values).__name__ == "MaskedArray" else False:
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and values.mask.any():
         raise KnnexpError(f"The {name} must have no masked values. Drop or fill them first.")
     try:
         array = np.asarray(values)
@@ -50,8 +51,10 @@ def as_numbers(values: Any, name: str, dimensions: int) -> np.ndarray:
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
-    """The array as read-only C-ordered float64: the one kind that the kernels are compiled for."""
-    view = np.require(array, np.float64, ["C", "ALIGNED"]).view()
+    """The array read-only and C-ordered, so that kernels are compiled for few kinds of array."""
+    dtype = array.dtype if array.size > 2**20 and array.dtype in READ_AS_THEY_ARE else np.float64
+    view = np.ascontiguousarray(array, dtype)
+    view = view.view() if view.flags.aligned else view.copy()
     view.flags.writeable = False
     return view
 

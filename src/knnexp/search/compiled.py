@@ -25,6 +25,8 @@ from numba.extending import register_jitable
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^(?:from|import) (knnexp[\w.]*)", re.MULTILINE)
 
+at = numba.uint64  # numba checks a signed index for a minus sign, which slows a tight loop.
+
 
 def kernel(function: Callable[..., Any], **options: bool) -> Any:
     """Compile `function` on first use. It releases the GIL and keeps to IEEE arithmetic."""

@@ -8,15 +8,26 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 
 from knnexp.search.compiled import step
-from knnexp.search.lanes import LANES, larger, load_first, spread, transposed
+from knnexp.search.instructions import INT32, INT64, Writer, instruction
+from knnexp.search.lanes import DOUBLES, LANES, Lanes, first_mask, spread
 
 METRICS = ("euclidean", "manhattan", "chebyshev")
 EUCLIDEAN, MANHATTAN, CHEBYSHEV = range(3)
 
 # Totals that differ by less than this factor may share a square root, and then they tie.
 TIE = 1 + 2.0**-48
+
+
+@instruction(Lanes)
+def _larger_or_nan(w: Writer, a: Any, b: Any) -> Any:
+    """Read as integers, floats without a sign keep their order, and NaN comes last."""
+    integers = ir.VectorType(INT64, LANES)
+    return w.select(w.icmp_signed(">", w.bitcast(a, integers), w.bitcast(b, integers)), a, b)
 
 
 @step
@@ -26,7 +37,7 @@ def add_gap(total: Any, gap: Any, metric: int) -> Any:
         return total + gap * gap
     if metric == MANHATTAN:
         return total + abs(gap)
-    return larger(total, abs(gap))
+    return _larger_or_nan(total, abs(gap))
 
 
 @step
@@ -40,30 +51,39 @@ def reach_of(distance: float, metric: int) -> float:
     return distance * TIE * distance if metric == EUCLIDEAN else distance
 
 
-@step
-def load_rows(array: np.ndarray, starts: Any, column: int, count: int) -> Any:
-    """Eight columns of the eight rows that begin at `starts`, with a row in each lane."""
-    return transposed(
-        (
-            load_first(array, starts[0] + column, count),
-            load_first(array, starts[1] + column, count),
-            load_first(array, starts[2] + column, count),
-            load_first(array, starts[3] + column, count),
-            load_first(array, starts[4] + column, count),
-            load_first(array, starts[5] + column, count),
-            load_first(array, starts[6] + column, count),
-            load_first(array, starts[7] + column, count),
-        )
-    )
+def _load_columns(w: Writer, array: Any, offset: Any, flags: Any) -> Any:
+    """Up to eight float64, float32 or uint8 numbers as float64. Zeros fill the other lanes."""
+    kind = ir.VectorType(array.type.pointee, LANES)
+    name = f"llvm.masked.load.v8{kind.element.intrinsic_name}.p0"
+    numbers = w.llvm(name, kind, w.address(array, offset, kind), INT32(1), flags, kind(None))
+    widen = w.uitofp if isinstance(kind.element, ir.IntType) else w.fpext
+    return numbers if kind == DOUBLES else widen(numbers, DOUBLES)
+
+
+@instruction(types.UniTuple(Lanes, LANES))
+def _gaps(w: Writer, train: Any, queries: Any, pairs: Any, column: Any, count: Any) -> Any:
+    """Subtract eight pairs of points in eight columns. Return a column's gaps in each vector."""
+    flags = w.flags(first_mask(w, count), LANES)
+
+    def point(array: Any, place: int) -> Any:
+        return _load_columns(w, array, w.add(w.read(pairs, INT64(place), INT64), column), flags)
+
+    gaps = [w.fsub(point(train, lane), point(queries, LANES + lane)) for lane in range(LANES)]
+    for size in (1, 2, 4):  # Transpose, by swapping the off-diagonal blocks of each size.
+        upper = [lane - size + LANES if lane & size else lane for lane in range(LANES)]
+        lower = [lane + size for lane in upper]
+        gaps = [
+            w.pick(gaps[i & ~size], gaps[i | size], lower if i & size else upper)
+            for i in range(LANES)
+        ]
+    return cgutils.pack_array(w.builder, gaps)
 
 
 @step
-def row_totals(block: np.ndarray, starts: np.ndarray, query: np.ndarray, metric: int) -> Any:
-    """The totals from a query to the eight rows that begin at `starts`."""
-    total, d = spread(0.0), len(query)
-    for first in range(0, d, LANES):
-        columns = load_rows(block, starts, first, d - first)
-        for j in range(LANES):
-            if first + j < d:
-                total = add_gap(total, columns[j] - spread(query[np.uint64(first + j)]), metric)
+def pair_totals(train: np.ndarray, queries: np.ndarray, pairs: np.ndarray, metric: int) -> Any:
+    """The totals of eight pairs. `pairs` (2, 8) has the offsets of their rows and their queries."""
+    total, d = spread(0.0), queries.shape[1]
+    for column in range(0, d, LANES):
+        for gap in _gaps(train, queries, pairs, column, d - column):
+            total = add_gap(total, gap, metric)
     return total

@@ -5,6 +5,7 @@ and `abs` work lane by lane; `<=` and `>` give a mask, with one bit for each lan
 An array is read as flat C-ordered memory, and no bound is checked.
 """
 
+import ctypes
 import math
 import operator
 from typing import Any
@@ -42,8 +43,8 @@ def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
     """An empty array that starts on a cache line, where vectors load fastest."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + 64, np.uint8)
-    start = -memory.__array_interface__["data"][0] % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64
+    return np.ndarray(shape, dtype, memory, start)
 
 
 @instruction(Lanes)
@@ -73,6 +74,14 @@ def smallest(w: Writer, lanes: Any) -> Any:
 @instruction(types.float64)
 def largest(w: Writer, lanes: Any) -> Any:
     return _fold(w, lanes, ">")
+
+
+@instruction(types.int64)
+def smallest_lane(w: Writer, lanes: Any, mask: Any) -> Any:
+    """The lane with the smallest number among those in the mask, which holds no NaN."""
+    lanes = w.select(w.flags(mask, LANES), lanes, DOUBLES([math.inf] * LANES))
+    equal = w.fcmp_ordered("==", lanes, w.spread(_fold(w, lanes, "<"), LANES))
+    return w.cttz(w.and_(w.bits(equal), mask), ir.IntType(1)(0))
 
 
 @instruction(Lanes)
@@ -120,7 +129,7 @@ def store_chosen(w: Writer, array: Any, offset: Any, lanes: Any, mask: Any) -> N
         offset = w.add(offset, w.and_(w.lshr(mask, INT64(lane)), INT64(1)))
 
 
-def _first(w: Writer, count: Any) -> Any:
+def first_mask(w: Writer, count: Any) -> Any:
     count = w.select(w.icmp_signed("<", count, INT64(LANES)), count, INT64(LANES))
     return w.sub(w.shl(INT64(1), count), INT64(1))
 
@@ -128,7 +137,7 @@ def _first(w: Writer, count: Any) -> Any:
 @instruction(types.int64)
 def first_lanes(w: Writer, count: Any) -> Any:
     """The mask of the first `count` lanes, or of all eight. The count is not negative."""
-    return _first(w, count)
+    return first_mask(w, count)
 
 
 @instruction(types.int64)
@@ -139,26 +148,3 @@ def count_lanes(w: Writer, mask: Any) -> Any:
 @instruction(types.int64)
 def lowest_lane(w: Writer, mask: Any) -> Any:
     return w.cttz(mask, ir.IntType(1)(0))
-
-
-@instruction(Lanes)
-def load_first(w: Writer, array: Any, offset: Any, count: Any) -> Any:
-    """Load only `count` numbers, if that is under eight, and fill up with zeros."""
-    source, flags = w.address(array, offset, DOUBLES), w.flags(_first(w, count), LANES)
-    return w.llvm("llvm.masked.load.v8f64.p0", DOUBLES, source, INT32(1), flags, DOUBLES(None))
-
-
-@instruction(types.UniTuple(Lanes, LANES))
-def transposed(w: Writer, square: Any) -> Any:
-    """Turn a tuple of eight rows into the tuple of their eight columns."""
-    rows = [w.extract_value(square, row) for row in range(LANES)]
-    for size in (1, 2, 4):  # Swap the off-diagonal blocks of each size.
-        upper = [lane - size + LANES if lane & size else lane for lane in range(LANES)]
-        lower = [lane + size for lane in upper]
-        rows = [
-            w.pick(rows[row & ~size], rows[row | size], lower if row & size else upper)
-            for row in range(LANES)
-        ]
-    for row in range(LANES):
-        square = w.insert_value(square, rows[row], row)
-    return square

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from knnexp.search.best import merge, new_sorting_space
 from knnexp.search.checks import require_finite
-from knnexp.search.compiled import lean_kernel, step
-from knnexp.search.distance import EUCLIDEAN, distance_of, row_totals
+from knnexp.search.compiled import at, lean_kernel, step
+from knnexp.search.distance import EUCLIDEAN, distance_of, pair_totals
 from knnexp.search.grid import Coded, Grid, encode, fit_grid, new_codes
 from knnexp.search.lanes import (
     LANES,
@@ -19,16 +20,8 @@ from knnexp.search.lanes import (
     spread,
     store,
 )
-from knnexp.search.shortlist import (
-    append,
-    drop_above,
-    is_crowded,
-    kth_bound,
-    merge,
-    new_shortlists,
-    new_sorting_space,
-)
-from knnexp.search.tile import PANEL, TILE, compare_tile
+from knnexp.search.shortlist import append, drop_above, is_crowded, kth_bound, new_shortlists
+from knnexp.search.tile import PANEL, TILE, at_least, compare_tile
 from knnexp.search.workers import Workers
 
 STRIP = 16 * TILE
@@ -50,40 +43,43 @@ def scan(
     strips = np.arange(0, len(block), STRIP)
     strips = strips[np.argsort(np.arange(len(strips)) * 0.6180339887498949 % 1)]
 
-    def search(start: int, stop: int) -> None:
-        shortlists = new_shortlists(PANEL, best[0].shape[1], TILE)
-        registers = (
-            aligned((coded.codes.shape[1] // 2, PANEL, 2), np.int16),
-            aligned((TILE + 3, PANEL), np.int32),
-        )
-        space = (np.empty(LANES, np.int64), new_sorting_space(shortlists))
-        _scan_panels(
-            (block, first_row, coded, strips),
-            (queries, coded_queries, start * PANEL, min(stop * PANEL, len(queries))),
-            grid,
-            best,
-            (*registers, shortlists, space),
-        )
-
     m, k = best[0].shape
-    workers.share(search, -(-m // PANEL), m * (block.size / 64 + 50 * k))
+    # Measuring goes by stretches of rows that stay in the cache while many queries use them.
+    stretch = max(2**19 // block[0].nbytes, 1).bit_length() - 1
+
+    def search(first_panel: int, last_panel: int) -> None:
+        first, stop, strip = first_panel * PANEL, min(last_panel * PANEL, m), 0
+        shortlists = new_shortlists(PANEL, k)
+        panel = aligned((coded.codes.shape[1] // 2, PANEL, 2), np.int16)
+        scratch = panel, aligned((TILE + 3, PANEL), np.int32), shortlists
+        room = shortlists.size + 1 + min(block.size // 16, 2**18)
+        pairs, order = np.empty((room, 2), np.int32), np.empty(room, np.int32)
+        totals, places = np.empty(room), np.empty((len(block) >> stretch) + 2, np.int64)
+        space = np.empty((2, LANES), np.int64), shortlists[0], new_sorting_space(k)
+        while first < stop:
+            first, strip, count = _shortlist(
+                coded,
+                len(block),
+                strips,
+                strip,
+                coded_queries,
+                first,
+                stop,
+                grid,
+                best[0],
+                scratch,
+                pairs,
+            )
+            _measure(block, queries, metric, pairs[:count], stretch, places, order, space, totals)
+            _merge_pairs(pairs[:count], totals, first_row, metric, best, space)
+
+    workers.share(search, -(-m // PANEL), m * (block.size / 200 + 30 * k))
 
 
 @step
 def _limit(steps: float, metric: int) -> float:
     """The largest integer total of two codes that lie no more than `steps` apart."""
     return np.floor(min(steps * steps if metric == EUCLIDEAN else steps, NO_LIMIT))
-
-
-@step
-def _measure(
-    shortlist: np.ndarray, count: int, block: np.ndarray, query: Any, metric: int, starts: Any
-) -> None:
-    """Replace the candidates' integer totals by their exact ones."""
-    for i in range(0, count, LANES):
-        for lane in range(LANES):
-            starts[lane] = int(shortlist[1, min(i + lane, count - 1)]) * len(query)
-        store(shortlist, i, row_totals(block, starts, query, metric))
 
 
 @step
@@ -96,52 +92,123 @@ def _lay_out(panel: np.ndarray, coded: Coded, first: int, lanes: int, metric: in
             panel[pair, lane, 1] = factor * codes[2 * pair + 1]
 
 
+@step
+def _hand_over(shortlist: np.ndarray, count: int, q: int, pairs: np.ndarray, filled: int) -> int:
+    for i in range(count):
+        pairs[at(filled + i), 0], pairs[at(filled + i), 1] = shortlist[1, at(i)], q
+    return filled + count
+
+
 @lean_kernel
-def _scan_panels(train: Any, asked: Any, grid: Grid, best: Any, scratch: Any) -> None:
-    block, first_row, (codes, sizes, flags), strips = train
-    queries, coded, start, stop = asked
-    panel, tile, shortlists, (starts, space) = scratch
+def _shortlist(
+    train: Coded,
+    n: int,
+    strips: np.ndarray,
+    strip: int,
+    queries: Coded,
+    first: int,
+    stop: int,
+    grid: Grid,
+    distances: np.ndarray,
+    scratch: Any,
+    pairs: np.ndarray,
+) -> tuple[int, int, int]:
+    """List the pairs (row, query) that need measuring, from the query `first` and `strip` on.
+
+    Stop when `pairs` is nearly full. Return the query and strip to go on from, and the pairs' count.
+    """
+    codes, sizes, flags = train
+    panel, tile, shortlists = scratch
     limits, counts, thin_at = tile[TILE], tile[TILE + 1], tile[TILE + 2]
-    distances, rows = best
-    n, k, metric = len(block), rows.shape[1], grid.metric
-
-    def settle(q: int, lane: int, last: bool) -> None:
-        """Thin out a query's shortlist, measure it if need be, and lower the query's limit."""
-        shortlist, count = shortlists[lane], np.int64(counts[lane])
-        kth = distance_of(kth_bound(shortlist, count, k), metric)
-        limit = min(_limit(kth + 2 * grid.slack, metric), limits[lane] + coded.sizes[q])
-        count = drop_above(shortlist, count, limit)
-        if last or is_crowded(count, k):
-            _measure(shortlist, count, block, queries[q], metric, starts)
-            merge(shortlist, count, first_row, metric, (distances[q], rows[q]), space)
-            limit = min(limit, _limit(distances[q, k - 1] * grid.scale + grid.slack, metric))
-            count = 0
-        limits[lane], counts[lane], thin_at[lane] = limit - coded.sizes[q], count, count + k + 4
-
-    for first in range(start, stop, PANEL):
+    k, metric, filled = distances.shape[1], grid.metric, np.int64(0)
+    enough = len(pairs) - shortlists.size  # Each list may be handed over twice more.
+    while first < stop and filled < enough:
         lanes = min(PANEL, stop - first)
-        _lay_out(panel, coded, first, lanes, metric)
+        _lay_out(panel, queries, first, lanes, metric)
         for lane in range(PANEL):
             limits[lane], counts[lane], thin_at[lane] = -(2**31), 0, 2 * k
             if lane < lanes:
                 steps = distances[first + lane, k - 1] * grid.scale + grid.slack
-                limits[lane] = _limit(steps, metric) - coded.sizes[first + lane]
+                limits[lane] = _limit(steps, metric) - queries.sizes[first + lane]
 
-        for strip in strips:
-            for row in range(strip, min(strip + STRIP, n), TILE):
+        last = False
+        while not last:
+            for row in range(strips[strip], min(strips[strip] + STRIP, n), TILE):
                 hits = compare_tile(metric, codes, sizes, row, codes.shape[1], panel, limits, tile)
                 while hits:
-                    lane = np.uint64(lowest_lane(hits))
+                    hit = at(lowest_lane(hits))
                     hits &= hits - 1
-                    q = np.uint64(first) + lane
-                    totals = load_integers(tile, lane, PANEL)
-                    mask = (totals <= spread(float(limits[lane]))) & first_lanes(n - row)
+                    totals = load_integers(tile, hit, PANEL)
+                    mask = (totals <= spread(float(limits[hit]))) & first_lanes(n - row)
                     # A flag makes the value NaN, which is never dropped and never sets a limit.
-                    values = totals + load(flags, row) + spread(coded.sizes[q] + coded.flags[q])
-                    counts[lane] = append(
-                        shortlists[lane], np.int64(counts[lane]), values, counting_from(row), mask
-                    )
-                    if counts[lane] >= thin_at[lane]:
-                        settle(np.int64(q), np.int64(lane), False)
-        for lane in range(lanes):
-            settle(first + lane, lane, True)
+                    own = queries.sizes[at(first) + hit] + queries.flags[at(first) + hit]
+                    values = totals + load(flags, row) + spread(own)
+                    count = np.int64(counts[hit])
+                    counts[hit] = append(shortlists[hit], count, values, counting_from(row), mask)
+            strip += 1
+            last = strip == len(strips) or filled >= enough
+
+            due = (1 << lanes) - 1 if last else at_least(counts, thin_at)
+            while due:
+                lane = lowest_lane(due)
+                due &= due - 1
+                shortlist, count = shortlists[lane], np.int64(counts[lane])
+                size = queries.sizes[first + lane]
+                steps = distance_of(kth_bound(shortlist, count, k), metric) + 2 * grid.slack
+                limit = min(_limit(steps, metric), limits[lane] + size)
+                count = drop_above(shortlist, count, limit)
+                if last or is_crowded(count, k):
+                    count, filled = 0, _hand_over(shortlist, count, first + lane, pairs, filled)
+                limits[lane], counts[lane], thin_at[lane] = limit - size, count, count + k + 4
+        if strip == len(strips):
+            first, strip = first + PANEL, 0
+    return first, strip, filled
+
+
+@lean_kernel
+def _measure(
+    block: np.ndarray,
+    queries: np.ndarray,
+    metric: int,
+    pairs: np.ndarray,
+    stretch: int,
+    places: np.ndarray,
+    order: np.ndarray,
+    space: Any,
+    totals: np.ndarray,
+) -> None:
+    """Fill in the exact totals of the pairs, taking 2**stretch rows at a time."""
+    offsets, found, _ = space
+    count, d = len(pairs), block.shape[1]
+    for i in range(len(places)):
+        places[i] = 0
+    for i in range(count):
+        places[at((pairs[at(i), 0] >> stretch) + 1)] += 1
+    for i in range(1, len(places)):
+        places[i] += places[i - 1]
+    for i in range(count):
+        place = at(pairs[at(i), 0] >> stretch)
+        order[at(places[place])] = i
+        places[place] += 1
+    for i in range(0, count, LANES):
+        for lane in range(LANES):
+            pair = at(order[at(min(i + lane, count - 1))])
+            offsets[0, lane], offsets[1, lane] = pairs[pair, 0] * d, pairs[pair, 1] * d
+        store(found, 0, pair_totals(block, queries, offsets, metric))
+        for lane in range(LANES):
+            totals[at(order[at(min(i + lane, count - 1))])] = found[0, lane]
+
+
+@lean_kernel
+def _merge_pairs(
+    pairs: np.ndarray, totals: np.ndarray, first_row: int, metric: int, best: Any, space: Any
+) -> None:
+    _, shortlist, sorting = space
+    count = 0
+    for i in range(len(pairs)):
+        row, q = pairs[at(i), 0], pairs[at(i), 1]
+        shortlist[0, at(count)], shortlist[1, at(count)] = totals[at(i)], row
+        count += 1
+        if i + 1 == len(pairs) or pairs[at(i + 1), 1] != q or count == shortlist.shape[1]:
+            merge(shortlist, count, first_row, metric, (best[0][q], best[1][q]), sorting)
+            count = 0

@@ -101,3 +101,10 @@ def compare_tile(
                 for i, total in enumerate(totals):
                     w.write(tile, INT64(i * WIDTH), total)
     return w.load(hits)
+
+
+@instruction(types.int64)
+def at_least(w: Writer, a: Any, b: Any) -> Any:
+    """The mask of the queries with a >= b, for two int32 arrays (PANEL,)."""
+    kind = ir.VectorType(INT32, PANEL)
+    return w.bits(w.icmp_signed(">=", w.read(a, INT64(0), kind), w.read(b, INT64(0), kind)))

@@ -8,33 +8,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knnexp.search.compiled import lean_kernel, step
-from knnexp.search.distance import add_gap, load_rows, reach_of
+from knnexp.search.best import insert, merge, new_sorting_space
+from knnexp.search.compiled import at, lean_kernel, step
+from knnexp.search.distance import add_gap, distance_of, reach_of
 from knnexp.search.lanes import (
     LANES,
     aligned,
-    count_lanes,
     first_lanes,
     larger,
     largest,
     load,
-    lowest_lane,
     smaller,
     smallest,
+    smallest_lane,
     spread,
     store,
 )
 from knnexp.search.shortlist import (
     append,
-    at,
     is_crowded,
-    merge,
     new_shortlists,
-    new_sorting_space,
     thin_totals,
 )
 
 MAX_DEPTH = 32
+SMALL_K = 4
 SAMPLE = 8  # The rows that choose a cut.
 
 
@@ -54,7 +52,7 @@ def build_tree(block: np.ndarray, leaf_size: int) -> Tree:
     tree = Tree(
         links[:nodes], sizes[:nodes], aligned((nodes, d, 2, LANES)), aligned((tiles, d + 1, LANES))
     )
-    _fill(block, order, starts, tree, np.empty(LANES, np.int64))
+    _fill(block, order, starts, tree)
     return tree
 
 
@@ -68,7 +66,7 @@ def _cut(block: np.ndarray, order: np.ndarray, spare: np.ndarray) -> int:
     for j in range(block.shape[1]):
         low, high, total = np.inf, -np.inf, 0.0
         for i in range(SAMPLE):
-            x = block[at(spare[i]), at(j)]
+            x = np.float64(block[at(spare[i]), at(j)])
             low, high, total = (x if x < low else low), (x if x > high else high), total + x
         if high - low > widest:
             widest, column, middle = high - low, j, total / SAMPLE
@@ -119,9 +117,7 @@ def _split_nodes(
 
 
 @lean_kernel
-def _fill(
-    block: np.ndarray, order: np.ndarray, starts: np.ndarray, tree: Tree, offsets: np.ndarray
-) -> None:
+def _fill(block: np.ndarray, order: np.ndarray, starts: np.ndarray, tree: Tree) -> None:
     """Copy the rows into their tiles and measure the boxes, children before their parents."""
     links, sizes, boxes, tiles = tree
     d = block.shape[1]
@@ -133,12 +129,9 @@ def _fill(
                 tile = tiles[t - 1 - link]
                 for lane in range(LANES):  # The last row repeats to fill the last tile.
                     row = order[at(starts[node, child] + min(t * LANES + lane, size - 1))]
-                    tile[at(d), lane], offsets[lane] = row, row * d
-                for first in range(0, d, LANES):
-                    columns = load_rows(block, offsets, first, d - first)
-                    for j in range(LANES):
-                        if first + j < d:
-                            store(tile, (first + j) * LANES, columns[j])
+                    tile[at(d), lane] = row
+                    for j in range(d):
+                        tile[at(j), lane] = block[at(row), at(j)]
             for j in range(d):
                 lows, highs = spread(np.inf), spread(-np.inf)
                 if link >= 0:
@@ -153,9 +146,9 @@ def search_tree(
     tree: Tree, first_row: int, queries: np.ndarray, which: np.ndarray, metric: int, best: Any
 ) -> int:
     """Merge the tree's rows into the best of the queries `which`. Return the vectors measured."""
-    shortlists = new_shortlists(1, best[0].shape[1], LANES)
-    stack = np.empty((3, (MAX_DEPTH + 3) * LANES))
-    scratch = (stack, shortlists[0], new_sorting_space(shortlists))
+    k = best[0].shape[1]
+    path = aligned((MAX_DEPTH + 2, LANES)), np.empty((MAX_DEPTH + 1, 2), np.int64)
+    scratch = (*path, new_shortlists(1, k)[0], new_sorting_space(k))
     return _descend(tree, first_row, queries, which, metric, best, scratch)
 
 
@@ -181,56 +174,60 @@ def _descend(
     scratch: Any,
 ) -> int:
     links, sizes, boxes, tiles = tree
-    stack, shortlist, space = scratch
-    floors, places, found = stack[0], stack[1], stack[2]
+    floors, path, shortlist, space = scratch
     distances, rows = best
     d, k, vectors = queries.shape[1], rows.shape[1], 0
     for q in which:
         query, own_best = queries[q], (distances[q], rows[q])
         reach = reach_of(distances[q, k - 1], metric)
         count, thin_at = np.int64(0), k
-        node, height = 0, 0
-        while node >= 0:
-            # Stack the children within reach, with the nearest on top.
-            totals = _box_totals(boxes[at(node)], query, metric)
-            store(found, 0, totals)
-            waiting, placed = totals <= spread(reach), 0
-            while waiting:
-                child = lowest_lane(waiting)
-                waiting &= waiting - 1
-                floor = spread(found[at(child)])
-                within = waiting | placed
-                below = (totals > floor) & within | (floor <= totals) & placed
-                place = at(height + count_lanes(below))
-                floors[place], places[place] = found[at(child)], node * LANES + child
-                placed |= 1 << child
-            height += count_lanes(placed)
-            vectors += 4
-
-            node = -1
-            while height and node < 0:
-                height -= 1
-                if floors[at(height)] > reach:
+        # For each depth, `path` has a node and the mask of the children that are still to visit.
+        depth, node, waiting = 0, 0, 255
+        store(floors, 0, _box_totals(boxes[0], query, metric))
+        while True:
+            waiting &= load(floors, depth * LANES) <= spread(reach)
+            if not waiting:
+                if depth == 0:
+                    break
+                depth -= 1
+                node, waiting = path[at(depth), 0], path[at(depth), 1]
+                continue
+            child = smallest_lane(load(floors, depth * LANES), waiting)
+            waiting ^= 1 << child
+            link, size = links[at(node), at(child)], sizes[at(node), at(child)]
+            if link >= 0:
+                path[at(depth), 0], path[at(depth), 1] = node, waiting
+                depth, node, waiting = depth + 1, link, 255
+                store(floors, depth * LANES, _box_totals(boxes[at(node)], query, metric))
+                vectors += 4
+                continue
+            for i in range(0, size, LANES):
+                tile, totals = tiles[at(-1 - link + (i >> 3))], spread(0.0)
+                for j in range(d):
+                    gap = load(tile, j * LANES) - spread(query[at(j)])
+                    totals = add_gap(totals, gap, metric)
+                mask = (totals <= spread(reach)) & first_lanes(size - i)
+                vectors += 1
+                if k <= SMALL_K:
+                    store(shortlist, 0, totals)
+                    while mask:
+                        lane = smallest_lane(totals, mask)
+                        distance = distance_of(shortlist[0, at(lane)], metric)
+                        insert(own_best, distance, first_row + int(tile[at(d), at(lane)]))
+                        reach = reach_of(own_best[0][at(k - 1)], metric)
+                        mask &= (totals <= spread(reach)) & ~(1 << lane)
                     continue
-                parent, child = at(int(places[at(height)]) >> 3), at(int(places[at(height)]) & 7)
-                node, size = links[parent, child], sizes[parent, child]
-                for i in range(0, size if node < 0 else 0, LANES):
-                    tile, totals = tiles[at(-1 - node + (i >> 3))], spread(0.0)
-                    for j in range(d):
-                        gap = load(tile, j * LANES) - spread(query[at(j)])
-                        totals = add_gap(totals, gap, metric)
-                    mask = (totals <= spread(reach)) & first_lanes(size - i)
-                    count = append(shortlist, count, totals, load(tile, d * LANES), mask)
-                    vectors += 1
-                    if count >= thin_at and (i + LANES >= size or count >= thin_at + k + 32):
-                        count, reach = thin_totals(shortlist, count, k, reach)
-                        if is_crowded(count, k):
-                            merge(shortlist, count, first_row, metric, own_best, space)
-                            count, reach = 0, min(reach, reach_of(distances[q, k - 1], metric))
-                        thin_at = count + (k >> 1) + 1
+                count = append(shortlist, count, totals, load(tile, d * LANES), mask)
+                if count >= thin_at and (i + LANES >= size or count >= thin_at + k + 32):
+                    count, reach = thin_totals(shortlist, count, k, reach)
+                    if is_crowded(count, k):
+                        merge(shortlist, count, first_row, metric, own_best, space)
+                        count, reach = 0, min(reach, reach_of(distances[q, k - 1], metric))
+                    thin_at = count + (k >> 1) + 1
         if count > k + (k >> 2):
             count, reach = thin_totals(shortlist, count, k, reach)
-        merge(shortlist, count, first_row, metric, own_best, space)
+        if count:
+            merge(shortlist, count, first_row, metric, own_best, space)
     return vectors
 
 
@@ -241,5 +238,5 @@ def home_leaves(tree: Tree, queries: np.ndarray, metric: int, homes: np.ndarray)
         node = 0
         while node >= 0:
             totals = _box_totals(tree.boxes[node], queries[q], metric)
-            node = tree.links[node, lowest_lane(totals <= spread(smallest(totals)))]
+            node = tree.links[node, smallest_lane(totals, 255)]
         homes[q] = node

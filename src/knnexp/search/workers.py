@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-SHORTEST_SHARE = 3e5  # In nanoseconds. A shorter task is not worth waking a thread for.
+SHORTEST_SHARE = 5e5  # In nanoseconds. A shorter task is not worth waking a thread for.
 
 
 class Workers:
@@ -15,9 +15,20 @@ class Workers:
     which is longer than many a whole search.
     """
 
-    def __init__(self, threads: int) -> None:
-        self.threads = threads
+    def __init__(self, threads: int | None) -> None:
+        self._threads = threads
         self.backend: Any = None
+
+    def threads_for(self, nanoseconds: float) -> int:
+        """How many threads are worth waking for a task of about this length."""
+        useful = int(nanoseconds / SHORTEST_SHARE)
+        if useful < 2:
+            return 1
+        if self._threads is None:
+            from joblib import cpu_count  # One thread needs no joblib.
+
+            self._threads = cpu_count()
+        return min(useful, self._threads)
 
     def __enter__(self) -> "Workers":
         return self
@@ -28,9 +39,12 @@ class Workers:
 
     def share(self, task: Callable[[int, int], object], count: int, nanoseconds: float) -> None:
         """Run `task(start, stop)` over pieces of range(count), given a rough time for it all."""
+        threads = min(self.threads_for(nanoseconds), count)
         # Python sees Ctrl-C only between two pieces, so a long task is cut up even for one thread.
-        pieces = min(int(nanoseconds / SHORTEST_SHARE), 4 * self.threads) if self.threads > 1 else 1
-        pieces = min(max(pieces, int(nanoseconds / 1e8), 1), count)
+        pieces = min(threads * (1 + int(nanoseconds / threads / 2e8)), count)
+        if pieces <= 1:
+            task(0, count)
+            return
         waiting = deque(pairwise(count * piece // pieces for piece in range(pieces + 1)))
 
         def work() -> None:
@@ -41,7 +55,7 @@ class Workers:
                     return
                 task(*piece)
 
-        others = [self._submit(work) for _ in range(min(self.threads, pieces // 2) - 1)]
+        others = [self._submit(work) for _ in range(threads - 1)]
         try:
             work()
         finally:
@@ -52,8 +66,8 @@ class Workers:
 
     def _submit(self, work: Callable[[], None]) -> Any:
         if not self.backend:
-            from joblib.parallel import ThreadingBackend  # One thread needs no joblib.
+            from joblib.parallel import ThreadingBackend
 
             self.backend = ThreadingBackend()
-            self.backend.configure(self.threads)
+            self.backend.configure(self._threads)
         return self.backend.submit(work)
