@@ -41,6 +41,18 @@ class Canvas:
         self.panels: list[Panel] = []
         # Set it to give all the panels one legend.
         self.shared_legend = False
+        self.alike = False
+
+    def headline(self, words: str) -> None:
+        """The figure's point, as its title. A title that the user gave the study comes first."""
+        self.title = self.title or words
+
+    def compare_panels(self) -> None:
+        """Once they are drawn, give the panels one size, one y scale, one legend and outer labels."""
+        self.alike = self.shared_legend = True
+        ends = [end for panel in self.panels for end in panel.axes.get_ylim()]
+        for panel in self.panels:
+            panel.axes.set_ylim(min(ends), max(ends))
 
     def plot(
         self,

@@ -18,6 +18,31 @@ class Entry(NamedTuple):
     tables: tuple[str, ...] = ()
 
 
-CATALOG: dict[str, Entry] = {}
+CATALOG = {
+    "knn_vote": Entry(ALGORITHM, "The vote, under two metrics"),
+    "decision_regions": Entry(ALGORITHM, "Decision regions"),
+    "choice_of_k": Entry(ALGORITHM, "The choice of K", ("choice_of_k",)),
+    "neighbor_convergence": Entry(WORKS, "The neighbour closes in", ("neighbor_convergence",)),
+    "twice_bayes": Entry(WORKS, "At most twice the Bayes error", ("twice_bayes", "vote_limits")),
+    "large_k": Entry(WORKS, "A large K reaches the Bayes error", ("large_k", "large_k_limits")),
+    "error_vs_dimension": Entry(FAILS, "Error against dimension", ("error_vs_dimension",)),
+    "cube_edge": Entry(FAILS, "Neighbourhoods are not local", ("cube_edge", "edge_lengths")),
+    "sampling_density": Entry(FAILS, "Sampling density", ("sampling_density",)),
+    "pair_distances": Entry(FAILS, "Distances between random points", ("pair_distances",)),
+    "bias_1nn": Entry(BIAS, "Why 1-NN is biased"),
+    "nn_distance": Entry(BIAS, "Distance to the nearest neighbour", ("nn_distance",)),
+    "epe_decomposition": Entry(BIAS, "Where bias dominates", ("epe_decomposition",)),
+    "epe_cubic": Entry(BIAS, "Where variance dominates", ("epe_cubic",)),
+    "epe_vs_linear": Entry(
+        BIAS,
+        "Neighbours against least squares",
+        ("epe_vs_linear", "epe_noisy_cubic", "least_squares_linear", "least_squares_cubic"),
+    ),
+    "bias_variance_vs_k": Entry(BIAS, "K trades variance for bias", ("bias_variance_vs_k",)),
+    "samples_needed": Entry(
+        BIAS, "The sample that it takes", ("samples_needed", "sample_sizes", "sampling_density")
+    ),
+    "manifold": Entry(REAL_DATA, "Data on a manifold", ("manifold", "full_dimension")),
+}
 
 LECTURE_FIGURES = {figure: entry.tables for figure, entry in CATALOG.items()}

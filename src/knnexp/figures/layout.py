@@ -5,7 +5,7 @@ is a slide, which the panels fill. Lengths are in points, measured from the top 
 """
 
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, zip_longest
 from string import ascii_lowercase
 
 import matplotlib as mpl
@@ -17,7 +17,7 @@ from knnexp.figures.lettering import legend_of, wrap
 
 # In ems.
 EDGE, GAP, PAD = 0.4, 1.4, 0.55
-LOWEST_PLOT, HIGHEST_PLOT, HIGHEST_PICTURE = 7, 18, 17
+LOWEST_PLOT, HIGHEST_PLOT, HIGHEST_PICTURE = 5, 18, 17
 SIDE_LEGEND, PAGE_WITH_SIDE_LEGEND = 15, 42
 PLOT_SHAPE = 0.7
 
@@ -54,8 +54,8 @@ def _rows(panels: list[Panel], ems: float) -> list[list[Panel]]:
             for cuts in combinations(range(1, len(panels)), count - 1)
         )
         fitting = [rows for rows in splits if all(_load(r) <= ems or len(r) == 1 for r in rows)]
-        if fitting:
-            return min(fitting, key=lambda rows: sum(_load(row) ** 2 for row in rows))
+        if fitting:  # Of two equally even splits, the one with the fuller rows on top.
+            return min(reversed(fitting), key=lambda rows: sum(_load(row) ** 2 for row in rows))
     return [[panel] for panel in panels]
 
 
@@ -96,9 +96,34 @@ class _Page:
                 own = not (alone or canvas.shared_legend)
                 legend = legend_of(self.figure, [panel.axes], width) if own else None
                 cells.append(Cell(panel, start, width, self._text(words, "axes"), legend))
-                wrap(cells[-1].title, width)
                 start += width + self.gap
             self.rows.append(cells)
+        self.room, self.alike = room, canvas.alike
+        if self.alike:
+            self._keep_outer_labels()
+
+    def _keep_outer_labels(self) -> None:
+        for row, below in zip(self.rows, [*self.rows[1:], []], strict=True):
+            for cell in row[1:]:
+                cell.panel.axes.set_ylabel("")
+                cell.panel.axes.tick_params(labelleft=False)
+            for cell in row[: len(below)]:
+                cell.panel.axes.set_xlabel("")
+
+    def _even_out(self) -> None:
+        """Give all the axes one width, in columns."""
+        columns = [list(filter(None, column)) for column in zip_longest(*self.rows)]
+        margins = [(max(c.left for c in cs), max(c.right for c in cs)) for cs in columns]
+        gap = self.gap / 2
+        inner = (self.room + gap - sum(left + right + gap for left, right in margins)) / len(
+            columns
+        )
+        start = self.edge
+        for column, (left, right) in zip(columns, margins, strict=True):
+            for cell in column:
+                cell.start, cell.width = start, left + inner + right
+                cell.left, cell.right = left, right
+            start += left + inner + right + gap
 
     def _text(self, words: str, kind: str) -> Text:
         size, weight = (mpl.rcParams[f"{kind}.title{key}"] for key in ("size", "weight"))  # type: ignore[index]
@@ -153,6 +178,11 @@ class _Page:
         )
 
     def place(self) -> None:
+        if self.alike:
+            self._even_out()
+        for row in self.rows:
+            for cell in row:
+                wrap(cell.title, cell.width)
         heights = self._row_heights()
         self.figure.set_size_inches(self.width / 72, self.height / 72)
         self.title.set_position(self._fraction(self.edge, self.edge))

@@ -24,6 +24,7 @@ DASHES = (
 )
 MOST_SERIES = len(MARKERS)
 STANDARD_ERRORS = 2
+EXACT = "Lines: exact"
 
 
 def color(series: int) -> Any:
@@ -58,8 +59,14 @@ def _guide(series: int) -> dict[str, Any]:
     return {"color": (color(series), 0.35), "linewidth": line_width(0.6), "linestyle": "-"}
 
 
+def exact_key(axes: Axes) -> None:
+    """Tell the legend that the lines are theory."""
+    axes.plot([], [], color=GREY, label=EXACT)
+
+
 def has_exact(rows: pd.DataFrame, quantity: str) -> bool:
-    return f"{quantity}_exact" in rows and bool(rows[f"{quantity}_exact"].notna().all())
+    exact = rows.get(f"{quantity}_exact")
+    return exact is not None and len(exact) > 0 and bool(exact.notna().all())
 
 
 def measured(
@@ -71,6 +78,7 @@ def measured(
     label: str | None = None,
     *,
     line: bool = True,
+    size: float = 1,
 ) -> None:
     """A quantity of a table against the column x: points with bars of ±2 SE.
 
@@ -92,12 +100,13 @@ def measured(
         reach = STANDARD_ERRORS * rows[f"{quantity}_se"].to_numpy(float)
         bars = {"color": color(series), "linewidth": line_width(0.8), "zorder": 3}
         axes.vlines(at, values - reach, values + reach, **bars)
-    # Markers thin out where they would hide the line.
     point = _point(series)
-    point["markersize"] *= 1 if len(at) <= 25 else 0.6
-    axes.plot(at, values, linestyle="none", zorder=4, clip_on=False, **point)
+    point["markersize"] *= size
     if label:
-        axes.plot([], [], label=label, **look, **_point(series))
+        axes.plot([], [], label=label, **look, **point)
+    if len(at) > 25:  # Or the markers would hide the line.
+        point["markersize"] *= 0.6
+    axes.plot(at, values, linestyle="none", zorder=4, **point)
 
 
 def theory(
@@ -128,6 +137,11 @@ def limit(
     _reference(axes, y, x, label=label, color=shade, zorder=2.5, **dots)
 
 
+def _hatched(shade: Any) -> dict[str, Any]:
+    hatching = withTickedStroke(spacing=marker_size(1.3), angle=55, length=0.65)
+    return {"color": shade, "linewidth": line_width(0.6), "path_effects": [hatching]}
+
+
 def bound(
     axes: Axes,
     y: ArrayLike,
@@ -136,9 +150,16 @@ def bound(
     series: int | None = None,
 ) -> None:
     """An upper bound: a thin line, hatched on the side that is ruled out."""
-    hatching = withTickedStroke(spacing=marker_size(1.3), angle=55, length=0.65)
-    look = {"color": GREY} if series is None else {"color": color(series)}
-    _reference(axes, y, x, label=label, linewidth=line_width(0.6), path_effects=[hatching], **look)
+    if series is None:
+        _reference(axes, y, x, label=label, **_hatched(GREY))
+    else:
+        _reference(axes, y, x, label=label, **_hatched(color(series)))
+        if x is not None:  # The series' marker at the end tells the bounds apart in grey.
+            axes.plot(np.ravel(x)[-1], np.ravel(y)[-1], **_point(series))
+
+
+def bound_key(axes: Axes, label: str) -> None:
+    axes.plot([], [], label=label, **_hatched(GREY))
 
 
 def floor(
@@ -168,6 +189,19 @@ def dots(
     look["markersize"] *= size
     look["markeredgewidth"] *= min(1, size)
     axes.plot(*points.T, linestyle="none", label=label, zorder=3, **look)
+
+
+def classes(axes: Axes, points: np.ndarray, positive: np.ndarray, size: float = 1) -> None:
+    """A sample with two labels."""
+    dots(axes, points[positive], 0, "Label +1", size)
+    dots(axes, points[~positive], 1, "Label −1", size)
+
+
+def query(
+    axes: Axes, at: tuple[float, float], label: str | None = "Query", size: float = 1
+) -> None:
+    look: dict[str, Any] = {"markersize": marker_size(2.2 * size), "markeredgewidth": 0}
+    axes.plot(*at, "*", color=INK, label=label, zorder=5, clip_on=False, **look)
 
 
 def note(

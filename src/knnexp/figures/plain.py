@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.histograms import draw_relative
-from knnexp.figures.scales import count_scale
+from knnexp.figures.scales import count_scale, tidy_scale
 from knnexp.figures.selection import groups, spread
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, listed, number
 
@@ -30,7 +30,7 @@ SUBJECTS = {
     "knn_error": "Error of K-NN classification",
     "nn_distance": "Distance to the K-th neighbour among n uniform points of [−1, 1]ᵈ",
     "epe": "Expected prediction error (EPE) at the origin, from n uniform points of [−1, 1]ᵈ",
-    "cube_edge": "Edge of the smallest cube at a corner of [0, 1]ᵈ that holds K of n uniform points",
+    "cube_edge": "Edge of the smallest corner cube of [0, 1]ᵈ that holds K of n uniform points",
     "pair_distance": "Distance between two uniform points of [0, 1]ᵈ",
 }
 _NOT_OPTIONS = {"simulation", "d", "n", "K", "seed", "trials"}
@@ -53,7 +53,7 @@ def _references(axes: Axes, lines: list[pd.DataFrame], x: str) -> None:
         return [(shared[:1] if shared[column].nunique() == 1 else shared, marks.INK)]
 
     if "twice_bayes_bound" in rows and rows["twice_bayes_bound"].notna().all():
-        marks.bound(axes, rows["twice_bayes_bound"], "2 × Bayes error, a bound as n → ∞")
+        marks.bound(axes, rows["twice_bayes_bound"], "2 × Bayes: bound as n → ∞")
     known = marks.has_exact(rows, "limit_error")
     # A limit that is the exact value at every n is already drawn.
     if known and not rows["limit_error_exact"].equals(rows.get("error_exact")):
@@ -66,6 +66,12 @@ def _references(axes: Axes, lines: list[pd.DataFrame], x: str) -> None:
         marks.floor(axes, curve[column], label, curve[x], shade)
 
 
+def _spans_decades(rows: pd.DataFrame, x: str, quantity: str) -> bool:
+    """Whether a log scale suits. It would hide the shares and squares that can be 0."""
+    values = rows[quantity]
+    return x != "d" and quantity not in ("bias2", "beyond") and values.max() > 50 * values.min() > 0
+
+
 def _panel(
     canvas: Canvas,
     title: str,
@@ -73,18 +79,18 @@ def _panel(
     x: str,
     series: list[tuple[str, pd.DataFrame, str]],
     width: float,
-) -> Axes:
+) -> None:
     """`series` holds a label, rows and a quantity for each."""
-    values = pd.concat([rows[quantity] for _, rows, quantity in series])
-    is_power_law = x != "d" and values.max() > 50 * values.min() > 0
-    log = is_power_law and not {"bias2", "beyond"} & {quantity for *_, quantity in series}
+    all_rows = pd.concat([rows for _, rows, _ in series])
+    log = all(_spans_decades(all_rows, x, quantity) for *_, quantity in series)
     axes = canvas.plot(title, x=AXIS_NAMES[x], y=y, log="y" if log else "", width=width)
-    count_scale(axes, pd.concat([rows[x] for _, rows, _ in series]))
+    count_scale(axes, all_rows[x])
     for index, (label, rows, quantity) in enumerate(series):
         marks.measured(axes, rows, x, quantity, index, label)
     if errors := [rows for _, rows, quantity in series if quantity == "error"]:
         _references(axes, errors, x)
-    return axes
+    if any(marks.has_exact(rows, quantity) for _, rows, quantity in series):
+        marks.exact_key(axes)
 
 
 def _curves(canvas: Canvas, table: pd.DataFrame, study: dict[str, Any]) -> str:
@@ -105,14 +111,11 @@ def _curves(canvas: Canvas, table: pd.DataFrame, study: dict[str, Any]) -> str:
 
     if len(others) == 2:
         quantity, y = next(iter(quantities.items()))
-        panels = [
+        for value, rows in groups(table, others[1], MOST_PANELS):
             _panel(canvas, f"{others[1]} = {count(value)}", y, x, series(rows, quantity), 14.5)
-            for value, rows in groups(table, others[1], MOST_PANELS)
-        ]
-        if len({axes.get_yscale() for axes in panels}) == 1:
-            ends = [end for axes in panels for end in axes.get_ylim()]
-            for axes in panels:
-                axes.set_ylim(min(ends), max(ends))
+        for panel in canvas.panels:
+            tidy_scale(panel.axes, "y", _spans_decades(table, x, quantity))
+        canvas.compare_panels()
     elif not others and study["simulation"] in UNITS:
         together = [(name, table, quantity) for quantity, name in quantities.items()]
         _panel(canvas, "", UNITS[study["simulation"]], x, together, 20)
@@ -153,10 +156,6 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     if options := _options(study):
         caption += f" {options[0].upper()}{options[1:]}."
     caption += " " + error_bars(table, "pair" if "bin_0" in table else "training set")
-    if any(
-        marks.has_exact(rows, q)
-        for q in _quantities(table, study)
-        for _, rows in table.groupby("d")
-    ):
-        return caption + " Strong lines in the points' colours are exact values."
+    if any(marks.EXACT in panel.axes.get_legend_handles_labels()[1] for panel in canvas.panels):
+        return caption + " Lines in full colour are exact values."
     return caption + (" Faint lines only join the points." if len(table) > 1 else "")

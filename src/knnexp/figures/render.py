@@ -26,11 +26,10 @@ def compose(
     module: str, tables: Tables, studies: Studies, title: str | None = None
 ) -> tuple[Figure, str]:
     """The finished page and caption from this module's `draw`. Call it inside `styled`."""
-    title = " ".join((title or "").split())
-    canvas = Canvas(title)
+    canvas = Canvas(" ".join((title or "").split()))
     caption = import_module(module).draw(canvas, tables, studies)
     lay_out(canvas)
-    if title:
+    if title := canvas.title:
         caption = f"{title}{'' if title[-1] in '.?!' else '.'} {caption}"
     return canvas.figure, caption
 

@@ -23,7 +23,12 @@ class _Labels(Formatter):
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         if self.log and len(values) and (min(values) < 1e-3 or max(values) >= 1e4):
             return [self(x) if 1 <= x <= 10 else scientific(x, 6) for x in values]
-        tiny = 1e-9 * max(map(abs, values), default=0)
+        largest = max(map(abs, values), default=0)
+        if not self.log and 1e-3 < largest < 1e3:
+            exact = (p for p in range(12) if np.allclose(np.round(values, p), values, 0, 1e-12))
+            places = next(exact, 12)
+            return [f"{x:z.{places}f}".replace("-", "−") for x in values]
+        tiny = 1e-9 * largest
         labels = [self(x if self.log or abs(x) > tiny else 0) for x in values]
         if len(set(labels)) < len(labels):
             return [f"{x:.10g}" for x in values]

@@ -1,0 +1,51 @@
+"""Noise², variance and bias² against K, stacked, for several d."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.scales import count_scale
+from knnexp.figures.selection import closest, groups
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, listed, number
+from knnexp.targets import BUMP_DECAY
+
+MOST_PANELS = 4
+
+
+def _stack(axes: Axes, rows: pd.DataFrame) -> None:
+    ks = rows["K"].to_numpy(float)
+    parts = rows[["noise2", "variance_exact", "bias2_exact"]].to_numpy().T
+    if len(ks) == 1:  # A bar, where there is no curve to fill under.
+        ks, parts = ks * np.array([0.8, 1.25]), parts.repeat(2, axis=1)
+    colors = [marks.SHADE, (marks.color(2), 0.6), (marks.color(1), 0.4)]
+    axes.stackplot(ks, parts, labels=["Noise²", "Variance", "Bias²"], colors=colors, linewidth=0)
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    canvas.headline("A larger K trades variance for bias, at a price that rises with d")
+    table = closest(tables["bias_variance_vs_k"], n=1000)
+    table = table[table["d"].isin(sorted(set(table["d"]))[:MOST_PANELS])]
+    best_ks = []
+    for d, rows in groups(table, "d", MOST_PANELS):
+        axes = canvas.plot(
+            f"d = {count(d)}", x=AXIS_NAMES["K"], y="Squared error", width=11, letter=False
+        )
+        count_scale(axes, rows["K"])
+        _stack(axes, rows)
+        marks.measured(axes, rows, "K", "epe", 0, "EPE", size=0.85)
+        best = rows.loc[[rows["epe_exact"].idxmin()]]
+        marks.ring(axes, best["K"], best["epe_exact"], "Best K")
+        marks.note(
+            axes, count(best["K"].item()), (best["K"].item(), best["epe_exact"].item()), (0, 0.8)
+        )
+        axes.set_ylim(0, 1.15 * max(rows["epe_exact"].max(), rows["epe"].max()))
+        best_ks.append(f"{count(best['K'].item())} at d = {count(d)}")
+    canvas.compare_panels()
+    return (
+        "The expected prediction error (EPE) of K-NN at the origin, stacked from its exact parts. The "
+        f"target is f(x) = exp(−{BUMP_DECAY:g}‖x‖²) with noise of standard deviation "
+        f"{number(studies['bias_variance_vs_k']['noise'])}, on {fixed(table, 'n')} uniform points of "
+        f"[−1, 1]ᵈ. Of the K tried, the best is {listed(best_ks)}. {error_bars(table)}"
+    )

@@ -1,0 +1,34 @@
+"""Training and test error against K."""
+
+from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.scales import count_scale
+from knnexp.figures.selection import closest
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    rows = closest(tables["choice_of_k"], d=2, n=500)
+    best = rows.loc[[rows["error"].idxmin()]]
+    k, bayes = best["K"].item(), rows["bayes_error_exact"].iloc[0]
+    is_between = rows["K"].min() < k < rows["K"].max()
+    canvas.headline(
+        "Too small a K and too large a K both do harm"
+        if is_between
+        else "Test and training error against K"
+    )
+    axes = canvas.plot(x=AXIS_NAMES["K"], y="Error")
+    count_scale(axes, rows["K"])
+    marks.measured(axes, rows, "K", "error", 0, "Test error")
+    marks.measured(axes, rows, "K", "train_error", 1, "Training error")
+    marks.floor(axes, bayes, "Bayes error")
+    marks.ring(axes, k, best["error"], f"Best: K = {count(k)}")
+    caption = (
+        f"Error of K-NN on the waves problem, for {fixed(rows, 'd', 'n')}. Of the K tried, "
+        f"{count(k)} has the least test error, {number(best['error'].item())}, against a Bayes "
+        f"error of {number(bayes)}. A training point is its own nearest neighbour, so the training "
+        "error flatters a small K"
+    )
+    if len(first := rows[rows["K"] == 1]):
+        caption += f": at K = 1 it is {number(first['train_error'].item())}"
+    return f"{caption}. {error_bars(rows)}"

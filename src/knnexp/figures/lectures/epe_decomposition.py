@@ -1,0 +1,26 @@
+"""EPE, variance and bias² on the bump, against d."""
+
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.parts import draw_parts, leading_part
+from knnexp.figures.selection import closest, groups
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars
+from knnexp.targets import BUMP_DECAY
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    table = closest(tables["epe_decomposition"], K=1)
+    rule = f"{count(table['K'].iloc[0])}-NN"
+    shown = groups(table, "n", 3)
+    for n, rows in shown:
+        axes = canvas.plot(f"n = {count(n)}", x=AXIS_NAMES["d"], y="Squared error", width=14.5)
+        draw_parts(axes, rows)
+    canvas.compare_panels()
+    part, numbers = leading_part(shown[0][1])
+    largest_d = count(shown[0][1]["d"].max())
+    canvas.headline(f"On the bump, the error of {rule} at d = {largest_d} is mostly {part}")
+    return (
+        f"The expected prediction error (EPE) of {rule} at the origin is variance + bias². The target "
+        f"is f(x) = exp(−{BUMP_DECAY:g}‖x‖²), without noise, on n uniform points of [−1, 1]ᵈ. Once "
+        "the neighbours are far away, every estimate is near 0 where the truth is 1. "
+        f"{numbers} {error_bars(table)} Lines are exact."
+    )

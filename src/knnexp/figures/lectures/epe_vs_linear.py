@@ -1,0 +1,69 @@
+"""The EPE of nearest neighbours over that of least squares."""
+
+import numpy as np
+import pandas as pd
+
+from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.scales import count_scale
+from knnexp.figures.selection import closest
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, listed, number
+
+# For each target: the study of K-NN, and that of least squares.
+PAIRS = {
+    "linear": ("epe_vs_linear", "least_squares_linear"),
+    "cubic": ("epe_noisy_cubic", "least_squares_cubic"),
+}
+
+
+def _ratio(knn: pd.DataFrame, line: pd.DataFrame) -> pd.DataFrame:
+    """At the d and n that both studies have. The SE takes the two as independent."""
+    both = knn.merge(line, on=["d", "n"], suffixes=("", "_line"))
+    ratio = both["epe"] / both["epe_line"]
+    relative = np.hypot(both["epe_se"] / both["epe"], both["epe_se_line"] / both["epe_line"])
+    return both[["d", "n"]].assign(ratio=ratio, ratio_se=ratio * relative)
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    canvas.headline("A rigid model that is nearly right escapes the curse")
+    errors = canvas.plot("The two methods", x=AXIS_NAMES["d"], y="EPE")
+    ratios, setups, shown = {}, {}, []
+    for series, (target, (knn_study, line_study)) in enumerate(PAIRS.items()):
+        knn = closest(tables[knn_study], K=1, n=500)
+        line = closest(tables[line_study], n=knn["n"].iloc[0])
+        rule = f"{count(knn['K'].iloc[0])}-NN"
+        for rows, method, look in ((knn, rule, series), (line, "Least squares", series + 2)):
+            marks.measured(errors, rows, "d", "epe", look, f"{method}, {target}")
+            setups[f"{method.lower().replace('nn', 'NN')} on the {target} target"] = fixed(
+                rows, "n"
+            )
+            shown.append(rows)
+        if len(ratio := _ratio(knn, line)):
+            ratios[series, f"{rule}, {target}"] = ratio
+    everything = pd.concat(shown)
+    count_scale(errors, everything["d"])
+    noise2 = everything["noise2"].iloc[0]
+    marks.floor(errors, noise2, "Noise²")
+    same_n = len(set(setups.values())) == 1
+    sizes = fixed(everything, "n") if same_n else listed(f"{n} ({s})" for s, n in setups.items())
+    caption = (
+        f"The expected prediction error (EPE) at the origin, from {sizes} uniform points of [−1, 1]ᵈ "
+        f"with noise of variance {number(noise2)}. The linear target is x₁ and the cubic one "
+        "½(x₁ + 1)³, on which least squares is biased. The lines for nearest neighbours are exact."
+    )
+    if ratios:
+        axes = canvas.plot("Their ratio", x=AXIS_NAMES["d"], y="EPE over that of least squares")
+        count_scale(axes, everything["d"])
+        for (series, _), ratio in ratios.items():
+            marks.measured(axes, ratio, "d", "ratio", series)
+        marks.landmark(axes, 1, "Equally good")
+        starts = (
+            f"{number(r['ratio'].iloc[0])} ({name}, {fixed(r, 'd')})"
+            for (_, name), r in ratios.items()
+        )
+        caption = (
+            f"(a) {caption} (b) The ratio starts at {listed(starts)}. A single neighbour passes on its "
+            "own noise in full, which doubles the EPE even when it is close."
+        )
+    canvas.shared_legend = True
+    return f"{caption} {error_bars(everything)}"

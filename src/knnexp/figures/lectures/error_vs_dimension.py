@@ -1,0 +1,58 @@
+"""At a fixed n the error climbs with d, and the finite-sample bound soon says nothing."""
+
+import pandas as pd
+
+from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.scales import count_scale
+from knnexp.figures.selection import closest, groups
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+
+GUESSING = 0.5
+
+
+def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> str:
+    axes = canvas.plot("The bound goes vacuous", x=AXIS_NAMES[x], y="Bound on the error", log="y")
+    rows = pd.concat([line for _, line in lines])
+    count_scale(axes, rows[x])
+    for series, (_, line) in enumerate(lines):
+        marks.bound(axes, line["finite_sample_bound"], None, line[x], series)
+    marks.bound_key(axes, "Upper bounds")
+    marks.landmark(axes, GUESSING, None)
+    top = max(1.5 * rows["finite_sample_bound"].max(), 3)
+    axes.axhspan(
+        1, top, color=marks.SHADE, alpha=0.6, linewidth=0, zorder=0, label="Above 1: says nothing"
+    )
+    axes.set_ylim(0.8 * GUESSING, top)
+    words = (
+        " (b) The bound 2R* + 4√d / n^(1/(d+1)) of Shalev-Shwartz and Ben-David, in the same "
+        "colours. As 2R* is already the error of guessing here, only its second term is of interest."
+    )
+    largest = rows[rows["n"] == rows["n"].max()]
+    if len(vacuous := largest[largest["finite_sample_bound"] > 1]):
+        words += f" It is above 1 at {fixed(vacuous, 'd', 'n')}."
+    return words
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    canvas.headline("In high dimensions, no sample of a practical size is near the limit")
+    table = closest(tables["error_vs_dimension"], K=1)
+    x, other = ("n", "d") if table["d"].nunique() == 1 < table["n"].nunique() else ("d", "n")
+    lines, first = groups(table, other, 4), table.iloc[0]
+    rule = f"{count(first['K'])}-NN"
+    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES[x], y="Test error")
+    count_scale(axes, table[x])
+    for series, (value, rows) in enumerate(lines):
+        marks.measured(axes, rows, x, "error", series, f"{other} = {count(value)}")
+    marks.landmark(axes, GUESSING, "Guessing")
+    marks.limit(axes, first["limit_error_exact"], "Limit as n → ∞")
+    marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")
+    canvas.shared_legend = True
+    caption = (
+        f"Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. In every "
+        f"dimension R* = {number(first['bayes_error_exact'])} and the limit as n → ∞ is "
+        f"{number(first['limit_error_exact'])}. {error_bars(table)}"
+    )
+    if "finite_sample_bound" in table and table["finite_sample_bound"].notna().all():
+        return f"(a) {caption}{_bounds(canvas, lines, x)}"
+    return caption

@@ -1,0 +1,38 @@
+"""With K large and K/n small, the error falls to the Bayes error."""
+
+from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.selection import closest
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    canvas.headline("With K large and K/n small, K-NN reaches the Bayes error")
+    table, limits = tables["large_k"], tables["large_k_limits"]
+    rows = closest(table, n=table["n"].max(), d=2)
+    ramp, constant = (limits[limits["problem"] == name] for name in ("ramp", "constant"))
+    bayes, simulated = ramp["bayes_error"].iloc[0], f"Simulated, {fixed(rows, 'n')}"
+
+    axes = canvas.plot("The error", x=AXIS_NAMES["K"], y="Test error", log="x")
+    marks.measured(axes, rows, "K", "error", 0, simulated, line=False)
+    marks.limit(axes, ramp["limit_error"], "Limit as n → ∞", ramp["K"], marks.color(0))
+    marks.floor(axes, bayes, "Bayes error R*")
+
+    axes = canvas.plot("What is left above R*", x=AXIS_NAMES["K"], y="Test error − R*", log="xy")
+    excess = rows.assign(error=rows["error"] - bayes)
+    marks.measured(axes, excess[excess["error"] > 0], "K", "error", 0, line=False)
+    left = ramp["limit_error"] - bayes
+    marks.limit(axes, left, None, ramp["K"], marks.color(0))
+    steady = constant["bayes_error"].iloc[0]
+    falling = (constant["limit_error"] - steady).clip(lower=left.min() / 1000)
+    label = f"Limit where η = {number(1 - steady)} everywhere"
+    marks.theory(axes, constant["K"], falling, 1, label)
+    axes.set_ylim(left.min() / 3, 0.5)
+    canvas.shared_legend = True
+    return (
+        f"(a) Error of K-NN on the ramp problem, η(x) = x₁, for {fixed(rows, 'd', 'n')}, and its "
+        f"limit as n → ∞ out to K = {count(ramp['K'].max())}. The Bayes error is "
+        f"R* = {number(bayes)}. (b) The same, less R*. On the ramp, where η passes through 1/2, the "
+        f"gap shrinks like 1/K. Where η = {number(1 - steady)} everywhere, it shrinks "
+        f"exponentially. {error_bars(rows)}"
+    )

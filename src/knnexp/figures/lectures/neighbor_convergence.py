@@ -1,0 +1,59 @@
+"""The square fills up, and the neighbour closes in."""
+
+import numpy as np
+from matplotlib.patches import Circle, Rectangle
+
+from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.selection import closest, groups
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed
+from knnexp.problems import centered_cube
+from knnexp.search import nearest_neighbors
+
+SIZES, SEED = (10, 50, 250, 1250), 2
+# From one square to the next, across and down.
+STEP = (2.2, 2.5)
+
+
+def _squares(canvas: Canvas) -> None:
+    axes = canvas.picture("The square fills up", shape=4.9 / 4.3, width=17)
+    axes.set(xlim=(-1.05, 3.25), ylim=(-3.55, 1.35))
+    points = centered_cube(np.random.default_rng(SEED), (max(SIZES), 2))
+    for place, n in enumerate(SIZES):
+        x, y = place % 2 * STEP[0], -(place // 2) * STEP[1]
+        distances, rows = nearest_neighbors(points[:n], np.zeros((1, 2)), 1)
+        thin = marks.line_width(0.6)
+        axes.add_patch(Rectangle((x - 1, y - 1), 2, 2, fill=False, color=marks.GREY, lw=thin))
+        shifted = points[:n] + np.array([x, y])
+        size = marks.marker_size(1.25 * n**-0.2)
+        axes.plot(*shifted.T, "o", color=marks.GREY, markersize=size, markeredgewidth=0)
+        reach = Circle((x, y), distances.item(), color=marks.color(4), alpha=0.25, linewidth=0)
+        axes.add_patch(reach)
+        axes.plot(
+            *shifted[rows[0]].T,
+            "o",
+            color=marks.color(4),
+            markersize=0.8 * marks.marker_size(),
+            zorder=6,
+            label="Its neighbour",
+        )
+        marks.query(axes, (x, y), size=0.7)
+        marks.note(axes, f"n = {count(n)}", (x, y + 1), (0, 0.1))
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    canvas.headline("As n grows, the nearest neighbour closes in on the query")
+    _squares(canvas)
+    table = closest(tables["neighbor_convergence"], K=1)
+    k = table["K"].iloc[0]
+    title = "Its distance falls to 0" if k == 1 else f"Distance to neighbour {count(k)}"
+    axes = canvas.plot(title, x=AXIS_NAMES["n"], y="Mean distance", log="xy", width=24)
+    for series, (d, rows) in enumerate(groups(table, "d", marks.MOST_SERIES)):
+        marks.measured(axes, rows, "n", "distance", series, f"d = {count(d)}")
+    marks.exact_key(axes)
+    return (
+        "(a) A growing uniform sample of [−1, 1]², with the empty disc between the query and its "
+        "nearest neighbour. (b) The mean distance from the origin to its K-th neighbour in "
+        f"[−1, 1]ᵈ, for {fixed(table, 'K')}. For large n it falls like the d-th root of 1/n: in "
+        f"every dimension it tends to 0, but ever more slowly. {error_bars(table)} Lines are exact."
+    )

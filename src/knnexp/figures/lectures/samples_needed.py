@@ -1,0 +1,77 @@
+"""The n that keeps the EPE under a threshold, against d."""
+
+import numpy as np
+import pandas as pd
+
+from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.scales import count_scale
+from knnexp.figures.selection import closest, groups
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, listed, number
+from knnexp.targets import BUMP_DECAY
+
+NEAR_D = 10
+
+
+def _crossing(n: np.ndarray, epe: np.ndarray, threshold: float) -> float:
+    """Where the curve last comes down through the threshold, or NaN if the grid does not show it."""
+    above = np.flatnonzero(epe > threshold)
+    if not len(above) or above[-1] == len(n) - 1:
+        return np.nan
+    pair = [above[-1] + 1, above[-1]]
+    return float(np.exp(np.interp(threshold, epe[pair], np.log(n[pair]))))
+
+
+def _crossings(table: pd.DataFrame, threshold: float) -> pd.DataFrame:
+    """For each d: the simulated n, and the n of the curves 2 SE lower and higher."""
+    found = []
+    for d, rows in table.groupby("d"):
+        n, epe, se = rows[["n", "epe", "epe_se"]].to_numpy(float).T
+        shifts = (0, -marks.STANDARD_ERRORS * se, marks.STANDARD_ERRORS * se)
+        found.append((d, *(_crossing(n, epe + shift, threshold) for shift in shifts)))
+    return pd.DataFrame(found, columns=["d", "n", "low", "high"]).dropna(subset="n")
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    canvas.headline("The sample that 1-NN needs grows faster than exponentially with d")
+    table, sizes = closest(tables["samples_needed"], K=1), tables["sample_sizes"]
+    threshold, k = sizes["threshold"].iloc[0], table["K"].iloc[0]
+    goal = f"EPE ≤ {number(threshold)}"
+
+    axes = canvas.plot(f"EPE of {count(k)}-NN", x=AXIS_NAMES["n"], y="EPE", log="x", width=15.5)
+    for series, (d, rows) in enumerate(groups(table, "d", 5)):
+        marks.measured(axes, rows, "n", "epe", series, f"d = {count(d)}", size=0.7)
+    marks.landmark(axes, threshold, "Goal")
+
+    near = sizes[sizes["d"] <= NEAR_D]
+    axes = canvas.plot(f"n for {goal}", x=AXIS_NAMES["d"], y="Points needed", log="y", width=14)
+    count_scale(axes, near["d"])
+    axes.plot(near["d"], near["n_exact"], color=marks.INK, label="Exact")
+    found = _crossings(table, threshold)
+    found = found[(found["d"] <= NEAR_D) & (k == 1)]
+    if len(found):
+        axes.vlines(found["d"], found["low"], found["high"], color=marks.INK)
+        axes.plot(
+            found["d"],
+            found["n"],
+            "o",
+            color=marks.INK,
+            mfc="white",
+            mew=marks.line_width(0.75),
+            label="Read off (a)",
+        )
+
+    axes = canvas.plot("Further out", x=AXIS_NAMES["d"], y="Points needed", log="y", width=14)
+    axes.plot(sizes["d"], sizes["n_exact"], color=marks.INK, label="Exact")
+    atoms = tables["sampling_density"]["atoms"].iloc[0]
+    marks.landmark(axes, atoms, "Atoms in the universe")
+
+    examples = [near.iloc[-1], sizes.iloc[-1]]
+    needed = listed(f"{number(row['n_exact'], 2)} at d = {count(row['d'])}" for row in examples)
+    return (
+        f"(a) The expected prediction error (EPE) of {count(k)}-NN at the origin, for "
+        f"f(x) = exp(−{BUMP_DECAY:g}‖x‖²) without noise. {error_bars(table)} Lines are exact. (b) The n "
+        f"from which 1-NN has {goal}"
+        f"{', with the n at which the simulated curves cross that level' if len(found) else ''}. "
+        f"(c) The same from theory alone. It takes {needed}."
+    )

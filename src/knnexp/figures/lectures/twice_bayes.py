@@ -1,0 +1,44 @@
+"""The limit of 1-NN lies between the Bayes error and twice that."""
+
+import pandas as pd
+
+from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.selection import closest, groups
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+
+
+def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
+    first, rule = rows.iloc[0], f"{count(rows['K'].iloc[0])}-NN"
+    axes = canvas.plot(f"{rule} settles at its limit", x=AXIS_NAMES["n"], y="Test error", log="x")
+    marks.measured(axes, rows, "n", "error", 0, f"{rule}, simulated")
+    marks.limit(axes, first["limit_error_exact"], "Limit as n → ∞")
+    marks.bound(axes, 2 * first["bayes_error_exact"], "Bound on the limit, 2R*")
+    marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")
+    axes.set_ylim(bottom=0)
+    return (
+        f"(a) Error of {rule} on the waves problem, for {fixed(rows, 'd')}. It tends to "
+        f"{number(first['limit_error_exact'])}, between the Bayes error "
+        f"R* = {number(first['bayes_error_exact'])} and 2R*. The bound holds for the limit, not at "
+        f"every n. {error_bars(rows)}"
+    )
+
+
+def _limits(canvas: Canvas, table: pd.DataFrame) -> str:
+    axes = canvas.plot("The limit, at any noise", x="Bayes error R*", y="Error as n → ∞")
+    for series, (k, rows) in enumerate(groups(table, "K", 3)):
+        marks.theory(axes, rows["bayes_error"], rows["limit_error"], series, f"K = {count(k)}")
+    top = table["bayes_error"].max()
+    marks.bound(axes, [0, top], "2R*", x=[0, top / 2])
+    marks.floor(axes, [0, top], "R*", x=[0, top])
+    axes.set(xlim=(0, top), ylim=(0, 1.04 * top))
+    return (
+        "(b) The exact limit where the noise is the same at every x. For K = 1 it is 2R*(1 − R*), "
+        "the bound of Cover and Hart, and a larger K brings it down towards R*."
+    )
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    canvas.headline("With endless data, 1-NN errs at most twice as often as the best rule")
+    rows = closest(tables["twice_bayes"], K=1, d=2)
+    return f"{_against_n(canvas, rows)} {_limits(canvas, tables['vote_limits'])}"
