@@ -5,20 +5,38 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
+# A user's config adds to the lectures, unless it says `lectures: false`.
+if str(config.get("lectures")).lower() not in ("false", "no", "off", "0"):
 
-configfile: workflow.basedir + "/config/config.yaml"
+    configfile: workflow.basedir + "/config/config.yaml"
+    configfile: workflow.basedir + "/config/datasets.yaml"
 
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/studies.smk"
+include: "workflow/rules/datasets.smk"
 include: "workflow/rules/lectures.smk"
+include: "workflow/rules/figures.smk"
 
 
 rule all:
     default_target: True
     input:
         for_each("<results>/checks/{name}.json", plan.studies),
-        rules.tabulate_theory.output,
+        for_each("<results>/previews/{name}.svg", plan.figures),
+        lecture_tables,
+
+
+# The name of this target is what asks for the study `faces`, which is `on_request`.
+rule faces:
+    input:
+        rules.all.input,
+
+
+rule tables:
+    input:
+        for_each("<results>/checks/{name}.json", plan.studies),
+        lecture_tables,
 
 
 include: "workflow/rules/safety.smk"

@@ -7,13 +7,13 @@ from sklearn.decomposition import PCA
 
 from knnexp.data import geometry
 from knnexp.data.geometry import (
-    bayes_range,
     components_needed,
     intrinsic_dimension,
     principal_axes,
     without_own_row,
 )
 from knnexp.search import nearest_neighbors
+from knnexp.theory.limits import bayes_range
 
 
 @pytest.fixture

@@ -4,7 +4,12 @@ from typing import Any
 
 import pandas as pd
 
+from knnexp.analysis.pooling import tabulate_scores
+from knnexp.analysis.reading import read_data
+from knnexp.analysis.scoring import score
+from knnexp.analysis.sizes import sizes_of
 from knnexp.pipeline.resources import require_fit
+from knnexp.simulations.dataset import Dataset
 from knnexp.simulations.runner import simulate
 from knnexp.simulations.synthetic import SyntheticStudy
 from knnexp.studies.parsing import parse_study
@@ -25,6 +30,9 @@ def run_study(
     study = parse_study((settings or {}) | keys)
     study.try_out()
     require_fit(study)
+    if isinstance(study, Dataset):
+        data = read_data(study)
+        return rounded(tabulate_scores(score(study, data, threads), sizes_of(study, data))[1])
     assert isinstance(study, SyntheticStudy)
     _, table = tabulate(study, simulate(study, threads))
     check_rows(table.to_dict("records")).require("this study")

@@ -8,15 +8,18 @@ from knnexp.lectures.syllabus import THEORY_TABLES
 from knnexp.pipeline.plan import Plan
 from knnexp.pipeline.resources import work
 from knnexp.pipeline.sources import code_digest
+from knnexp.studies.yaml_file import check_yaml
 
 try:
+    for file in workflow.configfiles:
+        check_yaml(file)
     plan = Plan(config)
 except KnnexpError as error:
     sys.exit(f"Error: {error}")
 
 if workflow.is_main_process:
     for note in plan.notes():
-        logger.warning(note)
+        logger.warning(f"Note: {note}")
 
 
 def any_of(names):
@@ -34,14 +37,46 @@ def for_each(pattern, names):
     return lambda wildcards: expand(pattern, name=wanted(names))
 
 
+def study_of(wildcards):
+    return wildcards.get("study") or wildcards.dataset
+
+
 def job_files(wildcards):
-    return [f"<results>/jobs/{wildcards.study}/{job}.json" for job in plan.jobs[wildcards.study]]
+    study = study_of(wildcards)
+    return [f"<results>/jobs/{study}/{job}.json" for job in plan.jobs[study]]
 
 
 def job_work(wildcards):
-    return work(plan.jobs[wildcards.study][wildcards.job])
+    """The size of a job, or of its whole study for a rule with no `job` wildcard."""
+    study = study_of(wildcards)
+    return work(plan.jobs[study].get(wildcards.get("job"), plan.studies[study]))
 
 
-def table_recipe(wildcards):
-    code = code_digest("knnexp.tables.pooling", "knnexp.tables.storage", libraries=("scipy", "pandas"))
-    return plan.recipe(wildcards.study) | {"code": code}
+def job_threads(wildcards):
+    return job_work(wildcards).threads
+
+
+def job_memory(wildcards, threads, attempt):
+    return attempt * job_work(wildcards).mem_mb(threads)
+
+
+def job_minutes(wildcards, threads, attempt):
+    return attempt * job_work(wildcards).minutes(threads)
+
+
+def table_recipe(*modules):
+    """A params function: the study's recipe, and the code that makes a table of it."""
+    code = code_digest(*modules, "knnexp.tables.storage", libraries=("scipy", "pandas"))
+    return lambda wildcards: plan.recipe(study_of(wildcards)) | {"code": code}
+
+
+def evidence():
+    """The tables that the claims may look at."""
+    studies = wanted(plan.lecture_studies)
+    return [*THEORY_TABLES, *(table for study in studies for table in plan.tables_of(study))]
+
+
+def lecture_tables(wildcards):
+    return expand("<results>/tables/{table}.md", table=plan.reading_tables) + expand(
+        "<results>/tables/{table}.csv", table=THEORY_TABLES if plan.config.lectures else []
+    )

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from knnexp.pipeline.seals import is_sealed
+from knnexp.pipeline.summary import summary
 
 
 def remake_unless_sealed(guarded, wildcards):
@@ -20,3 +21,13 @@ if workflow.is_main_process:
     for guarded in workflow.rules:
         if "seal" in guarded.output.keys():
             guarded.set_input(partial(remake_unless_sealed, guarded))
+
+
+onsuccess:
+    try:
+        print(
+            summary(plan, (file for job in workflow.dag.jobs for file in job.output)),
+            flush=True,
+        )
+    except KnnexpError as error:
+        sys.exit(f"Error: {error}")

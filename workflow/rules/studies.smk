@@ -2,7 +2,7 @@
 
 
 wildcard_constraints:
-    study=any_of(plan.studies),
+    study=any_of(name for name in plan.studies if name not in plan.datasets),
     job=r"\w+",
 
 
@@ -16,10 +16,10 @@ rule simulate_cells:
         "<results>/benchmarks/simulate_cells/{study}/{job}.tsv"
     conda:
         "../envs/knnexp.yaml"
-    threads: lambda wildcards: job_work(wildcards).threads
+    threads: job_threads
     resources:
-        mem_mb=lambda wildcards, threads, attempt: attempt * job_work(wildcards).mem_mb(threads),
-        runtime=lambda wildcards, threads, attempt: attempt * job_work(wildcards).minutes(threads),
+        mem_mb=job_memory,
+        runtime=job_minutes,
     params:
         recipe=lambda wildcards: plan.recipe(wildcards.study, wildcards.job),
     script:
@@ -44,7 +44,7 @@ rule tabulate_study:
         mem_mb=500,
         runtime=10,
     params:
-        recipe=table_recipe,
+        recipe=table_recipe("knnexp.tables.pooling"),
     script:
         "../scripts/tabulate_study.py"
 
@@ -52,7 +52,7 @@ rule tabulate_study:
 # A rule of its own, because a job that fails loses its outputs and the table must stay.
 rule check_theory:
     input:
-        table=rules.tabulate_study.output.table,
+        table="<results>/tables/{study}.csv",
     output:
         check="<results>/checks/{study}.json",
         seal="<results>/.seals/check_theory/{study}",
@@ -60,6 +60,8 @@ rule check_theory:
         "<results>/logs/check_theory/{study}.log",
     benchmark:
         "<results>/benchmarks/check_theory/{study}.tsv"
+    wildcard_constraints:
+        study=any_of(plan.studies),
     localrule: True
     conda:
         "../envs/knnexp.yaml"

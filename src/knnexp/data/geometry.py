@@ -109,22 +109,6 @@ def _inverse_mean(values: np.ndarray) -> float | None:
     return float(1 / values.mean()) if values.sum() > _TIE * len(values) else None
 
 
-def bayes_range(one_nn_error: float, classes: int) -> tuple[float, float]:
-    """Return the lowest and highest Bayes error that a limiting 1-NN error allows.
-
-    This inverts Cover and Hart's R* <= R <= R* (2 - R* M / (M - 1)) for M classes, which holds as
-    n grows without bound. No Bayes error passes (M - 1) / M, the error of a blind guess.
-    """
-    if classes < 2 or not 0 <= one_nn_error <= 1:
-        raise KnnexpError(
-            "The range of the Bayes error needs 2 or more classes and an error from 0 to 1, "
-            f"not {classes} and {one_nn_error}."
-        )
-    guessing = (classes - 1) / classes
-    high = min(float(one_nn_error), guessing)
-    return high / (1 + math.sqrt(1 - high / guessing)), high
-
-
 def without_own_row(
     distances: np.ndarray, indices: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

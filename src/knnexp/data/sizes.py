@@ -4,6 +4,7 @@ import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from knnexp.data.layout import find_layout
@@ -32,7 +33,8 @@ def measure(source: str | Path) -> tuple[int, int]:
     path = Path(source).expanduser()
     kind = file_format(path)
     with reading(path):
-        rows, columns = {"text": _text, "parquet": _parquet, "npz": _npz}[kind](path)
+        status = path.stat()
+        rows, columns = _shape(path, kind, status.st_size, status.st_mtime_ns)
     if columns > MAX_COLUMNS:
         raise KnnexpError(
             f"{path} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
@@ -75,6 +77,12 @@ def reading(path: Path) -> Iterator[None]:
             f"{path} cannot be read as a {path.suffix} file ({error}). Check that you may read "
             "it, or save it again."
         ) from error
+
+
+@lru_cache(maxsize=32)
+def _shape(path: Path, kind: str, _size: int, _changed: int) -> tuple[int, int]:
+    """Remembered for each state of the file, since every job's resources ask for it."""
+    return {"text": _text, "parquet": _parquet, "npz": _npz}[kind](path)
 
 
 def _text(path: Path) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from knnexp.figures.catalog import LECTURE_FIGURES
 from knnexp.lectures.syllabus import READING_TABLES, THEORY_TABLES, is_lecture_study
 from knnexp.pipeline.resources import require_fit
 from knnexp.pipeline.sources import code_digest, file_digest
+from knnexp.simulations.dataset import READING_KEYS
 from knnexp.studies.config import parse_config
 from knnexp.studies.study import Study
 
@@ -27,7 +28,7 @@ class Plan:
         self._waiting = {
             name
             for name, study in self.studies.items()
-            if study.on_request and not any(Path(self.results, "jobs", name).glob("[!.]*"))
+            if study.on_request and not any(Path(self.results, "jobs", name).rglob("[!.]*.*"))
         }
         self.jobs = {name: _jobs_of(name, study) for name, study in self.studies.items()}
         self._file_digests = {
@@ -47,7 +48,7 @@ class Plan:
             word = name.casefold()
             # A lecture figure may stand in for the plot of a study that it shows.
             is_figure = word in LECTURE_FIGURES and name not in LECTURE_FIGURES[word]
-            is_table = word in THEORY_TABLES or word == READING_TABLES[0]
+            is_table = word in THEORY_TABLES or word == "claims"
             if is_figure or is_table:
                 raise KnnexpError(f"Study {name!r}: the lectures use this name. Choose another.")
 
@@ -56,6 +57,11 @@ class Plan:
         """The studies that are set up as the lectures need them."""
         lectures = self.config.lectures
         return [name for name, s in self.studies.items() if lectures and is_lecture_study(name, s)]
+
+    @cached_property
+    def reading_tables(self) -> list[str]:
+        at_hand = {*self.lecture_studies, *THEORY_TABLES, "claims"}
+        return [table for table in READING_TABLES if self.config.lectures and table in at_hand]
 
     @cached_property
     def lecture_figures(self) -> dict[str, tuple[str, ...]]:
@@ -70,19 +76,42 @@ class Plan:
     @cached_property
     def figures(self) -> dict[str, tuple[str, ...]]:
         """Every figure with its tables: the lectures', then one for each other study."""
-        others = {name: (name,) for name in self.studies if name not in self.lecture_figures}
-        return self.lecture_figures | others
+        others = {name: self.tables_of(name) for name in self.studies}
+        return self.lecture_figures | {
+            n: t for n, t in others.items() if n not in self.lecture_figures
+        }
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        return [name for name, study in self.studies.items() if study.simulation == "dataset"]
+
+    def tables_of(self, name: str) -> tuple[str, ...]:
+        """A study's tables, as paths under `tables/` without the ending."""
+        parts = ["spectrum", "distances", "profile"] if name in self.datasets else []
+        if getattr(self.studies[name], "data", None) == "faces":
+            parts.append("rebuilt")
+        return (name, *(f"{name}/{part}" for part in parts))
 
     def recipe(self, name: str, job: str | None = None) -> dict[str, Any]:
         """All that the numbers of a study, or of one of its jobs, depend on."""
         study = self.studies[name] if job is None else self.jobs[name][job]
-        code = code_digest(
-            type(study).__module__, "knnexp.simulations.runner", libraries=("numpy",)
-        )
+        runner = "knnexp.analysis.scoring" if name in self.datasets else "knnexp.simulations.runner"
+        code = code_digest(type(study).__module__, runner, libraries=("numpy",))
         return {
             "study": study.settings(),
             "files": self._file_digests[name],
             "simulation_code": code,
+        }
+
+    def data_recipe(self, name: str, module: str, *keys: str) -> dict[str, Any]:
+        """For a step that needs just a data set, and these keys of its study."""
+        settings = self.studies[name].settings()
+        return {
+            "study": {
+                k: settings[k] for k in ("simulation", *READING_KEYS, *keys) if k in settings
+            },
+            "files": self._file_digests[name],
+            "code": code_digest(module, libraries=("numpy",)),
         }
 
     def notes(self) -> list[str]:
@@ -90,7 +119,7 @@ class Plan:
         lines = [
             f"Study {name!r}: left out {count} (d, n, K) with {study.reason_for_exclusion()}."
             for name, study in self.studies.items()
-            if (count := study.left_out())
+            if name not in self._waiting and (count := study.left_out())
         ]
         undrawn = [figure for figure in LECTURE_FIGURES if figure not in self.lecture_figures]
         if self.config.lectures and undrawn:

@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 from functools import singledispatch
 
+from knnexp.data.sizes import measure
 from knnexp.errors import KnnexpError
+from knnexp.simulations.dataset import Dataset
 from knnexp.simulations.epe import Epe
 from knnexp.simulations.knn_error import LARGEST_BLOCK, KnnError
 from knnexp.simulations.one_query import LARGE_BLOCK, OneQueryStudy
@@ -82,6 +84,22 @@ def _pair_distance(study: PairDistance) -> Work:
     pairs = len(study.seed) * study.trials
     tasks = len(study.seed) * sum(math.ceil(study.trials / study.batch_size(d)) for d in study.d)
     return Work(sum(4e-9 * pairs * (d + 10) for d in study.d), tasks, 10)
+
+
+@work.register
+def _dataset(study: Dataset) -> Work:
+    rows, columns = measure(study.data)
+    test_rows = measure(study.test)[0] if study.test else 0
+    folds = 1 if study.test else study.folds
+    queries = test_rows or min(rows, study.test_points) / folds
+    seconds = 0.0
+    for n, cells in study.sizes(rows, columns).items():
+        per_row = 1e-11 * (1 if study.metric == "euclidean" else 3) * (queries + min(n, 2000))
+        axes = (min(cells) < columns) * 3e-10 * n * columns * min(n, columns)
+        seconds += 0.01 * len(cells) + axes + per_row * n * sum(d + 8 for d in cells)
+    values = 4 * (rows + test_rows) * columns + 4 * min(rows, columns) ** 2
+    values += 8 * (queries + 2000) * min(study.K[-1], rows)
+    return Work(seconds * folds * len(study.seed), MOST_THREADS, shared_mb=8e-6 * values)
 
 
 def require_fit(job: Study, place: str = "Study") -> None:

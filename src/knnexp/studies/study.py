@@ -13,6 +13,8 @@ from knnexp.studies.fields import Seeds, as_list, one_of, unknown
 AXES = ("d", "n", "K", "seed")
 MOST_CELLS = 2_000_000
 
+FanOut = Annotated[tuple[Annotated[str, one_of("axis", AXES)], ...], BeforeValidator(as_list)]
+
 
 class Model(BaseModel):
     """A block of the config. A misspelt key is an error."""
@@ -37,9 +39,7 @@ class Study(Model):
 
     simulation: str = Field(description="What the study measures.")
     seed: Seeds = Field((0,), description="Seeds. The table pools them.")
-    fan_out: Annotated[
-        tuple[Annotated[str, one_of("axis", AXES)], ...], BeforeValidator(as_list)
-    ] = Field(("d",), description="The axes that are split into jobs. No result depends on it.")
+    fan_out: FanOut = Field(("d",), description="The axes that are split into separate jobs.")
     title: str | None = Field(None, description="A title for the figure and the report.")
     on_request: bool = Field(
         False, description="Run only once a target names the study; then keep it up to date."

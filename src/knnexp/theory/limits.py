@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from knnexp.errors import KnnexpError
 from knnexp.problems import WAVE_HEIGHT, WAVE_STEEPNESS, logistic
 from knnexp.theory.binomial import majority_chance
 
@@ -86,3 +87,19 @@ def cover_hart_bound(bayes: float) -> float:
 def finite_sample_bound(bayes: float, d: int, n: int, lipschitz: float = 1.0) -> float:
     """A bound on the 1-NN error on [0, 1]^d (Shalev-Shwartz and Ben-David, Theorem 19.3)."""
     return 2 * bayes + 4 * lipschitz * math.sqrt(d) * n ** (-1 / (d + 1))
+
+
+def bayes_range(one_nn_error: float, classes: int) -> tuple[float, float]:
+    """Return the lowest and highest Bayes error that a limiting 1-NN error allows.
+
+    This inverts Cover and Hart's R* <= R <= R* (2 - R* M / (M - 1)) for M classes, which holds as
+    n grows without bound. No Bayes error passes (M - 1) / M, the error of a blind guess.
+    """
+    if classes < 2 or not 0 <= one_nn_error <= 1:
+        raise KnnexpError(
+            "The range of the Bayes error needs 2 or more classes and an error from 0 to 1, "
+            f"not {classes} and {one_nn_error}."
+        )
+    guessing = (classes - 1) / classes
+    high = min(float(one_nn_error), guessing)
+    return high / (1 + math.sqrt(1 - high / guessing)), high

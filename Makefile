@@ -1,0 +1,47 @@
+PYTHON ?= python3
+CORES ?= 8
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: all test test-cluster lint bench gallery lock
+
+all: .venv/run.installed
+	$(BIN)/snakemake --cores $(CORES)
+
+test: .venv/run.installed
+	$(BIN)/pytest
+
+test-cluster: .venv/run.installed
+	$(BIN)/pytest tests/cluster
+
+lint: .venv/all.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+bench: .venv/all.installed
+	$(BIN)/python benchmarks/pipeline.py
+	$(BIN)/python benchmarks/search.py
+	$(BIN)/python benchmarks/simulations.py
+
+# The pictures in the README and the docs.
+gallery: all
+	cp $(patsubst docs/gallery/%,results/figures/%,$(wildcard docs/gallery/*.png)) docs/gallery/
+	$(BIN)/snakemake --rulegraph mermaid-js > docs/rulegraph.mmd
+
+# Needs uv. run.txt is what the pipeline and its tests need; all.txt adds linters and peers.
+COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+	--fork-strategy fewest --no-header --no-annotate
+lock:
+	$(COMPILE) --all-extras --output-file requirements/all.txt
+	$(COMPILE) --extra slurm --extra test --constraints requirements/all.txt --output-file requirements/run.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "knnexp needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-deps --requirement $< --editable .
+	touch $@

@@ -1,0 +1,2 @@
+# Put first on --configfile, this leaves just the studies of the files after it.
+lectures: false

@@ -1,0 +1,3 @@
+from knnexp.cli.main import main
+
+main()

@@ -1,0 +1,73 @@
+"""From the scores of a data set's splits to its cells, its table and its best K."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from knnexp.errors import KnnexpError
+from knnexp.simulations.storage import Columns
+from knnexp.theory.limits import bayes_range
+
+
+def _pool(splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]) -> pd.DataFrame:
+    """The mean over splits, with an SE that allows for their sharing the same rows."""
+    groups = splits.groupby(axes)
+    count, between = groups.size(), groups["error"].var().fillna(0)
+    # The rows that are scored, each counted once however many seeds score it.
+    rows = groups["rows"].sum() / groups["seed"].nunique()
+    for_each_row = groups["loss_variance"].mean()
+    if numbers["classes"]:
+        # No mistake among so many rows does not show that the error is exactly 0.
+        for_each_row = for_each_row.clip(lower=1 / rows)
+    if numbers["test_rows"]:
+        variance = for_each_row / rows + between / count
+    else:
+        # Nadeau and Bengio's correction, but no less than the rows' own sampling variance.
+        overlap = numbers["rows"] / numbers["training_rows"] - 1
+        variance = np.maximum((1 / count + overlap) * between, for_each_row / rows)
+
+    def mean(name: str) -> pd.Series:
+        weighted = (splits[name] * splits["rows"]).groupby([splits[axis] for axis in axes])
+        return weighted.sum(min_count=1) / groups["rows"].sum()
+
+    columns = {"splits": count, "error": mean("error"), "error_se": np.sqrt(variance)}
+    columns |= {name: mean(name) for name in ("guess_error", "validation_error")}
+    return pd.DataFrame(columns).reset_index()
+
+
+def _best_k(splits: pd.DataFrame, numbers: dict[str, Any]) -> dict[str, Any]:
+    """Each split chooses K among its own training rows, and is then scored on the others."""
+    validation = splits["validation_error"].fillna(np.inf)
+    chosen = splits.loc[validation.groupby([splits["seed"], splits["fold"]]).idxmin()]
+    pooled = _pool(chosen, ["d", "n"], numbers).iloc[0]
+    return {
+        "best_K": int(validation.groupby(splits["K"]).mean().idxmin()),
+        "best_K_error": pooled["error"],
+        "best_K_error_se": pooled["error_se"],
+        "guess_error": pooled["guess_error"],
+    }
+
+
+def tabulate_scores(
+    columns: Columns, numbers: dict[str, Any]
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """The cells, the table, and the profile: `numbers` with what the largest n and d show."""
+    keys = ["d", "n", "K", "seed", "fold"]
+    # `all` and a number can name the same cell, in two jobs.
+    splits = pd.DataFrame(columns).drop_duplicates(keys).sort_values(keys, ignore_index=True)
+    if splits.empty:
+        raise KnnexpError(
+            f"no cell is left: {numbers['training_rows']:,} training rows of "
+            f"{numbers['columns']:,} features are too few for every d, n and K."
+        )
+    splits = splits.astype(dict.fromkeys([*keys, "rows"], int))
+    table = _pool(splits, keys[:3], numbers)
+
+    n, d = max(zip(splits["n"], splits["d"], strict=True))
+    profile = numbers | {"d": d, "n": n} | _best_k(splits.query("n == @n and d == @d"), numbers)
+    one_neighbor = table.query("n == @n and d == @d and K == 1")["error"]
+    if len(one_neighbor) and numbers["classes"] > 1:
+        low, high = bayes_range(one_neighbor.item(), numbers["classes"])
+        profile |= {"one_nn_error": one_neighbor.item(), "bayes_low": low, "bayes_high": high}
+    return _pool(splits, keys[:4], numbers), table, profile

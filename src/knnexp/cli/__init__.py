@@ -1,0 +1,1 @@
+"""The `knnexp` command: a thin layer over the one workflow."""

@@ -1,0 +1,42 @@
+"""`knnexp data`: write the study that answers the usual questions, and run it."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from knnexp.cli.workflow import run_workflow
+from knnexp.data.sizes import measure
+from knnexp.files import write_file
+from knnexp.simulations.dataset import ALL, READING_KEYS
+from knnexp.studies.config import name_for_file
+from knnexp.studies.parsing import parse_study
+
+
+def _grid(rows: int, columns: int) -> dict[str, Any]:
+    """A few sizes below the full ones, spaced for a log axis."""
+    sizes = [factor * 10**power for power in range(1, 9) for factor in (1, 3)]
+    dimensions = [d for d in (1, 2, 3, 5, 10, 20, 50, 100, 200) if d < 0.7 * columns]
+    return {
+        "d": [*dimensions, ALL],
+        "n": [*[n for n in sizes if n < 0.6 * rows][-5:], ALL],
+        # More splits steady a small data set. A large one is steady as it is.
+        "seed": [0, 1, 2] if rows * columns < 1_000_000 else [0],
+    }
+
+
+def main(options: Namespace, others: list[str]) -> int:
+    given = {key: getattr(options, key) for key in (*READING_KEYS, "K", "metric", "scale")}
+    study = {"simulation": "dataset"} | {k: v for k, v in given.items() if v is not None}
+    study |= _grid(*measure(options.data))
+    name = name_for_file(options.data)
+    parse_study(study, name)
+
+    config = Path("results", "configs", f"{name}.yaml")
+    text = yaml.safe_dump(
+        {"studies": {name: study}}, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+    write_file(config, text)
+    findings = Path("results", "tables", name, "findings.txt")
+    return run_workflow([str(config)], options.cores, others, when_up_to_date=findings)

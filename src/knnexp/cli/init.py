@@ -1,0 +1,20 @@
+"""`knnexp init`."""
+
+import shlex
+from argparse import Namespace
+from pathlib import Path
+
+from knnexp.cli.workflow import HOME
+from knnexp.errors import KnnexpError
+
+
+def main(options: Namespace, _others: list[str]) -> int:
+    try:
+        with Path(options.file).open("xb") as file:
+            file.write((HOME / "config" / "starter.yaml").read_bytes())
+    except FileExistsError:
+        raise KnnexpError(
+            f"{options.file} exists and is left as it is. Name another file."
+        ) from None
+    print(f"Wrote {options.file}. Edit it, then: knnexp run {shlex.quote(options.file)}")
+    return 0

@@ -1,0 +1,82 @@
+"""Read the command line. Nothing heavy is imported until a command needs it."""
+
+import argparse
+import io
+import sys
+from importlib import import_module
+
+from knnexp.errors import KnnexpError
+
+PASSED_ON = "Other arguments go to Snakemake, such as -n, --config style=slides or --profile slurm."
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"knnexp {version('knnexp')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="knnexp",
+        description="Experiments on k-nearest neighbours and the curse of dimensionality.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, usage: str | None = None) -> argparse.ArgumentParser:
+        runs_workflow = name in ("run", "data")
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            usage=usage,
+            epilog=PASSED_ON if runs_workflow else None,
+            allow_abbrev=False,
+        )
+        if name != "init":
+            sub.add_argument("-c", "--cores", metavar="N", help="CPUs to use (default: all)")
+        return sub
+
+    command(
+        "run",
+        "make the lectures, or just the studies in CONFIG, in ./results",
+        "knnexp run [CONFIG.yaml] [TARGET ...] [--cores N] [...]",
+    )
+
+    init = command("init", "write a commented starter config")
+    init.add_argument("file", nargs="?", default="knnexp.yaml", help="default: %(default)s")
+
+    data = command("data", "find out whether the curse hits your data")
+    option = data.add_argument
+    option("data", metavar="FILE", help="a CSV, TSV, Parquet or .npz file")
+    option("--label", metavar="COLUMN", help="the column to predict (not for .npz)")
+    option("--test", metavar="FILE", help="score on this file, in place of cross-validation")
+    option("--K", metavar="1,5,9", help="numbers of neighbours")
+    option("--metric", metavar="M", help="euclidean (default), manhattan or chebyshev")
+    option("--scale", metavar="none|standard", help="default: standard for tables, none for arrays")
+    option("--task", metavar="classification|regression", help="default: as the labels suggest")
+    option("--ignore", metavar="COLUMN", nargs="+", action="extend", help="columns to leave out")
+    option("--features", metavar="COLUMN", nargs="+", action="extend", help="the columns to use")
+    option("--decimal", metavar=".|,", help="the decimal mark, where a file leaves it in doubt")
+
+    verify = command("verify", "rerun a manifest in a scratch folder and say what matches")
+    verify.add_argument("manifest", metavar="MANIFEST", help="such as results/manifest.json")
+    return parser
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For terminals that lack η or ±.
+    parser = _parser()
+    options, others = parser.parse_known_args()
+    if others and options.command not in ("run", "data"):
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    try:
+        sys.exit(import_module(f"knnexp.cli.{options.command}").main(options, others))
+    except (KnnexpError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,189 @@
+"""What the lectures state, and whether the results bear it out."""
+
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from knnexp.lectures.evidence import Evidence, NotRun, above, measured, rate, single
+from knnexp.tables.rounding import plain
+
+# What was computed, in words, and whether the claim holds.
+Finding = tuple[str, bool]
+Judge = Callable[[Evidence], Finding]
+
+CLAIMS: dict[str, tuple[str, str, Judge]] = {}
+
+
+def claim(text: str, stated: str, name: str = "") -> Callable[[Judge], Judge]:
+    def register(judge: Judge) -> Judge:
+        CLAIMS[name or judge.__name__] = (text, stated, judge)
+        return judge
+
+    return register
+
+
+@claim("1-NN makes no mistake on its own training set", "0")
+def train_error_zero(evidence: Evidence) -> Finding:
+    worst = evidence.rows("choice_of_k", K=1)["train_error"].max()
+    return plain(worst), worst == 0
+
+
+@claim("With η = 0.8 the Bayes error is 0.2", "0.2")
+def bayes_example(evidence: Evidence) -> Finding:
+    bayes = evidence.rows("bayes_example")["bayes_error"].iloc[-1]
+    return plain(bayes), round(bayes, 9) == 0.2
+
+
+@claim("The neighbour's distance falls to 0 as n grows", "→ 0")
+def neighbor_converges(evidence: Evidence) -> Finding:
+    rows = evidence.rows("neighbor_convergence", d=2, K=1, at_least=2)
+    first, last = rows.iloc[0], rows.iloc[-1]
+    ends = [f"{plain(row['distance'], 2)} at n = {plain(row['n'])}" for row in (first, last)]
+    return f"d = 2: {', '.join(ends)}", above(first, last, "distance")
+
+
+@claim("In the limit 1-NN errs at most twice as often as Bayes", "≤ 2R*")
+def twice_bayes(evidence: Evidence) -> Finding:
+    row = evidence.rows("bayes_example", K=1).iloc[-1]
+    holds = row["error"] <= row["twice_bayes_bound"]
+    sign = "≤" if holds else ">"
+    return f"{measured(row, 'error')} {sign} {row['twice_bayes_bound']:g}", holds
+
+
+@claim("A large K with K/n → 0 reaches the Bayes error", "→ R*")
+def large_k(evidence: Evidence) -> Finding:
+    rows = evidence.rows("large_k").query("K >= 100 and 100 * K <= n")
+    row = single(rows.query("d == d.min()").tail(1))
+    bayes = row["bayes_error_exact"]
+    text = (
+        f"{measured(row, 'error')} at K = {plain(row['K'])}, n = {plain(row['n'])}; R* = {bayes:g}"
+    )
+    return text, row["error"] < 1.02 * bayes
+
+
+@claim("Both a very small and a very large K do harm", "both worse")
+def choice_of_k(evidence: Evidence) -> Finding:
+    rows = evidence.rows("choice_of_k").query("n == n.max() and d == d.min()")
+    small, large = single(rows.query("K == 1")), single(rows.query("2 * K >= n").tail(1))
+    best = rows.iloc[rows["error"].argmin()]
+    text = ", ".join(
+        f"{plain(row['error'])} at K = {plain(row['K'])}" for row in (small, best, large)
+    )
+    return text, above(small, best, "error") and above(large, best, "error")
+
+
+@claim("The 1-NN error is at most 2R* + O(n^(−1/d))", "rate −1/d")
+def finite_sample(evidence: Evidence) -> Finding:
+    cells = evidence.rows("error_vs_dimension", K=1)
+    within = int((cells["error"] <= cells["finite_sample_bound"]).sum())
+    by_d = evidence.rows("neighbor_convergence", K=1).groupby("d")
+    rates = {rows["d"].iloc[0]: rate(rows, "distance") for _, rows in by_d}
+    fitted = ", ".join(f"{value:.2f} at d = {d}".replace("-", "−") for d, value in rates.items())
+    text = f"{within} of {len(cells)} cells under the bound; distance falls at the rate {fitted}"
+    return text, within == len(cells) and all(value * d < -0.8 for d, value in rates.items())
+
+
+@claim(
+    "The cube that holds K of n points has an edge near (K/n)^(1/d), which tends to 1",
+    "≈ (K/n)^(1/d)",
+)
+def cube_edge(evidence: Evidence) -> Finding:
+    rows = evidence.rows("cube_edge").query("K >= 10")
+    last = single(rows.query("n == n.max() and K == K.min() and d >= 30").tail(1))
+    miss = (rows["edge"] - rows["rule_of_thumb"]).abs()
+    close = miss <= 0.05 * rows["rule_of_thumb"] + 4 * rows["edge_se"].fillna(float("inf"))
+    text = f"within {miss.max():.3f} of it; {plain(last['edge'])} at d = {plain(last['d'])}"
+    return text, bool(close.all()) and last["edge"] > 0.5
+
+
+def _edge(d: int, stated: str) -> None:
+    @claim(
+        f"A thousandth of the unit cube in {d} dimensions has edge {stated}", stated, f"edge_{d}"
+    )
+    def judge(evidence: Evidence) -> Finding:
+        edge = single(evidence.rows("edge_lengths", d=d, fraction=0.001))["edge"]
+        return plain(edge), f"{edge:.{len(stated) - 2}f}" == stated
+
+
+_edge(2, "0.03")
+_edge(10, "0.5")
+_edge(30, "0.75")
+
+
+@claim("5¹⁰⁰ points are more than the atoms in the universe", "> 10⁸⁰")
+def atoms(evidence: Evidence) -> Finding:
+    rows = evidence.rows("sampling_density")
+    row = single(rows.query("d == 100"))
+    first = rows.query("points > atoms")["d"].min()
+    return f"{plain(row['points'], 2)}; true from d = {first}", row["points"] > row["atoms"]
+
+
+@claim("Distances between random points grow with d", "grow")
+def distances_grow(evidence: Evidence) -> Finding:
+    rows = evidence.rows("pair_distances", at_least=2)
+    first, last = rows.iloc[0], rows.iloc[-1]
+    ends = [f"{plain(row['distance'])} at d = {plain(row['d'])}" for row in (first, last)]
+    return ", ".join(ends), above(last, first, "distance")
+
+
+@claim("Low-dimensional structure lifts the curse", "lifted")
+def manifold(evidence: Evidence) -> Finding:
+    sheet = evidence.rows("manifold", K=1).query("n == n.max()")
+    low, high = sheet.iloc[0], single(sheet.query("d >= 10").tail(1))
+    full = single(evidence.rows("full_dimension", d=high["d"], n=high["n"], K=1))
+    text = (
+        f"error at d = {plain(high['d'])}: {plain(high['error'])} on the sheet, "
+        f"{plain(full['error'])} in the full cube"
+    )
+    return text, above(full, high, "error") and high["error"] < 1.1 * low["error"]
+
+
+@claim("Faces of 64 × 64 pixels lie in about 100 dimensions", "about 100")
+def faces(evidence: Evidence) -> Finding:
+    kept = single(evidence.rows("faces/spectrum", component=100))["kept"]
+    return f"100 components keep {kept:.1%} of the variance", kept > 0.9
+
+
+@claim("EPE = variance + bias²", "equal")
+def decomposition(evidence: Evidence) -> Finding:
+    rows = evidence.rows("epe_decomposition")
+    miss = (rows["epe"] - rows["variance"] - rows["bias2"]).abs().max()
+    return (
+        f"equal to 9 decimals in {len(rows)} cells" if miss < 5e-10 else f"off by {plain(miss)}",
+        miss < 5e-10,
+    )
+
+
+@claim("At d = 10 and n = 100, over 90% of neighbours lie beyond 0.5", "> 90%")
+def beyond_half(evidence: Evidence) -> Finding:
+    row = single(evidence.rows("nn_distance", d=10, n=100, K=1))
+    return f"{row['beyond']:.2%} (exactly {row['beyond_exact']:.2%})", row["beyond"] > 0.9
+
+
+@claim("At d = 10 and n = 100, bias² is close to 1", "≈ 1")
+def bias_near_one(evidence: Evidence) -> Finding:
+    row = single(evidence.rows("epe_decomposition", d=10, n=100, K=1))
+    return f"{measured(row, 'bias2')} (exactly {plain(row['bias2_exact'])})", row["bias2"] > 0.95
+
+
+@claim("The variance stays small for every d", "small")
+def variance_small(evidence: Evidence) -> Finding:
+    rows = evidence.rows("epe_decomposition", n=100, K=1, at_least=2)
+    row = rows.iloc[rows["variance"].argmax()]
+    text = (
+        f"at most {measured(row, 'variance')} (exactly {plain(row['variance_exact'], 2)}), "
+        f"at d = {plain(row['d'])}"
+    )
+    return text, row["variance"] < 0.1  # A tenth of the largest possible EPE.
+
+
+def judge_claims(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """A row for each claim. One whose table or cells are absent is `not run`."""
+    rows = []
+    for name, (text, stated, judge) in CLAIMS.items():
+        try:
+            computed, holds = judge(Evidence(tables))
+            rows.append((name, text, stated, computed, "holds" if holds else "differs"))
+        except NotRun:
+            rows.append((name, text, stated, "", "not run"))
+    return pd.DataFrame(rows, columns=["id", "claim", "stated", "computed", "verdict"])

@@ -1,0 +1,103 @@
+"""The tables that are meant for reading, as Markdown and as booktabs LaTeX."""
+
+import re
+from collections.abc import Callable
+
+import pandas as pd
+
+from knnexp.latex import escape
+from knnexp.tables.rounding import plain, with_se
+
+# Columns of text, by their headings.
+Columns = dict[str, list[str]]
+
+
+def _plain(table: pd.DataFrame, column: str, digits: int = 3) -> list[str]:
+    return [plain(value, digits) for value in table[column]]
+
+
+def _measured(table: pd.DataFrame, quantity: str) -> list[str]:
+    return list(map(with_se, table[quantity], table[f"{quantity}_se"]))
+
+
+def _claims(table: pd.DataFrame) -> Columns:
+    names = ("claim", "stated", "computed", "verdict")
+    return {name.capitalize(): table[name].fillna("").tolist() for name in names}
+
+
+def _edge_lengths(table: pd.DataFrame) -> Columns:
+    wide = table.pivot(index="d", columns="fraction", values="edge")
+    edges = {
+        f"Edge for {fraction:.1%}": [f"{e:.3f}" for e in wide[fraction]]
+        for fraction in wide.columns
+    }
+    return {"d": list(map(plain, wide.index)), **edges}
+
+
+def _sampling_density(table: pd.DataFrame) -> Columns:
+    first_past_atoms = table.query("points > atoms")["d"].min()
+    rows = table[table["d"].isin([1, 2, 3, 5, 10, 20, 50, 100, first_past_atoms])]
+    return {
+        "d": _plain(rows, "d"),
+        "Points for density 5": _plain(rows, "points", 2),
+        "More than 10⁸⁰ atoms": [
+            "yes" if more else "no" for more in rows["points"] > rows["atoms"]
+        ],
+    }
+
+
+def _bayes_example(table: pd.DataFrame) -> Columns:
+    return {
+        **{axis: _plain(table, axis) for axis in ("d", "n", "K")},
+        "Simulated error": _measured(table, "error"),
+        "Exact error": _plain(table, "error_exact", 4),
+        "Bayes error": _plain(table, "bayes_error_exact", 1),
+    }
+
+
+def _epe_decomposition(table: pd.DataFrame) -> Columns:
+    table = table.sort_values(["K", "n", "d"])
+    axes = ("n", "d") if set(table["K"]) == {1} else ("K", "n", "d")
+    return {
+        **{axis: _plain(table, axis) for axis in axes},
+        "Variance": _measured(table, "variance"),
+        "Bias²": _measured(table, "bias2"),
+        "EPE": _measured(table, "epe"),
+        "Exact EPE": _plain(table, "epe_exact", 4),
+    }
+
+
+LAYOUTS: dict[str, Callable[[pd.DataFrame], Columns]] = {
+    "claims": _claims,
+    "edge_lengths": _edge_lengths,
+    "sampling_density": _sampling_density,
+    "bayes_example": _bayes_example,
+    "epe_decomposition": _epe_decomposition,
+}
+# Shares of the line for the columns of a table of prose. Other tables hold numbers.
+_PROSE_WIDTHS = {"claims": (0.35, 0.16, 0.38, 0.11)}
+
+
+def _lines(name: str, table: pd.DataFrame) -> list[tuple[str, ...]]:
+    columns = LAYOUTS[name](table)
+    return [tuple(columns), *zip(*columns.values(), strict=True)]
+
+
+def as_markdown(name: str, table: pd.DataFrame) -> str:
+    heading, *rows = (
+        [re.sub(r"([\\*_|<^])", r"\\\1", cell) for cell in line] for line in _lines(name, table)
+    )
+    rule = ["---" if name in _PROSE_WIDTHS else "--:"] * len(heading)
+    return "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *rows))
+
+
+def as_latex(name: str, table: pd.DataFrame) -> str:
+    """A `tabular` that needs the packages booktabs and array."""
+    lines = _lines(name, table)
+    wrapped = r">{\raggedright\arraybackslash}p{\dimexpr%s\linewidth-2\tabcolsep}"
+    columns = "".join(wrapped % width for width in _PROSE_WIDTHS.get(name, ())) or "r" * len(
+        lines[0]
+    )
+    heading, *rows = (" & ".join(map(escape, line)) + r" \\" for line in lines)
+    parts = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", heading, r"\midrule", *rows]
+    return "\n".join([*parts, r"\bottomrule", r"\end{tabular}", ""])

@@ -1,0 +1,63 @@
+"""The few lines that close a run."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from knnexp.pipeline.plan import Plan
+from knnexp.tables.checking import check_file
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _files(results: Path, files: set[Path]) -> Iterable[str]:
+    for folder, noun in (("figures", "figure"), ("tables", "table"), ("cells", "cell file")):
+        inside = sorted(file for file in files if file.parent == results / folder)
+        names, endings = {file.stem for file in inside}, dict.fromkeys(f.suffix[1:] for f in inside)
+        if inside:
+            name = f"{inside[0].stem}." if len(names) == 1 else "*."
+            kinds = f"{{{','.join(endings)}}}" if len(endings) > 1 else inside[0].suffix[1:]
+            yield f"  {_counted(len(names), noun):<16}{results / folder / name}{kinds}"
+    yield from (f"  {file.stem:<16}{file}" for file in sorted(files) if file.parent == results)
+
+
+def _theory(tables: dict[str, Path]) -> Iterable[str]:
+    checks = {name: check_file(table) for name, table in tables.items()}
+    for name, check in checks.items():
+        # A run that asks for a table alone has no check among its jobs.
+        check.require(str(tables[name]))
+    if cells := sum(check.cells for check in checks.values()):
+        name, worst = max(checks.items(), key=lambda item: item[1].largest_gap)
+        yield (
+            f"Checked {_counted(cells, 'cell')} against exact theory; all agree. Largest gap: "
+            f"{worst.largest_gap:.1f} SE ({name}, {worst.largest_gap_at})."
+        )
+
+
+def _claims(table: Path) -> str:
+    with table.open(encoding="utf-8", newline="") as file:
+        verdicts = {row["id"]: row["verdict"] for row in csv.DictReader(file)}
+    parts = []
+    for verdict, count in Counter(verdicts.values()).most_common():
+        names = ", ".join(name for name in verdicts if verdicts[name] == verdict)
+        parts.append(f"{verdict}: {count}" + ("" if verdict == "holds" else f" ({names})"))
+    return f"The lectures' claims: {'; '.join(parts)}."
+
+
+def summary(plan: Plan, outputs: Iterable[str]) -> str:
+    """`outputs` are the files of every job that the targets depend on, whether it ran or not."""
+    results, files = Path(plan.results), set(map(Path, outputs))
+    tables = {name: results / "tables" / f"{name}.csv" for name in plan.studies}
+    lines = ["Up to date:", *_files(results, files)]
+    lines += _theory({name: table for name, table in tables.items() if table in files})
+    if plan.config.lectures and (claims := results / "tables" / "claims.csv") in files:
+        lines.append(_claims(claims))
+    for name in plan.datasets:
+        # Every run of the lectures holds the digits. They are in the report.
+        is_routine = plan.config.lectures and name == "digits"
+        if (findings := results / "tables" / name / "findings.txt") in files and not is_routine:
+            lines += ["", f"{name}:", *findings.read_text(encoding="utf-8").splitlines()]
+    return "\n".join(lines)
