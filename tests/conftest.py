@@ -1,0 +1,68 @@
+"""A scratch project folder in which the real `snakemake` runs."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from conftest_faces import faces_home  # noqa: F401
+
+ROOT = Path(__file__).parents[1]
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.results = folder / "results"
+        self.config = folder / "config.yaml"
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def write_config(self, config):
+        """Without the lectures, unless `config` asks for them."""
+        self.config.write_text(yaml.safe_dump({"lectures": False} | config), encoding="utf-8")
+
+    def command(self, *arguments, cores=2):
+        place = ["-s", ROOT / "Snakefile", "-d", self.folder, "--cores", cores]
+        config = ["--configfile", self.config] if self.config.exists() else []
+        return [sys.executable, "-m", "snakemake", *map(str, [*arguments, *place, *config])]
+
+    def run(self, *arguments, cores=2, succeeds=True, env=None):
+        """Run Snakemake and return all that it printed."""
+        return self._finish(self.command(*arguments, cores=cores), succeeds, env)
+
+    def knnexp(self, *arguments, succeeds=True, env=None):
+        return self._finish([sys.executable, "-m", "knnexp", *map(str, arguments)], succeeds, env)
+
+    def _finish(self, command, succeeds, env):
+        done = subprocess.run(
+            command, cwd=self.folder, env=env, capture_output=True, encoding="utf-8"
+        )
+        output = done.stderr + done.stdout
+        assert (done.returncode == 0) == succeeds, output
+        assert "Traceback" not in output, output
+        return output
+
+    def jobs_to_run(self, *arguments, env=None):
+        """How many jobs of each rule a run would start."""
+        counts = re.findall(r"^(\w+) +(\d+)$", self.run(*arguments, "-n", env=env), re.MULTILINE)
+        return {rule: int(count) for rule, count in counts if rule != "total"}
+
+    def table(self, name, folder="tables"):
+        return pd.read_csv(self.results / folder / f"{name}.csv", float_precision="round_trip")
+
+    def snapshot(self):
+        """The bytes of every cell file, table and figure."""
+        return {
+            str(file.relative_to(self.results)): file.read_bytes()
+            for folder in ("cells", "tables", "figures")
+            for file in sorted((self.results / folder).rglob("*"))
+            if file.is_file()
+        }
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
