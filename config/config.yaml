@@ -29,7 +29,7 @@ studies:
     train_error: true
     d: 2
     n: 500
-    K: [1, 3, 5, 9, 15, 25, 41, 65, 101, 161, 251, 351, 499]
+    K: [1, 3, 5, 9, 15, 25, 41, 65, 101, 161, 251, 351]
     seed: 0..3
     trials: 8
     test_points: 500
@@ -153,7 +153,7 @@ studies:
     d: 1..10
     n: 500
     seed: 0..3
-    trials: 4000
+    trials: 12000
     fan_out: []
 
   epe_noisy_cubic:
@@ -164,7 +164,7 @@ studies:
     d: 1..10
     n: 500
     seed: 0..3
-    trials: 4000
+    trials: 12000
     fan_out: []
 
   least_squares_linear:

@@ -26,7 +26,13 @@ _MATH = {
     **{"≪": r"\ll", "≫": r"\gg", "→": r"\to", "←": r"\gets", "↔": r"\leftrightarrow"},
     **{"√": r"\surd", "∞": r"\infty", "‖": r"\|", "∈": r"\in", "∑": r"\Sigma", "∂": r"\partial"},
     **{"ℓ": r"\ell", "ℝ": r"\mathbb{R}", "°": r"^\circ", "′": "'", "•": r"\bullet", "⁄": "/"},
-    **{"✓": r"\checkmark", "§": r"\mathsection", "†": r"\dagger", "ς": r"\varsigma"},
+    **{
+        "½": r"\tfrac12",
+        "✓": r"\checkmark",
+        "§": r"\mathsection",
+        "†": r"\dagger",
+        "ς": r"\varsigma",
+    },
     **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", (rf"\mathrm{{{c}}}" for c in "ABEZHIKMNOPTXo"), strict=True)),
 }
 _ACCENTS = {
@@ -53,7 +59,8 @@ def _character(char: str) -> str:
         return " "
     if char.isascii() and char.isprintable():
         return char
-    base, *accents = plain = unicodedata.normalize("NFKD", char)
+    plain = unicodedata.normalize("NFKD", char)
+    base, accents = plain[0], plain[1:]
     if script := _SCRIPTS.get(unicodedata.decomposition(char).partition(" ")[0]):
         return rf"\ensuremath{{{script}\text{{{escape(plain)}}}}}"
     if accents and base.isascii() and base.isalpha() and set(accents) <= set(_ACCENTS):

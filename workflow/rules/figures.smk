@@ -2,6 +2,14 @@
 
 from knnexp.figures.recipe import figure_recipe, heading, studies_shown
 
+if plan.config.style_file and workflow.is_main_process:
+    from knnexp.figures.style import read_style  # Only such a run waits for matplotlib here.
+
+    try:
+        read_style(plan.config.style_file)
+    except KnnexpError as error:
+        sys.exit(f"Error: {error}")
+
 
 wildcard_constraints:
     figure=any_of(plan.figures),

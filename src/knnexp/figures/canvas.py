@@ -48,7 +48,7 @@ class Canvas:
         self.title = self.title or words
 
     def compare_panels(self) -> None:
-        """Once they are drawn, give the panels one size, one y scale, one legend and outer labels."""
+        """Give the finished panels one size, one y scale, one legend and only outer labels."""
         self.alike = self.shared_legend = True
         ends = [end for panel in self.panels for end in panel.axes.get_ylim()]
         for panel in self.panels:

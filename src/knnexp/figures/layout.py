@@ -13,7 +13,7 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from knnexp.figures.canvas import Canvas, Panel
-from knnexp.figures.lettering import legend_of, wrap
+from knnexp.figures.lettering import legend_of, wrap, wrap_evenly
 
 # In ems.
 EDGE, GAP, PAD = 0.4, 1.4, 0.55
@@ -54,8 +54,10 @@ def _rows(panels: list[Panel], ems: float) -> list[list[Panel]]:
             for cuts in combinations(range(1, len(panels)), count - 1)
         )
         fitting = [rows for rows in splits if all(_load(r) <= ems or len(r) == 1 for r in rows)]
-        if fitting:  # Of two equally even splits, the one with the fuller rows on top.
-            return min(reversed(fitting), key=lambda rows: sum(_load(row) ** 2 for row in rows))
+        if fitting:  # Of equally even splits, the one with the fuller rows on top.
+            return min(
+                reversed(fitting), key=lambda rows: round(sum(_load(r) ** 2 for r in rows), 6)
+            )
     return [[panel] for panel in panels]
 
 
@@ -75,23 +77,26 @@ class _Page:
         room = self.width - 2 * self.edge
 
         self.title = self._text(canvas.title or "", "figure")
-        wrap(self.title, room)
+        wrap_evenly(self.title, room)
         alone, everything = len(canvas.panels) == 1, [panel.axes for panel in canvas.panels]
         self.side_legend = self.foot_legend = None
         if alone and self.width >= PAGE_WITH_SIDE_LEGEND * self.em:
             self.side_legend = legend_of(self.figure, everything, SIDE_LEGEND * self.em, 1)
             if self.side_legend:
                 room -= self.side_legend.get_window_extent().width + self.gap
-        elif alone or canvas.shared_legend:
+        rows = _rows(canvas.panels, room / self.em)
+        if canvas.alike and len(rows[-1]) < len(rows[0]):  # The grid has a free place.
+            self.side_legend = legend_of(self.figure, everything, 0.8 * room / len(rows[0]), 1)
+        elif (alone or canvas.shared_legend) and not self.side_legend:
             self.foot_legend = legend_of(self.figure, everything, room)
 
         lettered = [panel for panel in canvas.panels if panel.lettered]
         letters = dict(zip(lettered, ascii_lowercase, strict=False)) if len(lettered) > 1 else {}
         self.rows: list[list[Cell]] = []
-        for row in _rows(canvas.panels, room / self.em):
+        for row in rows:
             start, cells = self.edge, []
             for panel in row:
-                width = (room - self.gap * (len(row) - 1)) * panel.width / _load(row)
+                width = (room - self.gap * (len(row) - 1)) * (panel.width / _load(row))
                 words = f"({letters[panel]}) {panel.title}" if panel in letters else panel.title
                 own = not (alone or canvas.shared_legend)
                 legend = legend_of(self.figure, [panel.axes], width) if own else None
@@ -130,10 +135,11 @@ class _Page:
         return self.figure.text(0, 0, words, size=size, weight=weight, va="top")
 
     def _natural_height(self, row: list[Cell]) -> float:
+        lowest = (13 if len(self.rows) == 1 else 10) * self.em
         heights = [
             min(cell.inner_width * cell.panel.shape, HIGHEST_PICTURE * self.em)
             if cell.panel.shape
-            else min(max(cell.inner_width * PLOT_SHAPE, 11 * self.em), HIGHEST_PLOT * self.em)
+            else min(max(cell.inner_width * PLOT_SHAPE, lowest), HIGHEST_PLOT * self.em)
             for cell in row
         ]
         if len(self.rows) > 1 and not all(cell.panel.shape for cell in row):
@@ -151,17 +157,17 @@ class _Page:
     def _row_heights(self) -> list[float]:
         """The height of the axes in each row. This also settles the height of the page."""
         taken = 2 * self.edge + self.gap * (len(self.rows) - 1)
-        taken += _height(self.title, self.pad) + _height(self.foot_legend, self.pad)
+        taken += _height(self.title, 1.3 * self.pad) + _height(self.foot_legend, self.pad)
         taken += sum(sum(self._around(row)) for row in self.rows)
         heights = [self._natural_height(row) for row in self.rows]
         scale = (self.full_height - taken) / sum(heights)
         scale = scale if self.is_slide else min(scale, 1)
         heights = [max(h * scale, min(h, LOWEST_PLOT * self.em)) for h in heights]
         for i, row in enumerate(self.rows):
-            tallest = (c.inner_width * (c.panel.shape or 1.25) for c in row)
+            tallest = (c.inner_width * (c.panel.shape or 1.8) for c in row)
             heights[i] = min(heights[i], max(tallest))
         if self.side_legend:
-            heights[0] = max(heights[0], _height(self.side_legend, 0))
+            heights[-1] = max(heights[-1], _height(self.side_legend, 0))
         needed = taken + sum(heights)
         fits_slide = self.is_slide and needed <= self.full_height + 0.01
         self.height = self.full_height if fits_slide else round(needed)
@@ -186,15 +192,17 @@ class _Page:
         heights = self._row_heights()
         self.figure.set_size_inches(self.width / 72, self.height / 72)
         self.title.set_position(self._fraction(self.edge, self.edge))
-        y = self.edge + _height(self.title, self.pad) + self.spare / 2
+        y = self.edge + _height(self.title, 1.3 * self.pad) + self.spare / 2
         for row, height in zip(self.rows, heights, strict=True):
             above, below, legends = self._around(row)
             for cell in row:
                 shape = cell.panel.shape
-                width = min(cell.inner_width, height / shape) if shape else cell.inner_width
+                # A picture also has the room that its neighbours need for their x axes.
+                room = height + (below - cell.below if shape else 0)
+                width = min(cell.inner_width, room / shape) if shape else cell.inner_width
                 tall = width * shape if shape else height
                 x = cell.start + cell.left + (cell.inner_width - width) / 2
-                corner = self._fraction(x, y + above + (height + tall) / 2)
+                corner = self._fraction(x, y + above + (room + tall) / 2)
                 cell.panel.axes.set_position((*corner, width / self.width, tall / self.height))
                 end = cell.start + cell.width
                 title_x = min(x, end - cell.title.get_window_extent().width)
@@ -204,7 +212,7 @@ class _Page:
                 if cell.legend:
                     top = y + above + height + below + self.pad
                     self._center(cell.legend, x + width / 2, cell.start, end, top)
-                if self.side_legend:
+                if self.side_legend and cell is self.rows[-1][-1]:
                     top = y + above + (height - _height(self.side_legend, 0)) / 2
                     beside = x + width + cell.right + self.gap
                     self.side_legend.set_bbox_to_anchor(self._fraction(beside, top))

@@ -1,6 +1,7 @@
 """Text and legends that fit a given width. All lengths are in points."""
 
 import math
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -13,7 +14,8 @@ from matplotlib.text import Text
 
 def wrap(text: Text, width: float) -> None:
     """Break the text into lines, between words where that is enough."""
-    words, rotation = text.get_text().split(), text.get_rotation()
+    words = list(filter(None, re.split(r"\n|(?<!=) (?!=)", text.get_text())))
+    rotation = text.get_rotation()
     text.set_rotation(0)
 
     def fits(line: str) -> bool:
@@ -32,6 +34,17 @@ def wrap(text: Text, width: float) -> None:
         lines.append(line)
     text.set_text("\n".join(lines))
     text.set_rotation(rotation)
+
+
+def wrap_evenly(text: Text, width: float) -> None:
+    """As `wrap`, but two lines are made about as long as each other."""
+    words, length = text.get_text(), text.get_window_extent().width
+    if width < length < 1.6 * width:
+        wrap(text, 0.62 * length)
+        if text.get_text().split() == words.split() and text.get_text().count("\n") == 1:
+            return
+        text.set_text(words)
+    wrap(text, width)
 
 
 def legend_of(

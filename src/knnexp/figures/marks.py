@@ -9,9 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withTickedStroke
 from numpy.typing import ArrayLike
 
-INK = "#1a1a1a"
 GREY = "#6e6e6e"
-SHADE = "#e2e2e2"
 MARKERS = ("o", "s", "^", "D", "v", "P")
 # Dots are kept for limits.
 DASHES = (
@@ -27,8 +25,16 @@ STANDARD_ERRORS = 2
 EXACT = "Lines: exact"
 
 
+def ink() -> Any:
+    return mpl.rcParams["text.color"]
+
+
+def paper() -> Any:
+    return mpl.rcParams["axes.facecolor"]
+
+
 def color(series: int) -> Any:
-    colors = mpl.rcParams["axes.prop_cycle"].by_key().get("color", [INK])
+    colors = mpl.rcParams["axes.prop_cycle"].by_key().get("color", [ink()])
     return colors[series % len(colors)]
 
 
@@ -50,13 +56,13 @@ def _point(series: int) -> dict[str, Any]:
         "marker": marker,
         "markersize": marker_size(0.85 if marker in "sD" else 1),
         "markeredgecolor": color(series),
-        "markerfacecolor": "white" if series % 2 else color(series),
-        "markeredgewidth": line_width(0.75),
+        "markerfacecolor": paper() if series % 2 else color(series),
+        "markeredgewidth": line_width(0.85),
     }
 
 
 def _guide(series: int) -> dict[str, Any]:
-    return {"color": (color(series), 0.35), "linewidth": line_width(0.6), "linestyle": "-"}
+    return {"color": (color(series), 0.45), "linewidth": line_width(0.6), "linestyle": "-"}
 
 
 def exact_key(axes: Axes) -> None:
@@ -113,7 +119,11 @@ def theory(
     axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0, label: str | None = None
 ) -> None:
     """Exact values: a line, or a dash where there is just one."""
-    alone = {"marker": "_", "markersize": marker_size(4), "markeredgewidth": line_width()}
+    alone: dict[str, Any] = {
+        "marker": "_",
+        "markersize": marker_size(4),
+        "markeredgewidth": line_width(),
+    }
     axes.plot(x, y, label=label, **_stroke(series), **(alone if np.size(x) == 1 else {}))
 
 
@@ -124,17 +134,17 @@ def _reference(axes: Axes, y: ArrayLike, x: ArrayLike | None, **look: Any) -> No
         level = float(np.ravel(y)[0])
         axes.axhline(level, **look)
         axes.update_datalim([(1, level)], updatex=False)
-        axes.autoscale(None)
+        axes.autoscale_view()
     else:
         axes.plot(x, y, **look)
 
 
 def limit(
-    axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None, shade: Any = INK
+    axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None, shade: Any = None
 ) -> None:
     """What a value tends to: dots. Without x, a level across the panel."""
     dots = {"linestyle": (0, (0.1, 2)), "dash_capstyle": "round", "linewidth": line_width(1.15)}
-    _reference(axes, y, x, label=label, color=shade, zorder=2.5, **dots)
+    _reference(axes, y, x, label=label, color=shade or ink(), zorder=2.5, **dots)
 
 
 def _hatched(shade: Any) -> dict[str, Any]:
@@ -154,8 +164,8 @@ def bound(
         _reference(axes, y, x, label=label, **_hatched(GREY))
     else:
         _reference(axes, y, x, label=label, **_hatched(color(series)))
-        if x is not None:  # The series' marker at the end tells the bounds apart in grey.
-            axes.plot(np.ravel(x)[-1], np.ravel(y)[-1], **_point(series))
+        if x is not None:  # The series' marker at the start tells the bounds apart in grey.
+            axes.plot(np.ravel(x)[0], np.ravel(y)[0], **_point(series))
 
 
 def bound_key(axes: Axes, label: str) -> None:
@@ -163,10 +173,10 @@ def bound_key(axes: Axes, label: str) -> None:
 
 
 def floor(
-    axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None, shade: Any = INK
+    axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None, shade: Any = None
 ) -> None:
     """The least that any rule can reach, such as the Bayes error: a black line."""
-    _reference(axes, y, x, label=label, color=shade, linewidth=line_width(0.9), zorder=1.9)
+    _reference(axes, y, x, label=label, color=shade or ink(), linewidth=line_width(0.9), zorder=1.9)
 
 
 def landmark(axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None) -> None:
@@ -178,7 +188,9 @@ def landmark(axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = 
 def ring(axes: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None) -> None:
     """Single out points."""
     look: dict[str, Any] = {"markersize": marker_size(2.4), "markeredgewidth": line_width(0.8)}
-    axes.plot(x, y, "o", color=INK, fillstyle="none", label=label, zorder=5, clip_on=False, **look)
+    axes.plot(
+        x, y, "o", color=ink(), fillstyle="none", label=label, zorder=5, clip_on=False, **look
+    )
 
 
 def dots(
@@ -201,7 +213,7 @@ def query(
     axes: Axes, at: tuple[float, float], label: str | None = "Query", size: float = 1
 ) -> None:
     look: dict[str, Any] = {"markersize": marker_size(2.2 * size), "markeredgewidth": 0}
-    axes.plot(*at, "*", color=INK, label=label, zorder=5, clip_on=False, **look)
+    axes.plot(*at, "*", color=ink(), label=label, zorder=5, clip_on=False, **look)
 
 
 def note(

@@ -20,7 +20,7 @@ MOST_PANELS = 3
 QUANTITIES = {
     "knn_error": {"error": "Test error", "train_error": "Training error"},
     "nn_distance": {"distance": "Distance to the neighbour", "beyond": "Share beyond {radius:g}"},
-    "epe": {"epe": "EPE", "variance": "Variance", "bias2": "Bias²"},
+    "epe": {"epe": "EPE", "bias2": "Bias²", "variance": "Variance"},
     "cube_edge": {"edge": "Edge of the cube"},
     "pair_distance": {"distance": "Mean distance"},
 }
@@ -39,7 +39,8 @@ _NOT_OPTIONS = {"simulation", "d", "n", "K", "seed", "trials"}
 def _quantities(table: pd.DataFrame, study: dict[str, Any]) -> dict[str, str]:
     if names := QUANTITIES.get(study["simulation"]):
         return {key: name.format(**study) for key, name in names.items() if key in table}
-    return {key: key for key in [key for key in table if f"{key}_se" in table][:MOST_PANELS]}
+    measured = [key for key in table.columns if f"{key}_se" in table]
+    return {key: key for key in measured[:MOST_PANELS]}
 
 
 def _references(axes: Axes, lines: list[pd.DataFrame], x: str) -> None:
@@ -50,13 +51,13 @@ def _references(axes: Axes, lines: list[pd.DataFrame], x: str) -> None:
         if (rows.groupby(x)[column].nunique() > 1).any():
             return [(line, marks.color(series)) for series, line in enumerate(lines)]
         shared = rows.drop_duplicates(x)
-        return [(shared[:1] if shared[column].nunique() == 1 else shared, marks.INK)]
+        return [(shared[:1] if shared[column].nunique() == 1 else shared, marks.ink())]
 
     if "twice_bayes_bound" in rows and rows["twice_bayes_bound"].notna().all():
         marks.bound(axes, rows["twice_bayes_bound"], "2 × Bayes: bound as n → ∞")
     known = marks.has_exact(rows, "limit_error")
     # A limit that is the exact value at every n is already drawn.
-    if known and not rows["limit_error_exact"].equals(rows.get("error_exact")):
+    if known and not (rows["limit_error_exact"] == rows.get("error_exact")).all():
         for curve, shade in curves("limit_error_exact"):
             marks.limit(axes, curve["limit_error_exact"], "Limit as n → ∞", curve[x], shade)
     column, label = "bayes_error", "Bayes error, estimated"
@@ -89,6 +90,8 @@ def _panel(
         marks.measured(axes, rows, x, quantity, index, label)
     if errors := [rows for _, rows, quantity in series if quantity == "error"]:
         _references(axes, errors, x)
+    if series[0][2] == "epe" and (noise2 := all_rows["noise2"].iloc[0]):
+        marks.floor(axes, noise2, "Noise²")
     if any(marks.has_exact(rows, quantity) for _, rows, quantity in series):
         marks.exact_key(axes)
 
@@ -116,7 +119,7 @@ def _curves(canvas: Canvas, table: pd.DataFrame, study: dict[str, Any]) -> str:
         for panel in canvas.panels:
             tidy_scale(panel.axes, "y", _spans_decades(table, x, quantity))
         canvas.compare_panels()
-    elif not others and study["simulation"] in UNITS:
+    elif not others and len(quantities) > 1 and study["simulation"] in UNITS:
         together = [(name, table, quantity) for quantity, name in quantities.items()]
         _panel(canvas, "", UNITS[study["simulation"]], x, together, 20)
     else:

@@ -72,12 +72,12 @@ class _EvenTicks(MaxNLocator):
     def __call__(self) -> Sequence[float]:
         assert isinstance(self.axis, Axis)
         low, high = sorted(self.axis.get_view_interval())
-        room = self.axis.get_tick_space()
-        for bins in range(min(10 if self.axis.axes.xaxis is self.axis else 7, max(2, room)), 0, -1):
+        room, is_x = self.axis.get_tick_space(), self.axis.axes.xaxis is self.axis
+        for bins in range(min(10, room + 2) if is_x else min(7, max(2, room)), 0, -1):
             self.set_params(nbins=bins)
             ticks = self.tick_values(low, high)
             longest = max(map(len, _Labels(log=False).format_ticks(ticks)))
-            if self.axis.axes.yaxis is self.axis or bins * longest <= 4 * room:
+            if not is_x or bins * (longest + 1) <= 5.5 * room:
                 break
         return ticks
 

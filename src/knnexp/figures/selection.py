@@ -1,6 +1,6 @@
 """Pick what to show from a table, whatever its grid."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -24,3 +24,12 @@ def spread(values: Iterable[float], most: int) -> list[float]:
 def groups(table: pd.DataFrame, axis: str, most: int) -> list[tuple[float, pd.DataFrame]]:
     """Each value of `spread` on an axis, with its rows."""
     return [(value, table[table[axis] == value]) for value in spread(table[axis], most)]
+
+
+def groups_near(
+    table: pd.DataFrame, axis: str, wanted: Sequence[float]
+) -> list[tuple[float, pd.DataFrame]]:
+    """The groups nearest to these values. Where the grid lies elsewhere, as many spread over it."""
+    near = {closest(table, **{axis: value})[axis].iloc[0] for value in wanted}
+    chosen = table[table[axis].isin(near)] if len(near) == len(wanted) else table
+    return groups(chosen, axis, len(wanted))

@@ -31,7 +31,7 @@ def number(value: float, digits: int = 3) -> str:
 def count(value: float) -> str:
     """A whole number, with all its digits: 3,162, or 10⁶."""
     whole = round(value)
-    return scientific(whole) if whole >= 1e5 and str(whole).rstrip("0") == "1" else f"{whole:,}"
+    return scientific(whole) if whole >= 1e6 and str(whole).rstrip("0") == "1" else f"{whole:,}"
 
 
 def counted(value: float, noun: str) -> str:
@@ -40,7 +40,7 @@ def counted(value: float, noun: str) -> str:
 
 def percent(share: float) -> str:
     """With enough digits that a share under 1 does not read as 100%, up to a millionth."""
-    digits = 3 if share <= 0.99 or share >= 1 else min(6, 1 - math.floor(math.log10(1 - share)))
+    digits = 3 if share <= 0.99 or share >= 1 else min(6, -math.floor(math.log10(1 - share)))
     return f"{number(100 * share, digits)}%"
 
 

@@ -14,7 +14,7 @@ from knnexp.targets import BUMP_DECAY, bump
 
 POINTS = 10
 # A sample whose neighbours are far enough from the origin to be seen.
-SEED = 2611
+SEED = 176202
 
 
 def _bump(canvas: Canvas, line: np.ndarray, nearest: int) -> float:
@@ -41,7 +41,7 @@ def _bump(canvas: Canvas, line: np.ndarray, nearest: int) -> float:
 
 
 def _plane(canvas: Canvas, points: np.ndarray, reach: list[float], nearest: list[int]) -> None:
-    axes = canvas.square("A second axis moves the neighbour away", width=19)
+    axes = canvas.square("The neighbour in d = 1 and 2", width=19)
     strip = f"Reach in d = 1: {number(reach[0], 2)}"
     axes.axvspan(-reach[0], reach[0], color=marks.color(1), alpha=0.3, linewidth=0, label=strip)
     look: dict[str, Any] = {"facecolor": (marks.color(0), 0.12), "edgecolor": marks.color(0)}
@@ -60,10 +60,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     estimate = _bump(canvas, points[:, :1], nearest[0])
     _plane(canvas, points, reach, nearest)
     return (
-        f"(a) The target f(x) = exp(−{BUMP_DECAY:g}‖x‖²) and {POINTS} uniform points without noise. "
-        f"1-NN estimates f(0) = 1 by the value at the nearest point, here {number(estimate, 2)}. "
-        "Every sample errs on the same side, so the estimate is biased. (b) The same points with a "
-        f"second coordinate. The nearest one (ringed) is {number(reach[0], 2)} away by x₁ alone and "
-        f"{number(reach[1], 2)} away in the plane, where the estimate is "
-        f"{number(bump(points)[nearest[1]], 2)}."
+        f"(a) The target f(x) = exp(−{BUMP_DECAY:g}‖x‖²) and {POINTS} uniform points without "
+        "noise. 1-NN estimates f(0) = 1 by the value at the nearest point, here "
+        f"{number(estimate, 2)}. Every sample errs on the same side, so the estimate is biased. "
+        "(b) The same points with a second coordinate. The nearest one (ringed) is "
+        f"{number(reach[0], 2)} away by x₁ alone and {number(reach[1], 2)} away in the plane, "
+        f"where the estimate is {number(bump(points)[nearest[1]], 2)}."
     )

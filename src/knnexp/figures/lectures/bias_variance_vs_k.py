@@ -19,7 +19,7 @@ def _stack(axes: Axes, rows: pd.DataFrame) -> None:
     parts = rows[["noise2", "variance_exact", "bias2_exact"]].to_numpy().T
     if len(ks) == 1:  # A bar, where there is no curve to fill under.
         ks, parts = ks * np.array([0.8, 1.25]), parts.repeat(2, axis=1)
-    colors = [marks.SHADE, (marks.color(2), 0.6), (marks.color(1), 0.4)]
+    colors = [(marks.GREY, 0.2), (marks.color(2), 0.8), (marks.color(1), 0.5)]
     axes.stackplot(ks, parts, labels=["Noise²", "Variance", "Bias²"], colors=colors, linewidth=0)
 
 
@@ -44,8 +44,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         best_ks.append(f"{count(best['K'].item())} at d = {count(d)}")
     canvas.compare_panels()
     return (
-        "The expected prediction error (EPE) of K-NN at the origin, stacked from its exact parts. The "
-        f"target is f(x) = exp(−{BUMP_DECAY:g}‖x‖²) with noise of standard deviation "
-        f"{number(studies['bias_variance_vs_k']['noise'])}, on {fixed(table, 'n')} uniform points of "
-        f"[−1, 1]ᵈ. Of the K tried, the best is {listed(best_ks)}. {error_bars(table)}"
+        "The expected prediction error (EPE) of K-NN at the origin, stacked from its exact parts. "
+        f"The target is f(x) = exp(−{BUMP_DECAY:g}‖x‖²) with noise of standard deviation "
+        f"{number(studies['bias_variance_vs_k']['noise'])}, on {fixed(table, 'n')} uniform points "
+        f"of [−1, 1]ᵈ. Of the K tried, the best is {listed(best_ks)}. {error_bars(table)}"
     )

@@ -11,7 +11,7 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.projection import project
 from knnexp.figures.scales import count_scale
-from knnexp.figures.selection import closest, groups
+from knnexp.figures.selection import closest, groups_near
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, listed, number, percent
 
 FRACTION = 0.1
@@ -51,16 +51,15 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table = closest(tables["cube_edge"], n=10_000)
     table = table.assign(fraction=table["K"] / table["n"])
 
-    axes = canvas.plot("By share", x="Share captured, K/n", y="Edge", width=16.5)
-    for series, (d, rows) in enumerate(groups(table, "d", 4)):
+    axes = canvas.plot("Against the share", x="Share captured, K/n", y="Edge", width=16.5)
+    for series, (d, rows) in enumerate(groups_near(table, "d", (1, 3, 10, 100))):
         marks.measured(axes, rows, "fraction", "edge", series, f"d = {count(d)}")
     axes.set_ylim(-0.04, 1.04)
 
-    axes = canvas.plot("By dimension", x=AXIS_NAMES["d"], y="Edge", width=16.5)
+    axes = canvas.plot("Against d", x=AXIS_NAMES["d"], y="Edge", width=16.5)
     count_scale(axes, table["d"])
-    ks = {closest(table, fraction=share)["K"].iloc[0] for share in (0.001, 0.01, 0.1)}
-    for series, (_, rows) in enumerate(groups(table[table["K"].isin(ks)], "K", 3)):
-        marks.measured(axes, rows, "d", "edge", series, f"K/n = {number(rows['fraction'].iloc[0])}")
+    for series, (share, rows) in enumerate(groups_near(table, "fraction", (0.001, 0.01, 0.1))):
+        marks.measured(axes, rows, "d", "edge", series, f"K/n = {number(share)}")
     marks.limit(axes, 1, "Limit")
     axes.set_ylim(-0.04, 1.04)
 
@@ -68,8 +67,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     example = example[example["d"].isin((2, 10, 30))]
     return (
         f"{caption} (b, c) The edge of the smallest cube at a corner of [0, 1]ᵈ that holds K of "
-        f"{fixed(table, 'n')} uniform points. It is close to the d-th root of K/n, which tends to 1: "
-        f"for K/n = {number(example['fraction'].iloc[0])} that root is "
+        f"{fixed(table, 'n')} uniform points. It is close to the d-th root of K/n, which tends to "
+        f"1: for K/n = {number(example['fraction'].iloc[0])} that root is "
         f"{listed(number(edge, 2) for edge in example['edge'])} at d = {listed(example['d'])}. "
         f"{error_bars(table)} Lines are exact."
     )

@@ -31,7 +31,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         tints = [(marks.color(1), 0.1), (marks.color(0), 0.3)]
         axes.contourf(line, line, winners.reshape(PIXELS, -1), [-0.5, 0.5, 1.5], colors=tints)
         marks.classes(axes, points, positive, size=0.65)
-        axes.plot(line, wave(line), color=marks.INK, zorder=4, label="Bayes boundary")
+        axes.plot(line, wave(line), color=marks.ink(), zorder=4, label="Bayes boundary")
     canvas.compare_panels()
     return (
         f"Decision regions from one training set of {POINTS} points with noisy labels, for "

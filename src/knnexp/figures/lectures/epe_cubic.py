@@ -26,7 +26,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     canvas.shared_legend = True
     return (
         "(a) A target that depends on x₁ alone, and has no peak at the origin. (b) The expected "
-        f"prediction error (EPE) of {rule} there, from {fixed(rows, 'n')} uniform points of [−1, 1]ᵈ "
-        "without noise. A far neighbour is as likely to lie above the truth as below it, so its "
-        f"errors largely cancel in the mean. {numbers} {error_bars(rows)} Lines are exact."
+        f"prediction error (EPE) of {rule} there, from {fixed(rows, 'n')} uniform points of "
+        "[−1, 1]ᵈ without noise. A far neighbour is as likely to lie above the truth as below it, "
+        f"so its errors largely cancel in the mean. {numbers} {error_bars(rows)} Lines are exact."
     )

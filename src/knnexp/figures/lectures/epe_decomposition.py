@@ -19,8 +19,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     largest_d = count(shown[0][1]["d"].max())
     canvas.headline(f"On the bump, the error of {rule} at d = {largest_d} is mostly {part}")
     return (
-        f"The expected prediction error (EPE) of {rule} at the origin is variance + bias². The target "
-        f"is f(x) = exp(−{BUMP_DECAY:g}‖x‖²), without noise, on n uniform points of [−1, 1]ᵈ. Once "
-        "the neighbours are far away, every estimate is near 0 where the truth is 1. "
-        f"{numbers} {error_bars(table)} Lines are exact."
+        f"The expected prediction error (EPE) of {rule} at the origin is variance + bias². The "
+        f"target is f(x) = exp(−{BUMP_DECAY:g}‖x‖²), without noise, on n uniform points of "
+        "[−1, 1]ᵈ. Once the neighbours are far away, every estimate is near 0 where the truth is "
+        f"1. {numbers} {error_bars(table)} Lines are exact."
     )

@@ -25,7 +25,6 @@ def _ratio(knn: pd.DataFrame, line: pd.DataFrame) -> pd.DataFrame:
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("A rigid model that is nearly right escapes the curse")
     errors = canvas.plot("The two methods", x=AXIS_NAMES["d"], y="EPE")
     ratios, setups, shown = {}, {}, []
     for series, (target, (knn_study, line_study)) in enumerate(PAIRS.items()):
@@ -47,12 +46,15 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     same_n = len(set(setups.values())) == 1
     sizes = fixed(everything, "n") if same_n else listed(f"{n} ({s})" for s, n in setups.items())
     caption = (
-        f"The expected prediction error (EPE) at the origin, from {sizes} uniform points of [−1, 1]ᵈ "
-        f"with noise of variance {number(noise2)}. The linear target is x₁ and the cubic one "
-        "½(x₁ + 1)³, on which least squares is biased. The lines for nearest neighbours are exact."
+        f"The expected prediction error (EPE) at the origin, from {sizes} uniform points of "
+        f"[−1, 1]ᵈ with noise of variance {number(noise2)}. The linear target is x₁ and the cubic "
+        "one ½(x₁ + 1)³, on which least squares is biased. The lines for nearest neighbours are "
+        "exact."
     )
     if ratios:
-        axes = canvas.plot("Their ratio", x=AXIS_NAMES["d"], y="EPE over that of least squares")
+        axes = canvas.plot(
+            "Neighbours over least squares", x=AXIS_NAMES["d"], y="Ratio of the EPEs"
+        )
         count_scale(axes, everything["d"])
         for (series, _), ratio in ratios.items():
             marks.measured(axes, ratio, "d", "ratio", series)
@@ -62,8 +64,14 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
             for (_, name), r in ratios.items()
         )
         caption = (
-            f"(a) {caption} (b) The ratio starts at {listed(starts)}. A single neighbour passes on its "
-            "own noise in full, which doubles the EPE even when it is close."
+            f"(a) {caption} (b) The ratio starts at {listed(starts)}. A single neighbour passes on "
+            "its own noise in full, which doubles the EPE even when it is close."
         )
+    wins = ratios and all((ratio["ratio"] > 1).all() for ratio in ratios.values())
+    canvas.headline(
+        "A rigid model that is nearly right beats the neighbours"
+        if wins
+        else "Nearest neighbours against least squares"
+    )
     canvas.shared_legend = True
-    return f"{caption} {error_bars(everything)}"
+    return f"{caption} {error_bars(everything)} Faint lines only join the points."

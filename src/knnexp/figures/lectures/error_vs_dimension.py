@@ -21,12 +21,12 @@ def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> 
     marks.landmark(axes, GUESSING, None)
     top = max(1.5 * rows["finite_sample_bound"].max(), 3)
     axes.axhspan(
-        1, top, color=marks.SHADE, alpha=0.6, linewidth=0, zorder=0, label="Above 1: says nothing"
+        1, top, color=marks.GREY, alpha=0.12, linewidth=0, zorder=0, label="Above 1: says nothing"
     )
     axes.set_ylim(0.8 * GUESSING, top)
     words = (
-        " (b) The bound 2R* + 4√d / n^(1/(d+1)) of Shalev-Shwartz and Ben-David, in the same "
-        "colours. As 2R* is already the error of guessing here, only its second term is of interest."
+        " (b) The finite-sample bound of Shalev-Shwartz and Ben-David: 2R* plus 4√d times the "
+        "(d + 1)-th root of 1/n. Here 2R* alone is already the error of guessing."
     )
     largest = rows[rows["n"] == rows["n"].max()]
     if len(vacuous := largest[largest["finite_sample_bound"] > 1]):
@@ -49,9 +49,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")
     canvas.shared_legend = True
     caption = (
-        f"Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. In every "
-        f"dimension R* = {number(first['bayes_error_exact'])} and the limit as n → ∞ is "
-        f"{number(first['limit_error_exact'])}. {error_bars(table)}"
+        f"Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. In "
+        f"every dimension R* = {number(first['bayes_error_exact'])} and the limit as n → ∞ is "
+        f"{number(first['limit_error_exact'])}. {error_bars(table)} Faint lines only join the "
+        "points."
     )
     if "finite_sample_bound" in table and table["finite_sample_bound"].notna().all():
         return f"(a) {caption}{_bounds(canvas, lines, x)}"

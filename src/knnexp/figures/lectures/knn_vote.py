@@ -11,14 +11,14 @@ from knnexp.problems import centered_cube
 from knnexp.search import nearest_neighbors
 from knnexp.voting import vote
 
-K, POINTS = 3, 22
+K, POINTS = 3, 18
 # A sample on which the two metrics disagree.
-SEED = 3270
+SEED = 221066
 LABELS = ("−1", "+1")
 
 
 def _neighborhood(metric: str, radius: float) -> Circle | Polygon:
-    look: dict[str, Any] = {"facecolor": "#f0f0f0", "edgecolor": marks.GREY, "zorder": 1}
+    look: dict[str, Any] = {"facecolor": (marks.GREY, 0.1), "edgecolor": marks.GREY, "zorder": 1}
     look |= {"linewidth": marks.line_width(0.7), "label": f"Reach of the {K} nearest"}
     if metric == "euclidean":
         return Circle((0, 0), radius, **look)
@@ -36,13 +36,14 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         winner = vote(labels[rows], [K]).item()
         ayes = int(np.sum(labels[rows] == winner))
         outcomes.append(f"{ayes} to {K - ayes} for {LABELS[winner]}")
-        axes = canvas.square(f"{metric.title()}: {outcomes[-1]}", width=14)
+        axes = canvas.square(f"{metric.title()}: {LABELS[winner]} wins", width=14)
         marks.classes(axes, points, labels == 1, size=1.35)
         marks.query(axes, (0, 0))
         axes.add_patch(_neighborhood(metric, distances[0, -1]))
         for x1, x2 in points[rows[0]]:
-            path = ([0, x1], [0, x2]) if metric == "euclidean" else ([0, x1, x1], [0, 0, x2])
-            axes.plot(*path, color=marks.INK, linewidth=marks.line_width(0.8))
+            turn = (x1, 0) if abs(x1) > abs(x2) else (0, x2)
+            path = [(0, 0), (x1, x2)] if metric == "euclidean" else [(0, 0), turn, (x1, x2)]
+            axes.plot(*np.transpose(path), color=marks.ink(), linewidth=marks.line_width(0.8))
     canvas.compare_panels()
     return (
         f"The same {POINTS} labelled points and the same query. (a) Euclidean distance is measured "

@@ -1,5 +1,7 @@
 """With K large and K/n small, the error falls to the Bayes error."""
 
+import numpy as np
+
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
@@ -25,14 +27,19 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     marks.limit(axes, left, None, ramp["K"], marks.color(0))
     steady = constant["bayes_error"].iloc[0]
     falling = (constant["limit_error"] - steady).clip(lower=left.min() / 1000)
-    label = f"Limit where η = {number(1 - steady)} everywhere"
-    marks.theory(axes, constant["K"], falling, 1, label)
+    marks.limit(axes, falling, None, constant["K"], marks.color(4))
+    for name, ks, gaps in (
+        ("Ramp", ramp["K"], left),
+        (f"η = {number(1 - steady)}", constant["K"], falling),
+    ):
+        at = np.abs(np.log(gaps.to_numpy() / (20 * left.min()))).argmin()
+        marks.note(axes, name, (ks.iloc[at], gaps.iloc[at]), (0.3, 0.1))
     axes.set_ylim(left.min() / 3, 0.5)
     canvas.shared_legend = True
     return (
         f"(a) Error of K-NN on the ramp problem, η(x) = x₁, for {fixed(rows, 'd', 'n')}, and its "
         f"limit as n → ∞ out to K = {count(ramp['K'].max())}. The Bayes error is "
-        f"R* = {number(bayes)}. (b) The same, less R*. On the ramp, where η passes through 1/2, the "
-        f"gap shrinks like 1/K. Where η = {number(1 - steady)} everywhere, it shrinks "
+        f"R* = {number(bayes)}. (b) The same, less R*. On the ramp, where η passes through 1/2, "
+        f"the gap shrinks like 1/K. Where η = {number(1 - steady)} everywhere, it shrinks "
         f"exponentially. {error_bars(rows)}"
     )

@@ -13,55 +13,55 @@ from knnexp.figures.selection import closest
 from knnexp.figures.wording import count, error_bars, fixed, number
 from knnexp.problems import roll_up, waves
 
-POINTS, SEED, STRIPS = 260, 1, 36
+POINTS, SEED, STRIPS = 200, 1, 40
 
 
-def _view(sheet: np.ndarray) -> np.ndarray:
-    # Upside down, the roll is open to the viewer.
-    return project(roll_up(sheet) * np.array([1, 0.6, -1]), turn=-32, tilt=38)
+def _view(x1: np.ndarray, x2: np.ndarray | float) -> np.ndarray:
+    """Right, up and depth of points of the sheet, stood upright and open to the viewer."""
+    across, up, back = roll_up(np.column_stack(np.broadcast_arrays(x1, x2))).T
+    return project(np.column_stack([across, back, 0.36 * up]), turn=22, tilt=27)
 
 
 def _sheet(canvas: Canvas) -> None:
     rng = np.random.default_rng(SEED)
     sheet, eta = waves(rng, POINTS, 2)
-    positive, seen = rng.random(POINTS) < eta, _view(sheet)
-    edges = np.linspace(-1, 1, STRIPS + 1)
-    rims = [_view(np.column_stack([edges, np.full_like(edges, end)])) for end in (-1, 1)]
-    low, high = np.min(rims, axis=(0, 1)) - 0.04, np.max(rims, axis=(0, 1)) + 0.04
+    positive, seen = rng.random(POINTS) < eta, _view(*sheet.T)
+    cuts = np.linspace(-1, 1, STRIPS + 1)
+    bottom, top = _view(cuts, -1.06), _view(cuts, 1.06)
+    low, high = np.min([bottom, top], axis=(0, 1)) - 0.03, np.max([bottom, top], axis=(0, 1)) + 0.03
     axes = canvas.picture("A 2-d sheet", shape=(high - low)[1] / (high - low)[0], width=12)
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    strip_of = np.digitize(sheet[:, 0], edges) - 1
+    strip_of = np.digitize(sheet[:, 0], cuts) - 1
+    rim: dict[str, Any] = {"color": marks.ink(), "linewidth": marks.line_width(0.6)}
+    dot: dict[str, Any] = {
+        "color": "black",
+        "ms": marks.marker_size(0.6),
+        "mew": marks.line_width(0.35),
+    }
     # Strips are painted from the back, each with its points, so that the near side hides the far.
-    for layer, strip in enumerate(np.argsort(-rims[0][:-1, 2], kind="stable")):
-        near, far = (rim[strip : strip + 2, :2] for rim in rims)
-        grey = str(0.95 - 0.14 * edges[strip] ** 2)
-        axes.add_patch(Polygon([*near, *far[::-1]], color=grey, linewidth=0.4, zorder=layer))
-        for rim in (near, far):
-            axes.plot(*rim.T, color=marks.GREY, linewidth=marks.line_width(0.6), zorder=layer + 1.2)
-        for chosen, fill in ((positive, marks.INK), (~positive, "white")):
-            look: dict[str, Any] = {
-                "ms": marks.marker_size(0.55),
-                "mew": marks.line_width(0.35),
-                "mfc": fill,
-            }
-            axes.plot(
-                *seen[chosen & (strip_of == strip), :2].T,
-                "o",
-                color=marks.INK,
-                zorder=layer + 2.5,
-                **look,
-            )
+    for layer, strip in enumerate(np.argsort(-bottom[:-1, 2], kind="stable")):
+        foot, head = bottom[strip : strip + 2, :2], top[strip : strip + 2, :2]
+        is_inside = foot[1, 0] > foot[0, 0]
+        light = 0.94 - 0.2 * cuts[strip] ** 2 if is_inside else 0.68
+        paint = (0.88 * light, 0.95 * light, min(1, 1.06 * light))
+        axes.add_patch(Polygon([*foot, *head[::-1]], color=paint, linewidth=0.4, zorder=layer))
+        ends = {0: [foot[0], head[0]], STRIPS - 1: [foot[1], head[1]]}
+        for line in (foot, head, ends.get(strip, foot)):
+            axes.plot(*np.transpose(line), zorder=layer + 2.2, **rim)
+        for chosen, fill in ((positive, "black"), (~positive, "white")):
+            own = seen[chosen & (strip_of == strip)]
+            axes.plot(*own[:, :2].T, "o", mfc=fill, zorder=layer + 4.5, **dot)
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("The curse follows the dimension of the data, not of the space around it")
+    canvas.headline("The curse follows the data's own dimension, not the ambient one")
     _sheet(canvas)
     sheet = closest(tables["manifold"], K=1, n=2000)
     full = closest(tables["full_dimension"], K=sheet["K"].iloc[0], n=sheet["n"].iloc[0])
     same = fixed(sheet, "n", "K") == fixed(full, "n", "K")
     errors = canvas.plot("Error", x="Ambient dimension d", y="Test error", width=16)
     distances = canvas.plot(
-        "Neighbour's distance", x="Ambient dimension d", y="Mean distance", log="y", width=16
+        "Distance", x="Ambient dimension d", y="Distance to the neighbour", log="y", width=16
     )
     for series, (rows, label) in enumerate(((sheet, "On the sheet"), (full, "Filling the cube"))):
         label += "" if same else f", {fixed(rows, 'n', 'K')}"
@@ -76,9 +76,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     return (
         "(a) The two-dimensional waves problem, rolled up without stretching; black and white are "
         "the labels. The sheet is then turned so that it uses all d coordinates. (b) The error of "
-        f"K-NN and (c) the distance to the K-th neighbour, for {fixed(sheet, 'n', 'K')}, beside the "
-        f"same labels on points that fill [−1, 1]ᵈ{'' if same else ', for ' + fixed(full, 'n', 'K')}. "
-        f"On the sheet the error is {number(last_sheet['error'], 2)} at d = {count(last_sheet['d'])}; "
-        f"in the cube it is {number(last_full['error'], 2)} at d = {count(last_full['d'])}. "
+        f"K-NN and (c) the distance to the K-th neighbour, for {fixed(sheet, 'n', 'K')}, beside "
+        "the same labels on points that fill "
+        f"[−1, 1]ᵈ{'' if same else ', for ' + fixed(full, 'n', 'K')}. On the sheet the error is "
+        f"{number(last_sheet['error'], 2)} at d = {count(last_sheet['d'])}; in the cube it is "
+        f"{number(last_full['error'], 2)} at d = {count(last_full['d'])}. "
         f"{error_bars(sheet if sheet['trials'].min() <= full['trials'].min() else full)}"
     )

@@ -16,7 +16,7 @@ STEP = (2.2, 2.5)
 
 
 def _squares(canvas: Canvas) -> None:
-    axes = canvas.picture("The square fills up", shape=4.9 / 4.3, width=17)
+    axes = canvas.picture("The square fills up", shape=4.9 / 4.3, width=19)
     axes.set(xlim=(-1.05, 3.25), ylim=(-3.55, 1.35))
     points = centered_cube(np.random.default_rng(SEED), (max(SIZES), 2))
     for place, n in enumerate(SIZES):
@@ -25,19 +25,21 @@ def _squares(canvas: Canvas) -> None:
         thin = marks.line_width(0.6)
         axes.add_patch(Rectangle((x - 1, y - 1), 2, 2, fill=False, color=marks.GREY, lw=thin))
         shifted = points[:n] + np.array([x, y])
-        size = marks.marker_size(1.25 * n**-0.2)
-        axes.plot(*shifted.T, "o", color=marks.GREY, markersize=size, markeredgewidth=0)
-        reach = Circle((x, y), distances.item(), color=marks.color(4), alpha=0.25, linewidth=0)
+        size = marks.marker_size(1.5 * n**-0.22)
+        axes.plot(*shifted.T, "o", color="#909090", markersize=size, markeredgewidth=0)
+        reach = Circle(
+            (x, y), distances.item(), color=marks.color(4), alpha=0.3, linewidth=0, zorder=3
+        )
         axes.add_patch(reach)
         axes.plot(
             *shifted[rows[0]].T,
             "o",
             color=marks.color(4),
-            markersize=0.8 * marks.marker_size(),
+            markersize=1.3 * size,
             zorder=6,
             label="Its neighbour",
         )
-        marks.query(axes, (x, y), size=0.7)
+        marks.query(axes, (x, y), size=0.8)
         marks.note(axes, f"n = {count(n)}", (x, y + 1), (0, 0.1))
 
 

@@ -10,7 +10,9 @@ from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, percent
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     canvas.headline("As d grows, even the nearest neighbour is far away")
     table, radius = closest(tables["nn_distance"], K=1), studies["nn_distance"]["radius"]
-    means = canvas.plot("Distance to the neighbour", x=AXIS_NAMES["d"], y="Mean distance")
+    k = table["K"].iloc[0]
+    neighbor = "nearest neighbour" if k == 1 else f"farthest of {count(k)} neighbours"
+    means = canvas.plot(f"The {neighbor}", x=AXIS_NAMES["d"], y="Mean distance")
     shares = canvas.plot(
         f"How often it is beyond {radius:g}", x=AXIS_NAMES["d"], y="Share of training sets"
     )
@@ -24,10 +26,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     shares.set_ylim(-0.05, 1.05)
     canvas.shared_legend = True
     example = closest(table, n=100, d=10)
-    k = table["K"].iloc[0]
-    neighbor = "nearest neighbour" if k == 1 else f"K-th neighbour (K = {count(k)})"
     return (
-        f"(a) The mean distance from the origin to its {neighbor} among n uniform points of "
+        f"(a) The mean distance from the origin to the {neighbor} among n uniform points of "
         f"[−1, 1]ᵈ. (b) The share of training sets in which it is more than {radius:g}: "
         f"{percent(example['beyond_exact'].item())} at {fixed(example, 'd', 'n')}. "
         f"{error_bars(table)} Lines are exact."

@@ -10,9 +10,9 @@ from knnexp.figures.wording import count, counted, number
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("As d grows, random points are all far apart, and all about equally far")
+    canvas.headline("As d grows, random points are all about equally far apart")
     shown = [rows.iloc[0] for _, rows in groups(tables["pair_distances"], "d", 6)]
-    top = 1.2 * max(histogram(row)[1].max() for row in shown)
+    top = 1.25 * max(histogram(row)[1].max() for row in shown)
     for row in shown:
         axes = canvas.plot(
             f"d = {count(row['d'])}", x="Distance", y="Density", width=13, letter=False
@@ -28,7 +28,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
             **look,
         )
         mean = (row["distance_exact"], 0.92 * top)
-        axes.plot(*mean, "v", color=marks.INK, label="Exact mean")
+        axes.plot(*mean, "v", color=marks.ink(), label="Exact mean")
         marks.note(axes, number(mean[0]), mean, (0.5, 0))
         axes.set(xlim=(0, np.sqrt(row["d"])), ylim=(0, top))
     canvas.compare_panels()
@@ -40,6 +40,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     ]
     return (
         "The Euclidean distance between two uniform points of [0, 1]ᵈ, from "
-        f"{counted(first['trials'], 'pair')} for each d. Each axis runs from 0 to the cube's diagonal, "
-        f"√d. The mean grows like √(d/6) while the spread hardly changes: {'; '.join(ends)}."
+        f"{counted(first['trials'], 'pair')} for each d. Each axis runs from 0 to the cube's "
+        "diagonal, √d. The mean grows like √(d/6) while the spread hardly changes: "
+        f"{'; '.join(ends)}."
     )

@@ -14,7 +14,7 @@ NEAR_D = 10
 
 
 def _crossing(n: np.ndarray, epe: np.ndarray, threshold: float) -> float:
-    """Where the curve last comes down through the threshold, or NaN if the grid does not show it."""
+    """Where the curve last comes down through the threshold, or NaN if that is off the grid."""
     above = np.flatnonzero(epe > threshold)
     if not len(above) or above[-1] == len(n) - 1:
         return np.nan
@@ -46,23 +46,23 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     near = sizes[sizes["d"] <= NEAR_D]
     axes = canvas.plot(f"n for {goal}", x=AXIS_NAMES["d"], y="Points needed", log="y", width=14)
     count_scale(axes, near["d"])
-    axes.plot(near["d"], near["n_exact"], color=marks.INK, label="Exact")
+    axes.plot(near["d"], near["n_exact"], color=marks.ink(), label="Exact")
     found = _crossings(table, threshold)
     found = found[(found["d"] <= NEAR_D) & (k == 1)]
     if len(found):
-        axes.vlines(found["d"], found["low"], found["high"], color=marks.INK)
+        axes.vlines(found["d"], found["low"], found["high"], color=marks.ink())
         axes.plot(
             found["d"],
             found["n"],
             "o",
-            color=marks.INK,
-            mfc="white",
+            color=marks.ink(),
+            mfc=marks.paper(),
             mew=marks.line_width(0.75),
             label="Read off (a)",
         )
 
     axes = canvas.plot("Further out", x=AXIS_NAMES["d"], y="Points needed", log="y", width=14)
-    axes.plot(sizes["d"], sizes["n_exact"], color=marks.INK, label="Exact")
+    axes.plot(sizes["d"], sizes["n_exact"], color=marks.ink())
     atoms = tables["sampling_density"]["atoms"].iloc[0]
     marks.landmark(axes, atoms, "Atoms in the universe")
 
@@ -70,8 +70,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     needed = listed(f"{number(row['n_exact'], 2)} at d = {count(row['d'])}" for row in examples)
     return (
         f"(a) The expected prediction error (EPE) of {count(k)}-NN at the origin, for "
-        f"f(x) = exp(−{BUMP_DECAY:g}‖x‖²) without noise. {error_bars(table)} Lines are exact. (b) The n "
-        f"from which 1-NN has {goal}"
-        f"{', with the n at which the simulated curves cross that level' if len(found) else ''}. "
+        f"f(x) = exp(−{BUMP_DECAY:g}‖x‖²) without noise. {error_bars(table)} Lines are exact. (b) "
+        "The n from which 1-NN has "
+        f"{goal}{', with the n at which the simulated curves cross that level' if len(found) else ''}. "
         f"(c) The same from theory alone. It takes {needed}."
     )

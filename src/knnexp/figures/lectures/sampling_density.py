@@ -48,8 +48,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     marks.ring(axes, past["d"], past["points"], f"Past the atoms: d = {count(past['d'])}")
     return (
-        f"(a) A sampling density of {density} in one and two dimensions. (b) In d dimensions it takes "
-        f"{power} points. At d = {count(example['d'])} that is {scientific(example['points'])}. "
-        f"The observable universe has about {scientific(atoms)} atoms, a number that {power} "
-        f"passes at d = {count(past['d'])}."
+        f"(a) A sampling density of {density} in one and two dimensions. (b) In d dimensions it "
+        f"takes {power} points. At d = {count(example['d'])} that is "
+        f"{scientific(example['points'])}. The observable universe has about {scientific(atoms)} "
+        f"atoms, a number that {power} passes at d = {count(past['d'])}."
     )

@@ -4,16 +4,16 @@ import pandas as pd
 
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
-from knnexp.figures.selection import closest, groups
+from knnexp.figures.selection import closest, groups_near
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
 
 
 def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
     first, rule = rows.iloc[0], f"{count(rows['K'].iloc[0])}-NN"
     axes = canvas.plot(f"{rule} settles at its limit", x=AXIS_NAMES["n"], y="Test error", log="x")
-    marks.measured(axes, rows, "n", "error", 0, f"{rule}, simulated")
-    marks.limit(axes, first["limit_error_exact"], "Limit as n → ∞")
-    marks.bound(axes, 2 * first["bayes_error_exact"], "Bound on the limit, 2R*")
+    marks.measured(axes, rows, "n", "error", 0, "Simulated")
+    marks.limit(axes, first["limit_error_exact"], "Limit, n → ∞")
+    marks.bound(axes, 2 * first["bayes_error_exact"], "Its bound, 2R*")
     marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")
     axes.set_ylim(bottom=0)
     return (
@@ -26,7 +26,7 @@ def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
 
 def _limits(canvas: Canvas, table: pd.DataFrame) -> str:
     axes = canvas.plot("The limit, at any noise", x="Bayes error R*", y="Error as n → ∞")
-    for series, (k, rows) in enumerate(groups(table, "K", 3)):
+    for series, (k, rows) in enumerate(groups_near(table, "K", (1, 3, 15))):
         marks.theory(axes, rows["bayes_error"], rows["limit_error"], series, f"K = {count(k)}")
     top = table["bayes_error"].max()
     marks.bound(axes, [0, top], "2R*", x=[0, top / 2])
