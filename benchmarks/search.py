@@ -111,7 +111,7 @@ def peers(shape: Shape, train: np.ndarray, threads: int) -> dict[str, Callable[[
         "cKDTree, balanced": partial(with_scipy, True),
         "scikit-learn, tree": partial(with_sklearn, "kd_tree"),
     }
-    if not euclidean:
+    if not euclidean or shape.d > 127:  # pykdtree's limits.
         del trees["pykdtree"]
     scans = {"faiss": with_faiss, "scikit-learn": partial(with_sklearn, "brute")}
     return trees | scans if shape.d <= 6 else scans | trees
@@ -137,7 +137,7 @@ def is_hopeless(name: str, build: Callable[[], Query], queries: np.ndarray, riva
     if rival == math.inf:
         return False
     building, query = clock(build)
-    for part in (queries[:: len(queries) // 32 + 1], queries[::8]):
+    for part in (queries[:: len(queries) // 8 + 1], queries[::64], queries[::8]):
         seconds = clock(partial(query, np.ascontiguousarray(part)))[0]
         if "tree" in name.lower() and seconds > 0.05:  # A tree answers its queries one by one.
             seconds *= len(queries) / len(part)
@@ -167,8 +167,11 @@ def race(shape: Shape, threads: int, rng: np.random.Generator) -> tuple[float, s
         lambda: nearest_neighbors(train, queries, shape.k, shape.metric, threads=threads)
     )
     fastest, rival = "", math.inf
+    on_a_sixteenth = peers(shape, train[: shape.n // 16], threads)
     for name, build in peers(shape, train, threads).items():
         asked = queries.astype(np.float32) if name == "faiss" else queries
+        if clock(on_a_sixteenth[name])[0] * 16 > 2 * rival + 0.1:  # Its building alone loses.
+            continue
         if is_hopeless(name, build, asked, rival):
             continue
         seconds, theirs = best_time(lambda build=build, asked=asked: build()(asked), rival)

@@ -8,11 +8,12 @@ from knnexp.search.checks import (
     as_numbers,
     check_count,
     check_k,
+    check_threads,
     frozen,
     metric_number,
     require_finite,
 )
-from knnexp.search.choice import search_block
+from knnexp.search.choice import COPIED_VALUES, search_block
 from knnexp.search.direct import search_directly
 from knnexp.search.workers import Workers
 
@@ -32,9 +33,25 @@ def nearest_neighbors(
     `threads` defaults to the CPUs at hand, and never changes the result.
     """
     train = as_numbers(train, "training set", 2)
-    search = GrowingSearch(queries, check_k(k, len(train)), metric, threads=threads)
-    search.add(train)
-    return search._best
+    queries = as_numbers(queries, "queries", 2)
+    _check_columns(train, queries)
+    number, best = metric_number(metric), no_neighbors(len(queries), check_k(k, len(train)))
+    step = max(1, COPIED_VALUES // queries.shape[1])
+    with Workers(check_threads(threads)) as workers:
+        for start in range(0, max(len(queries), 1), step):
+            part = slice(start, start + step)
+            asked = frozen(queries[part].astype(np.float64, copy=False))
+            require_finite(asked, "queries", range(start, len(queries)))
+            search_block(train, 0, asked, number, (best[0][part], best[1][part]), workers)
+    return best
+
+
+def _check_columns(train: np.ndarray, queries: np.ndarray) -> None:
+    if train.shape[1] != queries.shape[1]:
+        raise KnnexpError(
+            f"The training set has {train.shape[1]} columns and the queries have "
+            f"{queries.shape[1]}. Give both the same columns."
+        )
 
 
 class GrowingSearch:
@@ -43,30 +60,34 @@ class GrowingSearch:
     def __init__(
         self, queries: np.ndarray, k: int, metric: str = "euclidean", *, threads: int | None = 1
     ) -> None:
-        self._threads = None if threads is None else check_count(threads, "threads")
+        self._threads = check_threads(threads)
         self._metric = metric_number(metric)
         self._queries = frozen(as_numbers(queries, "queries", 2).astype(np.float64, order="C"))
         require_finite(self._queries, "queries")
         self._best = no_neighbors(len(self._queries), check_count(k, "K"))
         self._rows = 0
+        self._sound = True
 
     def add(self, block: np.ndarray) -> None:
         """Take in the next rows (rows, d) of the training set. They are not kept."""
         block = as_numbers(block, "training set", 2)
-        d = self._queries.shape[1]
-        if block.shape[1] != d:
-            raise KnnexpError(
-                f"The training set has {block.shape[1]} columns and the queries have {d}. "
-                "Give both the same columns."
-            )
+        _check_columns(block, self._queries)
+        self._require_sound()
+        self._sound = False  # An error may leave some of the block among the neighbours.
         with Workers(self._threads) as workers:
             search_block(block, self._rows, self._queries, self._metric, self._best, workers)
         self._rows += len(block)
+        self._sound = True
 
     def result(self) -> tuple[np.ndarray, np.ndarray]:
         """The distances and rows (m, min(k, rows so far)) of the neighbours so far, as copies."""
+        self._require_sound()
         distances, rows = self._best
         return distances[:, : self._rows].copy(), rows[:, : self._rows].copy()
+
+    def _require_sound(self) -> None:
+        if not self._sound:
+            raise KnnexpError("An earlier block could not be added. Start a new GrowingSearch.")
 
 
 def nearest_in_each(

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from knnexp.search.compiled import at, step
+from knnexp.search.compiled import at, step, zero
 from knnexp.search.distance import distance_of
+from knnexp.search.lanes import LANES, count_lanes, first_lanes, load, spread
+from knnexp.search.shortlist import room_for
 
 NO_ROW = np.iinfo(np.int64).max
 
@@ -35,13 +37,26 @@ def insert(best: Any, distance: float, row: int) -> None:
 
 
 def new_sorting_space(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    room = 4 * k + 264  # That of a shortlist.
+    room = room_for(k)
     return np.empty(room), np.empty(room, np.int64), np.empty(2 * room + 2, np.int32)
 
 
 @step
-def sort(shortlist: np.ndarray, count: int, space: Any) -> None:
-    """Sort the candidates into `space`: roughly by dealing them into buckets, then by insertion."""
+def _sort_few(shortlist: np.ndarray, count: int, space: Any) -> None:
+    """Sort into `space` by counting the candidates ahead of each, with no branch to mispredict."""
+    distances, rows, _ = space
+    for i in range(count):
+        distance, row, rank = spread(shortlist[0, at(i)]), spread(shortlist[1, at(i)]), 0
+        for j in range(0, count, LANES):
+            others, their_rows = load(shortlist, j), load(shortlist, shortlist.shape[1] + j)
+            ahead = (distance > others) | (others <= distance) & (row > their_rows)
+            rank += count_lanes(ahead & first_lanes(count - j))
+        distances[at(rank)], rows[at(rank)] = shortlist[0, at(i)], int(shortlist[1, at(i)])
+
+
+@step
+def _sort_many(shortlist: np.ndarray, count: int, space: Any) -> None:
+    """Sort into `space`: roughly by dealing the candidates into buckets, then by insertion."""
     distances, rows, places = space
     low, high = np.inf, 0.0
     for i in range(count):
@@ -87,14 +102,15 @@ def merge(
 ) -> None:
     """Merge candidates, valued by their totals, into the best. Their rows count from first_row."""
     distances, rows = best
-    k, new = len(rows), np.int64(0)
+    k, new = len(rows), zero()
     for i in range(count):
         distance, row = distance_of(shortlist[0, at(i)], metric), shortlist[1, at(i)] + first_row
         shortlist[0, at(new)], shortlist[1, at(new)] = distance, row
         new += is_before(distance, int(row), distances[k - 1], rows[k - 1])
-    if new == 0:
-        return
-    sort(shortlist, new, space)
+    if new <= 3 * LANES:
+        _sort_few(shortlist, new, space)
+    else:
+        _sort_many(shortlist, new, space)
     new_distances, new_rows, _ = space
     old = 0 if rows[0] == NO_ROW else k
     new = min(new, k)

@@ -1,6 +1,5 @@
 """What the search accepts, and what it says about the rest."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,9 +18,13 @@ def metric_number(metric: str) -> int:
 
 
 def check_count(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
         raise KnnexpError(f"{name} must be an integer of at least 1, not {value!r}.")
     return int(value)
+
+
+def check_threads(threads: int | None) -> int | None:
+    return None if threads is None else check_count(threads, "threads")
 
 
 def check_k(k: int, n: int) -> int:

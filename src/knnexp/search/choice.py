@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from knnexp.search.checks import READ_AS_THEY_ARE, frozen, require_finite
+from knnexp.search.descent import search_tree
 from knnexp.search.direct import search_directly
-from knnexp.search.scan import scan
-from knnexp.search.tile import WIDTH
-from knnexp.search.tree import build_tree, home_leaves, search_tree
+from knnexp.search.scan import can_scan, scan, scan_time
+from knnexp.search.tree import build_tree
 from knnexp.search.workers import Workers
 
 COPIED_VALUES = 2**24  # The most that the tree, or a change of type or order, copies: 128 MB.
@@ -29,7 +29,7 @@ def search_block(
         if method == "scan" and block.flags.c_contiguous and block.dtype in READ_AS_THEY_ARE:
             values = CODED_VALUES
         if method == "scan":  # Small parts stay in the cache, but each measures its own shortlists.
-            values = min(values, max(2**22, 2**10 * m * k))
+            values = min(values, max(2**22, 2**12 * d, 2**10 * m * k))
         parts = -(-(n - start) // max(1, values // (d + 2)))
         part = frozen(block[start : start + (n - start) // parts])
         job = (part, first_row + start, queries, metric, best, workers)
@@ -38,48 +38,57 @@ def search_block(
         elif method == "scan":
             scan(*job)
         elif not _tree(*job):
-            method = "scan"
+            method = "scan" if can_scan(d, k) else "direct"
             continue
         start += len(part)
 
 
 def choose(n: int, d: int, m: int, k: int, workers: Workers) -> str:
     """The method that looks fastest. For the tree that is a hope, which a few queries then test."""
-    comparing = m * _scan_time(n, d, k)
-    threads = workers.threads_for(comparing)
-    scanning = 6e4 + (n * (8 + 0.4 * d) + comparing) / threads
-    direct = m * _direct_time(n, d) / threads
-    building = 2e4 + n * (2 + d + (1.3 + d / 8) * math.log2(2 + n / _leaf_size(n, m, k)))
+    if n <= k or m == 0:
+        return "direct"
+    threads = workers.threads_for(m * scan_time(n, d, k))
     # The more columns, the likelier it is that the tree is built in vain.
-    building *= min(max(1, d / 4), 5)
-    return min((direct, "direct"), (scanning, "scan"), (building + m * 40 * d / threads, "tree"))[1]
+    building = 1.5e4 + _build_time(n, d, m, k) * min(max(1, d / 3), 5)
+    times = {
+        "direct": m * _direct_time(n, d, k) / min(threads, m),
+        "scan": 6e4 + (n * (8 + 0.4 * d) + m * scan_time(n, d, k)) / threads,
+        "tree": building + m * _tree_time(d, k) / threads,
+    }
+    if not can_scan(d, k):
+        del times["scan"]
+    return min(times, key=times.__getitem__)
 
 
-def _scan_time(n: int, d: int, k: int) -> float:
-    return n * (d + 2) / (14 * WIDTH) + 15 * (k + 2) * math.log1p(n / k)
+def _build_time(n: int, d: int, m: int, k: int) -> float:
+    return n * (2 + d + (1.3 + d / 8) * math.log2(2 + n / _leaf_size(n, m, k)))
 
 
-def _direct_time(n: int, d: int) -> float:
-    return n * (0.8 + 0.1 * d)
+def _tree_time(d: int, k: int) -> float:
+    """The nanoseconds for one query if the tree works as well as it does in a plane."""
+    return 40 * d + k * (15 + d / 4)
+
+
+def _direct_time(n: int, d: int, k: int) -> float:
+    return n * (1.3 + 0.1 * d) + 14 * k * math.log1p(n / k)
 
 
 def _leaf_size(n: int, m: int, k: int) -> int:
     """The fewer the queries, the sooner it pays to stop building."""
-    return int(min(max(32, k / 4, n / max(m, 1)), 512))
+    return int(min(max(40, k / 4, n / max(m, 1)), 512))
 
 
 def _direct(
     part: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
 ) -> None:
+    (n, d), (m, k) = part.shape, best[0].shape
+
     def search(start: int, stop: int) -> None:
         own = best[0][start:stop], best[1][start:stop]
-        if (
-            not search_directly(part[:, None], first_row, queries[start:stop], metric, own)
-            or not stop
-        ):
-            require_finite(part, "training set", range(first_row, first_row + len(part)))
+        if not (m and search_directly(part[:, None], first_row, queries[start:stop], metric, own)):
+            require_finite(part, "training set", range(first_row, first_row + n))
 
-    workers.share(search, len(queries), len(queries) * _direct_time(*part.shape))
+    workers.share(search, m, m * _direct_time(n, d, k))
 
 
 def _tree(
@@ -88,24 +97,32 @@ def _tree(
     """Search with a tree, unless a few queries show that the scan is faster. Say if it did."""
     (n, d), (m, k) = part.shape, best[0].shape
     require_finite(part, "training set", range(first_row, first_row + n))
-    tree = build_tree(part, _leaf_size(n, m, k))
-    each = 50.0 * d + 25 * k
-    if d > 2:
+    each = _tree_time(d, k)
+    # Where building is most of the work, each thread builds a tree over some of the rows.
+    building = _build_time(n, d, m, k)
+    count = min(workers.threads_for(building), 1 + int(building / (m * each * d)), n)
+    edges = [n * i // count for i in range(count + 1)]
+    trees: list[Any] = [None] * count
+
+    def build(start: int, stop: int) -> None:
+        for i in range(start, stop):
+            trees[i] = build_tree(part[edges[i] : edges[i + 1]], _leaf_size(n // count, m, k))
+
+    workers.share(build, count, building)
+    if d > 3:
         probes = np.arange(0, m, -(-m // PROBES))
-        trial = frozen(queries[probes]), np.arange(len(probes)), metric
-        vectors = search_tree(tree, first_row, *trial, (best[0][probes], best[1][probes]))
-        each = vectors / len(probes) * (5 + 0.8 * d)
-        if not tree_wins(each, _scan_time(n, d, k)):
+        trial = best[0][probes], best[1][probes]
+        vectors = search_tree(trees[0], first_row, frozen(queries[probes]), metric, trial)
+        each = count * vectors / len(probes) * (5 + 0.8 * d)
+        if not tree_wins(each, scan_time(n, d, k)):
             return False
-    order = np.arange(m)
-    if tree.tiles.nbytes > 1e6:
-        workers.share(lambda a, b: home_leaves(tree, queries[a:b], metric, order[a:b]), m, 50 * m)
-        order = np.argsort(order)
-    workers.share(
-        lambda a, b: search_tree(tree, first_row, queries, order[a:b], metric, best),
-        m,
-        m * (each + 15 * k),
-    )
+
+    def search(start: int, stop: int) -> None:
+        own = best[0][start:stop], best[1][start:stop]
+        for tree, edge in zip(trees, edges, strict=False):
+            search_tree(tree, first_row + edge, queries[start:stop], metric, own)
+
+    workers.share(search, m, m * each)
     return True
 
 

@@ -44,7 +44,23 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
 
 def step(function: Callable[..., Any]) -> Any:
     """A part of a lean kernel. It is cached inside its callers, and Python cannot call it."""
-    return register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return _step(function)
+
+
+def inlined_step(function: Callable[..., Any]) -> Any:
+    """A step that runs so often that a call would cost too much."""
+    return _step(function, forceinline=True)
+
+
+def _step(function: Callable[..., Any], **options: bool) -> Any:
+    compile_as = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)
+    return compile_as(function)
+
+
+@step
+def zero() -> int:
+    """0 as a plain integer. Given the constant, numba would compile a step once more for it."""
+    return numba.int64(0)
 
 
 def _fingerprint(source: Path) -> bytes:
@@ -57,7 +73,7 @@ def _fingerprint(source: Path) -> bytes:
         for module in _IMPORT.findall(text):
             path = _PACKAGES.joinpath(*module.decode().split("."))
             found = sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
-            files += [new for new in found if new not in files]
+            files += [new for new in found if new not in files and new.exists()]
     return digest.digest()
 
 

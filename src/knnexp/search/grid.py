@@ -22,7 +22,7 @@ class Grid(NamedTuple):
 
 
 class Coded(NamedTuple):
-    """Points on a grid. Zeros fill up the last tile of rows and the last pair of columns."""
+    """Points on a grid. Zeros fill up the last tile or panel, and the last pair of columns."""
 
     codes: np.ndarray
     sizes: np.ndarray  # A point's own term in its totals: the sum of its codes or of their squares.
@@ -41,17 +41,18 @@ def fit_grid(block: np.ndarray, queries: np.ndarray, metric: int) -> Grid:
             extents = np.sort(np.sqrt(np.einsum("ij,ij->i", sample, sample)))
         else:
             extents = np.sort(np.abs(sample).max(axis=1))
-    # Room for the points that the sample missed, but none for its outliers.
-    extent = min((1.2 + 2 / d) * extents[-1], 4 * extents[len(extents) * 9 // 10] or np.inf)
-    extent = min(max(extent, 1e-100), 1e100) if extent > 0 else 1.0
+        # Room for the points that the sample missed, but none for its outliers.
+        extent = min((1.2 + 2 / d) * extents[-1], 4 * extents[len(extents) * 9 // 10] or np.inf)
+    # Within these bounds no square overflows, and one that underflows is far below a step.
+    extent = min(max(extent, 1e-140), 1e140) if extent > 0 else 1.0
     radius = float(min(16000, 2**29 // d) if metric == MANHATTAN else 16000)
     diagonal = (math.sqrt(d), d, 1)[metric]
-    return Grid(centre, float(radius / extent), radius, diagonal + 1 + d / 1e6, metric)
+    return Grid(centre, float(radius / extent), radius, diagonal + 1.0, metric)
 
 
-def new_codes(points: np.ndarray) -> Coded:
+def new_codes(points: np.ndarray, multiple: int = TILE) -> Coded:
     n, d = points.shape
-    rows = n + -n % TILE
+    rows = n + -n % multiple
     coded = Coded(aligned((rows, d + d % 2), np.int16), np.empty(rows, np.int32), np.empty(rows))
     for part in coded:
         part[n:] = 0
@@ -77,7 +78,7 @@ def encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) 
         while True:
             for j in range(d):
                 codes[j] = np.int32(np.rint(_position(point[j], centre[j], scale, radius) * shrink))
-            squares, total, widest = 0, np.int32(0), np.int32(0)
+            squares, total, widest = np.int64(0), np.int32(0), np.int32(0)
             for j in range(d):
                 code = np.int32(codes[j])
                 squares += np.int32(code * code)

@@ -28,14 +28,15 @@ class LanesType(types.Type):
 Lanes = LanesType("Lanes")
 register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, DOUBLES))
 
-for name, emit, returns in [
+_OPERATORS: list[tuple[Any, Any, Any]] = [
     (operator.add, lambda w, a, b: w.fadd(a, b), Lanes),
     (operator.sub, lambda w, a, b: w.fsub(a, b), Lanes),
     (operator.mul, lambda w, a, b: w.fmul(a, b), Lanes),
     (abs, lambda w, a: w.llvm("llvm.fabs.v8f64", DOUBLES, a), Lanes),
     (operator.le, lambda w, a, b: w.bits(w.fcmp_ordered("<=", a, b)), types.int64),
     (operator.gt, lambda w, a, b: w.bits(w.fcmp_ordered(">", a, b)), types.int64),
-]:
+]
+for name, emit, returns in _OPERATORS:
     define(name, emit, returns, LanesType)
 
 
@@ -43,7 +44,7 @@ def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
     """An empty array that starts on a cache line, where vectors load fastest."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + 64, np.uint8)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64
     return np.ndarray(shape, dtype, memory, start)
 
 

@@ -1,16 +1,15 @@
 """The scan: compare each query with every row on an int16 grid, and measure only the shortlist."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from knnexp.search.best import merge, new_sorting_space
 from knnexp.search.checks import require_finite
-from knnexp.search.compiled import at, lean_kernel, step
-from knnexp.search.distance import EUCLIDEAN, distance_of, pair_totals
-from knnexp.search.grid import Coded, Grid, encode, fit_grid, new_codes
+from knnexp.search.compiled import at, inlined_step, lean_kernel, step
+from knnexp.search.distance import EUCLIDEAN, distance_of
+from knnexp.search.grid import Grid, encode, fit_grid, new_codes
 from knnexp.search.lanes import (
-    LANES,
     aligned,
     counting_from,
     first_lanes,
@@ -18,10 +17,10 @@ from knnexp.search.lanes import (
     load_integers,
     lowest_lane,
     spread,
-    store,
 )
+from knnexp.search.pairs import merge_pairs
 from knnexp.search.shortlist import append, drop_above, is_crowded, kth_bound, new_shortlists
-from knnexp.search.tile import PANEL, TILE, at_least, compare_tile
+from knnexp.search.tile import PANEL, TILE, WIDTH, at_least, compare_tile
 from knnexp.search.workers import Workers
 
 STRIP = 16 * TILE
@@ -32,48 +31,57 @@ def scan(
     block: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
 ) -> None:
     """Merge the block's rows into the best of each query."""
+    (n, d), (m, k) = block.shape, best[0].shape
     grid = fit_grid(block, queries, metric)
-    coded, coded_queries = new_codes(block), new_codes(queries)
-    workers.share(lambda *rows: encode(block, grid, coded, *rows), len(block), block.size)
-    encode(queries, grid, coded_queries, 0, len(queries))
+    coded = new_codes(block)
+    workers.share(lambda *rows: encode(block, grid, coded, *rows), n, n * (8 + 0.4 * d))
     suspects = np.flatnonzero(np.isnan(coded.flags))
-    require_finite(block[suspects], "training set", first_row + suspects)
+    for start in range(0, len(suspects), 4096):
+        rows = suspects[start : start + 4096]
+        require_finite(block[rows], "training set", first_row + rows)
 
     # Sorted rows could each beat all before them. Golden-ratio jumps between strips prevent that.
-    strips = np.arange(0, len(block), STRIP)
-    strips = strips[np.argsort(np.arange(len(strips)) * 0.6180339887498949 % 1)]
-
-    m, k = best[0].shape
-    # Measuring goes by stretches of rows that stay in the cache while many queries use them.
-    stretch = max(2**19 // block[0].nbytes, 1).bit_length() - 1
+    strips = STRIP * np.argsort(np.arange(-(-n // STRIP)) * 0.6180339887498949 % 1)
+    # Codes that overflow the cache are fetched once for several panels.
+    batch = PANEL * (4 if coded.codes.nbytes > 2**19 and k <= 1024 else 1)
 
     def search(first_panel: int, last_panel: int) -> None:
-        first, stop, strip = first_panel * PANEL, min(last_panel * PANEL, m), 0
-        shortlists = new_shortlists(PANEL, k)
-        panel = aligned((coded.codes.shape[1] // 2, PANEL, 2), np.int16)
-        scratch = panel, aligned((TILE + 3, PANEL), np.int32), shortlists
-        room = shortlists.size + 1 + min(block.size // 16, 2**18)
-        pairs, order = np.empty((room, 2), np.int32), np.empty(room, np.int32)
-        totals, places = np.empty(room), np.empty((len(block) >> stretch) + 2, np.int64)
-        space = np.empty((2, LANES), np.int64), shortlists[0], new_sorting_space(k)
-        while first < stop:
+        share = slice(first_panel * PANEL, last_panel * PANEL)
+        asked, own_best = queries[share], (best[0][share], best[1][share])
+        panels = _panels(asked, grid)
+        shortlists = new_shortlists(min(batch, len(asked)), k)
+        scratch = aligned((TILE, PANEL), np.int32), aligned((3, batch), np.int32), shortlists
+        pairs = np.empty((shortlists.size + min(16 * len(asked) * (k + 8), 2**18), 2), np.int32)
+        first = strip = 0
+        while first < len(asked):
             first, strip, count = _shortlist(
-                coded,
-                len(block),
-                strips,
-                strip,
-                coded_queries,
-                first,
-                stop,
-                grid,
-                best[0],
-                scratch,
-                pairs,
+                (*coded, n, strips), panels, first, strip, grid, own_best[0], scratch, pairs
             )
-            _measure(block, queries, metric, pairs[:count], stretch, places, order, space, totals)
-            _merge_pairs(pairs[:count], totals, first_row, metric, best, space)
+            merge_pairs(block, first_row, asked, pairs[:count], metric, own_best)
 
-    workers.share(search, -(-m // PANEL), m * (block.size / 200 + 30 * k))
+    workers.share(search, -(-m // PANEL), m * scan_time(n, d, k))
+
+
+def can_scan(d: int, k: int) -> bool:
+    """The slack is proven for so many columns, and a larger k would need too much memory."""
+    return d <= 2**20 and k <= 2**16
+
+
+def scan_time(n: int, d: int, k: int) -> float:
+    """Roughly, the nanoseconds for one query once the rows have their codes."""
+    return n * (d + 2) / (15 * WIDTH) + 14 * (k + 2) * math.log1p(n / k) + d + k * (10 + d / 4)
+
+
+def _panels(queries: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The queries' codes as `compare_tile` reads them, with their sizes and flags."""
+    codes, sizes, flags = coded = new_codes(queries, PANEL)
+    encode(queries, grid, coded, 0, len(queries))
+    if grid.metric == EUCLIDEAN:
+        codes *= -2
+    pairs = codes.view(np.int32).reshape(len(codes) // PANEL, PANEL, -1).transpose(0, 2, 1)
+    panels = aligned(pairs.shape, np.int32)
+    panels[:] = pairs
+    return panels, sizes, flags
 
 
 @step
@@ -82,32 +90,42 @@ def _limit(steps: float, metric: int) -> float:
     return np.floor(min(steps * steps if metric == EUCLIDEAN else steps, NO_LIMIT))
 
 
-@step
-def _lay_out(panel: np.ndarray, coded: Coded, first: int, lanes: int, metric: int) -> None:
-    factor = -2 if metric == EUCLIDEAN else 1
-    for lane in range(PANEL):
-        codes = coded.codes[first + min(lane, lanes - 1)]
-        for pair in range(len(panel)):
-            panel[pair, lane, 0] = factor * codes[2 * pair]
-            panel[pair, lane, 1] = factor * codes[2 * pair + 1]
+@inlined_step
+def _scan_strip(
+    train: Any, start: int, queries: Any, first: int, metric: int, tile: np.ndarray, lists: Any
+) -> None:
+    """Shortlist a strip's rows for the panel of queries that begins at `first`."""
+    codes, sizes, flags, n, _ = train
+    panels, query_sizes, query_flags = queries
+    shortlists, limits, counts = lists
+    panel = panels[first // PANEL]
+    for row in range(start, min(start + STRIP, n), TILE):
+        hits = compare_tile(metric, codes, sizes, row, codes.shape[1], panel, limits, tile)
+        while hits:
+            lane = lowest_lane(hits)
+            hits &= hits - 1
+            i, q = at(lane), at(first + lane)
+            totals = load_integers(tile, lane, PANEL)
+            mask = (totals <= spread(float(limits[i]))) & first_lanes(n - row)
+            # A flag makes the value NaN, which is never dropped and sets no limit.
+            values = totals + load(flags, row) + spread(query_sizes[q] + query_flags[q])
+            counts[i] = append(shortlists[i], np.int64(counts[i]), values, counting_from(row), mask)
 
 
-@step
-def _hand_over(shortlist: np.ndarray, count: int, q: int, pairs: np.ndarray, filled: int) -> int:
-    for i in range(count):
-        pairs[at(filled + i), 0], pairs[at(filled + i), 1] = shortlist[1, at(i)], q
-    return filled + count
+@inlined_step
+def _thin(shortlist: np.ndarray, count: int, k: int, grid: Grid, limit: float) -> tuple[int, float]:
+    """Drop the rows that k others are sure to beat. Return the new count and the new limit."""
+    steps = distance_of(kth_bound(shortlist, count, k), grid.metric) + 2 * grid.slack
+    limit = min(limit, _limit(steps, grid.metric))
+    return drop_above(shortlist, count, limit), limit
 
 
 @lean_kernel
 def _shortlist(
-    train: Coded,
-    n: int,
-    strips: np.ndarray,
-    strip: int,
-    queries: Coded,
+    train: Any,
+    queries: Any,
     first: int,
-    stop: int,
+    strip: int,
     grid: Grid,
     distances: np.ndarray,
     scratch: Any,
@@ -115,100 +133,43 @@ def _shortlist(
 ) -> tuple[int, int, int]:
     """List the pairs (row, query) that need measuring, from the query `first` and `strip` on.
 
-    Stop when `pairs` is nearly full. Return the query and strip to go on from, and the pairs' count.
+    Stop when `pairs` is nearly full. Return where to go on from, and the number of pairs.
     """
-    codes, sizes, flags = train
-    panel, tile, shortlists = scratch
-    limits, counts, thin_at = tile[TILE], tile[TILE + 1], tile[TILE + 2]
-    k, metric, filled = distances.shape[1], grid.metric, np.int64(0)
-    enough = len(pairs) - shortlists.size  # Each list may be handed over twice more.
-    while first < stop and filled < enough:
-        lanes = min(PANEL, stop - first)
-        _lay_out(panel, queries, first, lanes, metric)
-        for lane in range(PANEL):
-            limits[lane], counts[lane], thin_at[lane] = -(2**31), 0, 2 * k
-            if lane < lanes:
-                steps = distances[first + lane, k - 1] * grid.scale + grid.slack
-                limits[lane] = _limit(steps, metric) - queries.sizes[first + lane]
-
+    strips, query_sizes = train[4], queries[1]
+    tile, state, shortlists = scratch
+    limits, counts, thin_at = state[0], state[1], state[2]
+    (m, k), metric, filled = distances.shape, grid.metric, 0
+    enough = len(pairs) - shortlists.size  # Each list may yet be handed over twice.
+    while first < m and filled < enough:
+        batch = min(len(limits), m - first)
+        for i in range(len(limits)):
+            limits[i], counts[i], thin_at[i] = -(2**31), 0, 2 * k
+            if i < batch:
+                steps = distances[first + i, k - 1] * grid.scale + grid.slack
+                limits[i] = _limit(steps, metric) - query_sizes[first + i]
         last = False
         while not last:
-            for row in range(strips[strip], min(strips[strip] + STRIP, n), TILE):
-                hits = compare_tile(metric, codes, sizes, row, codes.shape[1], panel, limits, tile)
-                while hits:
-                    hit = at(lowest_lane(hits))
-                    hits &= hits - 1
-                    totals = load_integers(tile, hit, PANEL)
-                    mask = (totals <= spread(float(limits[hit]))) & first_lanes(n - row)
-                    # A flag makes the value NaN, which is never dropped and never sets a limit.
-                    own = queries.sizes[at(first) + hit] + queries.flags[at(first) + hit]
-                    values = totals + load(flags, row) + spread(own)
-                    count = np.int64(counts[hit])
-                    counts[hit] = append(shortlists[hit], count, values, counting_from(row), mask)
-            strip += 1
+            start, strip = strips[strip], strip + 1
             last = strip == len(strips) or filled >= enough
-
-            due = (1 << lanes) - 1 if last else at_least(counts, thin_at)
-            while due:
-                lane = lowest_lane(due)
-                due &= due - 1
-                shortlist, count = shortlists[lane], np.int64(counts[lane])
-                size = queries.sizes[first + lane]
-                steps = distance_of(kth_bound(shortlist, count, k), metric) + 2 * grid.slack
-                limit = min(_limit(steps, metric), limits[lane] + size)
-                count = drop_above(shortlist, count, limit)
-                if last or is_crowded(count, k):
-                    count, filled = 0, _hand_over(shortlist, count, first + lane, pairs, filled)
-                limits[lane], counts[lane], thin_at[lane] = limit - size, count, count + k + 4
+            for base in range(0, batch, PANEL):
+                lists = shortlists[base:], limits[base:], counts[base:]
+                _scan_strip(train, start, queries, first + base, metric, tile, lists)
+                due = at_least(counts, thin_at, base)
+                if last:
+                    due = (1 << min(PANEL, batch - base)) - 1
+                while due:
+                    i = base + lowest_lane(due)
+                    due &= due - 1
+                    shortlist, size = shortlists[i], query_sizes[first + i]
+                    count, limit = _thin(
+                        shortlist, np.int64(counts[i]), k, grid, float(limits[i] + size)
+                    )
+                    if last or is_crowded(count, k):
+                        for j in range(count):
+                            pairs[at(filled + j), 0] = shortlist[1, at(j)]
+                            pairs[at(filled + j), 1] = first + i
+                        count, filled = 0, filled + count
+                    limits[i], counts[i], thin_at[i] = limit - size, count, count + k + 4
         if strip == len(strips):
-            first, strip = first + PANEL, 0
+            first, strip = first + batch, 0
     return first, strip, filled
-
-
-@lean_kernel
-def _measure(
-    block: np.ndarray,
-    queries: np.ndarray,
-    metric: int,
-    pairs: np.ndarray,
-    stretch: int,
-    places: np.ndarray,
-    order: np.ndarray,
-    space: Any,
-    totals: np.ndarray,
-) -> None:
-    """Fill in the exact totals of the pairs, taking 2**stretch rows at a time."""
-    offsets, found, _ = space
-    count, d = len(pairs), block.shape[1]
-    for i in range(len(places)):
-        places[i] = 0
-    for i in range(count):
-        places[at((pairs[at(i), 0] >> stretch) + 1)] += 1
-    for i in range(1, len(places)):
-        places[i] += places[i - 1]
-    for i in range(count):
-        place = at(pairs[at(i), 0] >> stretch)
-        order[at(places[place])] = i
-        places[place] += 1
-    for i in range(0, count, LANES):
-        for lane in range(LANES):
-            pair = at(order[at(min(i + lane, count - 1))])
-            offsets[0, lane], offsets[1, lane] = pairs[pair, 0] * d, pairs[pair, 1] * d
-        store(found, 0, pair_totals(block, queries, offsets, metric))
-        for lane in range(LANES):
-            totals[at(order[at(min(i + lane, count - 1))])] = found[0, lane]
-
-
-@lean_kernel
-def _merge_pairs(
-    pairs: np.ndarray, totals: np.ndarray, first_row: int, metric: int, best: Any, space: Any
-) -> None:
-    _, shortlist, sorting = space
-    count = 0
-    for i in range(len(pairs)):
-        row, q = pairs[at(i), 0], pairs[at(i), 1]
-        shortlist[0, at(count)], shortlist[1, at(count)] = totals[at(i)], row
-        count += 1
-        if i + 1 == len(pairs) or pairs[at(i + 1), 1] != q or count == shortlist.shape[1]:
-            merge(shortlist, count, first_row, metric, (best[0][q], best[1][q]), sorting)
-            count = 0

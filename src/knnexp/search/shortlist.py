@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from knnexp.search.compiled import step
+from knnexp.search.compiled import step, zero
 from knnexp.search.distance import TIE
 from knnexp.search.lanes import (
     LANES,
@@ -25,15 +25,19 @@ from knnexp.search.lanes import (
 )
 
 
-def new_shortlists(lists: int, k: int) -> np.ndarray:
-    """Lists that are not crowded can take 2k + 128 more candidates."""
+def room_for(k: int) -> int:
+    """The length of a shortlist. One that is not crowded can take 2k + 140 more candidates."""
     # An odd number of cache lines keeps the lists from competing for the same place in the cache.
-    return aligned((lists, 2, ((4 * k + 256) // LANES | 1) * LANES))
+    return ((4 * k + 256) // LANES | 1) * LANES
+
+
+def new_shortlists(lists: int, k: int) -> np.ndarray:
+    return aligned((lists, 2, room_for(k)))
 
 
 @step
 def is_crowded(count: int, k: int) -> bool:
-    """Whether near-ties have filled a list so far that only `merge` can make room."""
+    """Whether near-ties have filled a list so far that only exact distances can make room."""
     return count > 2 * k + 96
 
 
@@ -60,7 +64,7 @@ def kth_bound(shortlist: np.ndarray, count: int, k: int) -> float:
     if k == 1:
         return low
     for _ in range(16):
-        if numbers <= k + (k >> 3):
+        if numbers <= k + (k >> 3) + 1:
             break
         middle, below = 0.5 * (low + high), 0
         for i in range(0, count, LANES):
@@ -72,7 +76,7 @@ def kth_bound(shortlist: np.ndarray, count: int, k: int) -> float:
 @step
 def drop_above(shortlist: np.ndarray, count: int, limit: float) -> int:
     """Drop the candidates whose value exceeds the limit, and return the new count. NaN stays."""
-    kept = np.int64(0)
+    kept = zero()
     for i in range(0, count, LANES):
         values, rows = load(shortlist, i), load(shortlist, shortlist.shape[1] + i)
         mask = first_lanes(count - i) & ~(values > spread(limit))

@@ -60,8 +60,8 @@ def _totals(
         for _ in range(2)
     ]
     with cgutils.for_range_slice(w.builder, INT64(0), columns, INT64(2)) as (column, _):
-        offset = w.mul(column, INT64(PANEL))
-        queries = [w.read(panel, w.add(offset, INT64(i * PANEL)), PAIRS) for i in range(2)]
+        offset = w.mul(column, INT64(WIDTH))
+        queries = [w.read(panel, w.add(offset, INT64(i * WIDTH)), PAIRS) for i in range(2)]
         for i, total in enumerate(totals):
             row = w.bitcast(w.spread(w.read(starts[i // 2], column, INT32), WIDTH), PAIRS)
             w.store(_add_pair(w, metric, w.load(total), row, queries[i % 2]), total)
@@ -85,7 +85,7 @@ def compare_tile(
     """Return the mask of the queries that have one of TILE rows within their limit.
 
     If there are any, `tile` (TILE, PANEL) gets the totals. Totals and limits both leave out the
-    query's own size. `codes` is (rows, columns) and `panel` is (columns / 2, PANEL, 2).
+    query's own size. `codes` is (rows, columns) and `panel` (columns / 2, PANEL) holds int32 pairs.
     """
     hits = cgutils.alloca_once_value(w.builder, INT64(0))
     for case in (EUCLIDEAN, MANHATTAN, CHEBYSHEV):
@@ -104,7 +104,7 @@ def compare_tile(
 
 
 @instruction(types.int64)
-def at_least(w: Writer, a: Any, b: Any) -> Any:
-    """The mask of the queries with a >= b, for two int32 arrays (PANEL,)."""
+def at_least(w: Writer, a: Any, b: Any, offset: Any) -> Any:
+    """The mask of a panel's queries for which a >= b, given two int32 arrays."""
     kind = ir.VectorType(INT32, PANEL)
-    return w.bits(w.icmp_signed(">=", w.read(a, INT64(0), kind), w.read(b, INT64(0), kind)))
+    return w.bits(w.icmp_signed(">=", w.read(a, offset, kind), w.read(b, offset, kind)))

@@ -1,38 +1,17 @@
-"""The tree: a k-d tree with eight children to a node, whose boxes rule out most rows.
+"""Building a k-d tree with eight children to a node.
 
 A node holds the bounding boxes of its children. A leaf holds its rows in tiles (d + 1, 8): the
 columns of eight rows, then their numbers. One vector instruction serves eight boxes or rows.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from knnexp.search.best import insert, merge, new_sorting_space
 from knnexp.search.compiled import at, lean_kernel, step
-from knnexp.search.distance import add_gap, distance_of, reach_of
-from knnexp.search.lanes import (
-    LANES,
-    aligned,
-    first_lanes,
-    larger,
-    largest,
-    load,
-    smaller,
-    smallest,
-    smallest_lane,
-    spread,
-    store,
-)
-from knnexp.search.shortlist import (
-    append,
-    is_crowded,
-    new_shortlists,
-    thin_totals,
-)
+from knnexp.search.lanes import LANES, aligned, larger, largest, load, smaller, smallest, spread
 
 MAX_DEPTH = 32
-SMALL_K = 4
 SAMPLE = 8  # The rows that choose a cut.
 
 
@@ -140,103 +119,3 @@ def _fill(block: np.ndarray, order: np.ndarray, starts: np.ndarray, tree: Tree) 
                     column = load(tiles[t - 1 - link], j * LANES)
                     lows, highs = smaller(lows, column), larger(highs, column)
                 boxes[node, j, 0, child], boxes[node, j, 1, child] = smallest(lows), largest(highs)
-
-
-def search_tree(
-    tree: Tree, first_row: int, queries: np.ndarray, which: np.ndarray, metric: int, best: Any
-) -> int:
-    """Merge the tree's rows into the best of the queries `which`. Return the vectors measured."""
-    k = best[0].shape[1]
-    path = aligned((MAX_DEPTH + 2, LANES)), np.empty((MAX_DEPTH + 1, 2), np.int64)
-    scratch = (*path, new_shortlists(1, k)[0], new_sorting_space(k))
-    return _descend(tree, first_row, queries, which, metric, best, scratch)
-
-
-@step
-def _box_totals(box: np.ndarray, query: np.ndarray, metric: int) -> Any:
-    """For each child, a total that none of its rows can go below."""
-    totals = zero = spread(0.0)
-    for j in range(len(query)):
-        x = spread(query[at(j)])
-        gap = larger(load(box, 2 * j * LANES) - x, x - load(box, (2 * j + 1) * LANES))
-        totals = add_gap(totals, larger(zero, gap), metric)
-    return totals
-
-
-@lean_kernel
-def _descend(
-    tree: Tree,
-    first_row: int,
-    queries: np.ndarray,
-    which: np.ndarray,
-    metric: int,
-    best: Any,
-    scratch: Any,
-) -> int:
-    links, sizes, boxes, tiles = tree
-    floors, path, shortlist, space = scratch
-    distances, rows = best
-    d, k, vectors = queries.shape[1], rows.shape[1], 0
-    for q in which:
-        query, own_best = queries[q], (distances[q], rows[q])
-        reach = reach_of(distances[q, k - 1], metric)
-        count, thin_at = np.int64(0), k
-        # For each depth, `path` has a node and the mask of the children that are still to visit.
-        depth, node, waiting = 0, 0, 255
-        store(floors, 0, _box_totals(boxes[0], query, metric))
-        while True:
-            waiting &= load(floors, depth * LANES) <= spread(reach)
-            if not waiting:
-                if depth == 0:
-                    break
-                depth -= 1
-                node, waiting = path[at(depth), 0], path[at(depth), 1]
-                continue
-            child = smallest_lane(load(floors, depth * LANES), waiting)
-            waiting ^= 1 << child
-            link, size = links[at(node), at(child)], sizes[at(node), at(child)]
-            if link >= 0:
-                path[at(depth), 0], path[at(depth), 1] = node, waiting
-                depth, node, waiting = depth + 1, link, 255
-                store(floors, depth * LANES, _box_totals(boxes[at(node)], query, metric))
-                vectors += 4
-                continue
-            for i in range(0, size, LANES):
-                tile, totals = tiles[at(-1 - link + (i >> 3))], spread(0.0)
-                for j in range(d):
-                    gap = load(tile, j * LANES) - spread(query[at(j)])
-                    totals = add_gap(totals, gap, metric)
-                mask = (totals <= spread(reach)) & first_lanes(size - i)
-                vectors += 1
-                if k <= SMALL_K:
-                    store(shortlist, 0, totals)
-                    while mask:
-                        lane = smallest_lane(totals, mask)
-                        distance = distance_of(shortlist[0, at(lane)], metric)
-                        insert(own_best, distance, first_row + int(tile[at(d), at(lane)]))
-                        reach = reach_of(own_best[0][at(k - 1)], metric)
-                        mask &= (totals <= spread(reach)) & ~(1 << lane)
-                    continue
-                count = append(shortlist, count, totals, load(tile, d * LANES), mask)
-                if count >= thin_at and (i + LANES >= size or count >= thin_at + k + 32):
-                    count, reach = thin_totals(shortlist, count, k, reach)
-                    if is_crowded(count, k):
-                        merge(shortlist, count, first_row, metric, own_best, space)
-                        count, reach = 0, min(reach, reach_of(distances[q, k - 1], metric))
-                    thin_at = count + (k >> 1) + 1
-        if count > k + (k >> 2):
-            count, reach = thin_totals(shortlist, count, k, reach)
-        if count:
-            merge(shortlist, count, first_row, metric, own_best, space)
-    return vectors
-
-
-@lean_kernel
-def home_leaves(tree: Tree, queries: np.ndarray, metric: int, homes: np.ndarray) -> None:
-    """Find a leaf near each query. Taken in that order, queries find their rows in the cache."""
-    for q in range(len(queries)):
-        node = 0
-        while node >= 0:
-            totals = _box_totals(tree.boxes[node], queries[q], metric)
-            node = tree.links[node, smallest_lane(totals, 255)]
-        homes[q] = node

@@ -39,9 +39,12 @@ class Workers:
 
     def share(self, task: Callable[[int, int], object], count: int, nanoseconds: float) -> None:
         """Run `task(start, stop)` over pieces of range(count), given a rough time for it all."""
-        threads = min(self.threads_for(nanoseconds), count)
+        threads = min(self.threads_for(nanoseconds), max(count, 1))
         # Python sees Ctrl-C only between two pieces, so a long task is cut up even for one thread.
-        pieces = min(threads * (1 + int(nanoseconds / threads / 2e8)), count)
+        each = 1 + int(nanoseconds / threads / 2e8)
+        if threads > 1:  # With a few pieces each, one slow thread does not hold up the rest.
+            each = max(each, min(3, int(nanoseconds / threads / 4e6)))
+        pieces = min(threads * each, count)
         if pieces <= 1:
             task(0, count)
             return
