@@ -75,6 +75,15 @@ def test_a_style_file_changes_the_look_but_breaks_no_promise(job, tmp_path):
         assert mpl.rcParams["xtick.labelsize"] > 10
 
 
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_font_without_raised_digits_still_shows_them(job, tmp_path):
+    (tmp_path / "own.mplstyle").write_text("font.family: STIXGeneral")
+    titled = recipe(STUDY | {"title": "10⁶ x₁"}, style_file=str(tmp_path / "own.mplstyle"))
+    render("mine", titled, *job)
+    svg = written(tmp_path)["svg"]
+    assert b"STIXGeneral" in svg and b"DejaVuSans" in svg and b"LastResort" not in svg
+
+
 @pytest.mark.parametrize("line", ["font.sise: 9", "font.size: big", "font.size 9"])
 def test_a_bad_style_file_is_refused(line, tmp_path):
     (tmp_path / "own.mplstyle").write_text(line)

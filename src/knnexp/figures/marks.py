@@ -112,7 +112,7 @@ def measured(
         axes.plot([], [], label=label, **look, **point)
     if len(at) > 25:  # Or the markers would hide the line.
         point["markersize"] *= 0.6
-    axes.plot(at, values, linestyle="none", zorder=4, **point)
+    axes.plot(at, values, linestyle="none", zorder=4, clip_on=False, **point)
 
 
 def theory(
@@ -164,8 +164,9 @@ def bound(
         _reference(axes, y, x, label=label, **_hatched(GREY))
     else:
         _reference(axes, y, x, label=label, **_hatched(color(series)))
-        if x is not None:  # The series' marker at the start tells the bounds apart in grey.
-            axes.plot(np.ravel(x)[0], np.ravel(y)[0], **_point(series))
+        if x is not None:  # The series' marker on it tells the bounds apart in grey.
+            at = np.size(x) // 3
+            axes.plot(np.ravel(x)[at], np.ravel(y)[at], **_point(series))
 
 
 def bound_key(axes: Axes, label: str) -> None:

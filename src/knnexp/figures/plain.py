@@ -86,8 +86,11 @@ def _panel(
     log = all(_spans_decades(all_rows, x, quantity) for *_, quantity in series)
     axes = canvas.plot(title, x=AXIS_NAMES[x], y=y, log="y" if log else "", width=width)
     count_scale(axes, all_rows[x])
+    crowded = len(all_rows) > 60
     for index, (label, rows, quantity) in enumerate(series):
-        marks.measured(axes, rows, x, quantity, index, label)
+        marks.measured(axes, rows, x, quantity, index, label, size=0.65 if crowded else 1)
+    if series[0][2] == "beyond":
+        axes.set_ylim(-0.05, 1.05)
     if errors := [rows for _, rows, quantity in series if quantity == "error"]:
         _references(axes, errors, x)
     if series[0][2] == "epe" and (noise2 := all_rows["noise2"].iloc[0]):
@@ -153,6 +156,8 @@ def _options(study: dict[str, Any]) -> str:
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     ((name, study),) = studies.items()
     table, simulation = tables[name], study["simulation"]
+    if study.get("estimator") == "least_squares":  # It has no neighbours.
+        table, study = table.drop(columns="K"), {k: v for k, v in study.items() if k != "metric"}
     caption = SUBJECTS.get(simulation, f"Results of {simulation}") + _curves(canvas, table, study)
     if "bin_0" in table:
         caption += _histograms(canvas, table)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -49,13 +50,23 @@ class _LogTicks(Locator):
         if (high < 1e4 and low > 5e-4) or high < 100 * low:
             for factors in ((1, 2, 5), (1, 3)):
                 ticks = [f * 10.0**p for p in powers for f in factors if low <= f * 10.0**p <= high]
-                if len(ticks) <= min(room, 8):
+                if len(ticks) <= min(room, 8) and self._labels_fit(ticks, high / low):
                     return ticks
         strides = (1, 2, 3, 5, 10, 20, 50, 100, 200)
         choices = (
             [10.0**p for p in powers if p % s == 0 and low <= 10.0**p <= high] for s in strides
         )
         return next(ticks for ticks in choices if len(ticks) <= room)
+
+    def _labels_fit(self, ticks: list[float], span: float) -> bool:
+        assert isinstance(self.axis, Axis)
+        if self.axis.axes.yaxis is self.axis:
+            return True
+        digits = 4.7 * (self.axis.get_tick_space() + 0.5)  # About so many fit along the axis.
+        return all(
+            digits * math.log(b / a, span) >= (len(number(a)) + len(number(b))) / 2 + 1
+            for a, b in pairwise(ticks)
+        )
 
     def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
         if not 0 < v0 <= v1 < math.inf:

@@ -80,4 +80,6 @@ def styled(
             if key.endswith(("labelsize", "fontsize", "figure.titlesize")):
                 settings[key] = max(settings[key] * scale, SMALLEST_TYPE)
     with matplotlib.style.context(["default", settings, own, _PROMISES]):
+        # Few fonts have all the raised digits and symbols. This one supplies what they lack.
+        mpl.rcParams["font.family"] = [*mpl.rcParams["font.family"], "DejaVu Sans"]
         yield

@@ -58,9 +58,10 @@ def fixed(rows: pd.DataFrame, *axes: str) -> str:
 def error_bars(rows: pd.DataFrame, unit: str = "training set") -> str:
     """The sentence that says what the points and their bars are."""
     trials = rows["trials"].min()
-    if trials == 1:
+    if rows["trials"].max() == 1:
         return f"Each point comes from one {unit}, so it has no error bar."
+    least = "at least " if rows["trials"].max() > trials else ""
     return (
-        f"Points are simulated from {counted(trials, unit)} each; their bars, of ±2 standard "
-        "errors, may be smaller than the markers."
+        f"Points are simulated from {least}{counted(trials, unit)} each; their bars, of ±2 "
+        "standard errors, may be smaller than the markers."
     )

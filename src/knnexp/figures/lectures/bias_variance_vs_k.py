@@ -19,7 +19,7 @@ def _stack(axes: Axes, rows: pd.DataFrame) -> None:
     parts = rows[["noise2", "variance_exact", "bias2_exact"]].to_numpy().T
     if len(ks) == 1:  # A bar, where there is no curve to fill under.
         ks, parts = ks * np.array([0.8, 1.25]), parts.repeat(2, axis=1)
-    colors = [(marks.GREY, 0.2), (marks.color(2), 0.8), (marks.color(1), 0.5)]
+    colors = [(marks.GREY, 0.15), (marks.color(2), 0.8), (marks.color(1), 0.65)]
     axes.stackplot(ks, parts, labels=["Noise²", "Variance", "Bias²"], colors=colors, linewidth=0)
 
 

@@ -31,4 +31,4 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     if len(first := rows[rows["K"] == 1]):
         caption += f": at K = 1 it is {number(first['train_error'].item())}"
-    return f"{caption}. {error_bars(rows)}"
+    return f"{caption}. {error_bars(rows)} Faint lines only join the points."

@@ -65,7 +65,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         )
         caption = (
             f"(a) {caption} (b) The ratio starts at {listed(starts)}. A single neighbour passes on "
-            "its own noise in full, which doubles the EPE even when it is close."
+            "its own noise in full, so its EPE is at least twice the noise's variance."
         )
     wins = ratios and all((ratio["ratio"] > 1).all() for ratio in ratios.values())
     canvas.headline(

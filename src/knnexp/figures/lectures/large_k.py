@@ -21,9 +21,9 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     marks.floor(axes, bayes, "Bayes error R*")
 
     axes = canvas.plot("What is left above R*", x=AXIS_NAMES["K"], y="Test error − R*", log="xy")
-    excess = rows.assign(error=rows["error"] - bayes)
-    marks.measured(axes, excess[excess["error"] > 0], "K", "error", 0, line=False)
-    left = ramp["limit_error"] - bayes
+    left, excess = ramp["limit_error"] - bayes, rows.assign(error=rows["error"] - bayes)
+    lowest = left.min() / 3
+    marks.measured(axes, excess[excess["error"] > lowest], "K", "error", 0, line=False)
     marks.limit(axes, left, None, ramp["K"], marks.color(0))
     steady = constant["bayes_error"].iloc[0]
     falling = (constant["limit_error"] - steady).clip(lower=left.min() / 1000)
@@ -34,7 +34,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     ):
         at = np.abs(np.log(gaps.to_numpy() / (20 * left.min()))).argmin()
         marks.note(axes, name, (ks.iloc[at], gaps.iloc[at]), (0.3, 0.1))
-    axes.set_ylim(left.min() / 3, 0.5)
+    axes.set_ylim(lowest, 1)
     canvas.shared_legend = True
     return (
         f"(a) Error of K-NN on the ramp problem, η(x) = x₁, for {fixed(rows, 'd', 'n')}, and its "

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.patches import Polygon
 
 from knnexp.figures import marks
@@ -74,12 +75,12 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     canvas.shared_legend = True
     last_sheet, last_full = sheet.iloc[-1], full.iloc[-1]
     return (
-        "(a) The two-dimensional waves problem, rolled up without stretching; black and white are "
-        "the labels. The sheet is then turned so that it uses all d coordinates. (b) The error of "
-        f"K-NN and (c) the distance to the K-th neighbour, for {fixed(sheet, 'n', 'K')}, beside "
-        "the same labels on points that fill "
+        "(a) The two-dimensional waves problem, rolled up (not drawn to scale); black and white "
+        "are the labels. The sheet is then turned so that it uses all d coordinates. (b) The "
+        f"error of K-NN and (c) the distance to the K-th neighbour, for {fixed(sheet, 'n', 'K')}, "
+        "beside the same labels on points that fill "
         f"[−1, 1]ᵈ{'' if same else ', for ' + fixed(full, 'n', 'K')}. On the sheet the error is "
         f"{number(last_sheet['error'], 2)} at d = {count(last_sheet['d'])}; in the cube it is "
         f"{number(last_full['error'], 2)} at d = {count(last_full['d'])}. "
-        f"{error_bars(sheet if sheet['trials'].min() <= full['trials'].min() else full)}"
+        f"{error_bars(pd.concat([sheet, full]))} Faint lines only join the points."
     )

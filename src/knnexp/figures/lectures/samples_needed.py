@@ -66,12 +66,13 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     atoms = tables["sampling_density"]["atoms"].iloc[0]
     marks.landmark(axes, atoms, "Atoms in the universe")
 
+    read_off = ", with the n at which the simulated curves cross that level" if len(found) else ""
     examples = [near.iloc[-1], sizes.iloc[-1]]
     needed = listed(f"{number(row['n_exact'], 2)} at d = {count(row['d'])}" for row in examples)
     return (
         f"(a) The expected prediction error (EPE) of {count(k)}-NN at the origin, for "
         f"f(x) = exp(−{BUMP_DECAY:g}‖x‖²) without noise. {error_bars(table)} Lines are exact. (b) "
         "The n from which 1-NN has "
-        f"{goal}{', with the n at which the simulated curves cross that level' if len(found) else ''}. "
+        f"{goal}{read_off}. "
         f"(c) The same from theory alone. It takes {needed}."
     )

@@ -10,7 +10,7 @@ from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
 
 def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
     first, rule = rows.iloc[0], f"{count(rows['K'].iloc[0])}-NN"
-    axes = canvas.plot(f"{rule} settles at its limit", x=AXIS_NAMES["n"], y="Test error", log="x")
+    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES["n"], y="Test error", log="x")
     marks.measured(axes, rows, "n", "error", 0, "Simulated")
     marks.limit(axes, first["limit_error_exact"], "Limit, n → ∞")
     marks.bound(axes, 2 * first["bayes_error_exact"], "Its bound, 2R*")
