@@ -10,7 +10,7 @@ import pytest
 import knnexp
 from knnexp.errors import KnnexpError
 from knnexp.figures.catalog import CATALOG
-from knnexp.figures.recipe import figure_recipe, heading
+from knnexp.figures.recipe import figure_recipe, heading, short_label
 from knnexp.figures.render import render
 from knnexp.figures.style import styled
 from knnexp.figures.wording import count, number, percent
@@ -100,7 +100,12 @@ def test_the_recipe_follows_all_that_shows(tmp_path):
         recipes.append(recipe(style_file=str(style)))
     assert len(set(map(str, recipes))) == len(recipes)
     assert recipe(STUDY | {"fan_out": []}) == recipe()
-    assert heading(Plan({"studies": {"mine": STUDY}}), "mine") == ("Studies", "mine")
+
+
+def test_braces_in_a_title_stay_out_of_snakemakes_labels():
+    plan = Plan({"studies": {"mine": STUDY | {"title": "{x}"}}})
+    assert heading(plan, "mine") == ("Studies", "{x}")
+    assert short_label(plan, "mine") == "mine"
 
 
 @pytest.mark.parametrize("figure", CATALOG)

@@ -82,12 +82,13 @@ def escape(text: str) -> str:
 def figure_environment(name: str, graphic: str, width: float, caption: str) -> str:
     """A figure labelled fig:NAME, at its own width in inches or at the line's if that is less."""
     label = re.sub(r"[^\w.+-]", lambda found: f"-{ord(found[0]):x}-", name, flags=re.ASCII)
+    text = escape(caption).replace(" = ", "~=~")
     size = rf"\ifdim{width:g}in>\linewidth\linewidth\else{width:g}in\fi"
     return (
         "\\begin{figure}[htbp]\n"
         "  \\centering\n"
         f"  \\includegraphics[width={size}]{{{graphic}}}\n"
-        f"  \\caption{{{escape(caption)}}}\n"
+        f"  \\caption{{{text}}}\n"
         f"  \\label{{fig:{label}}}\n"
         "\\end{figure}\n"
     )

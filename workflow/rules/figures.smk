@@ -1,6 +1,6 @@
 # Each figure is drawn from checked tables, and gets a caption as text and as LaTeX.
 
-from knnexp.figures.recipe import figure_recipe, heading, studies_shown
+from knnexp.figures.recipe import figure_recipe, heading, short_label, studies_shown
 
 if plan.config.style_file and workflow.is_main_process:
     from knnexp.figures.style import read_style  # Only such a run waits for matplotlib here.
@@ -29,7 +29,7 @@ rule draw_figure:
             "<results>/previews/{figure}.svg",
             caption="../report/caption.rst",
             category=lambda wildcards: heading(plan, wildcards.figure)[0],
-            labels=lambda wildcards: {"figure": heading(plan, wildcards.figure)[1]},
+            labels=lambda wildcards: {"figure": short_label(plan, wildcards.figure)},
         ),
         caption="<results>/captions/{figure}.txt",
         latex="<results>/captions/{figure}.tex",

@@ -28,6 +28,11 @@ def heading(plan: Plan, figure: str) -> tuple[str, str]:
     return REAL_DATA if study.simulation == "dataset" else STUDIES, study.title or figure
 
 
+def short_label(plan: Plan, figure: str) -> str:
+    """For Snakemake's report, which would read braces in a user's title as wildcards."""
+    return CATALOG[figure].title if figure in plan.lecture_figures else figure
+
+
 def figure_recipe(plan: Plan, figure: str) -> dict[str, Any]:
     config, module = plan.config, _module(plan, figure)
     sources = (module, "knnexp.figures.render", "figures/styles/*")
