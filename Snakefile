@@ -8,8 +8,8 @@ min_version("9.27")
 # A user's config adds to the lectures, unless it says `lectures: false`.
 if str(config.get("lectures")).lower() not in ("false", "no", "off", "0"):
 
-    configfile: workflow.basedir + "/config/config.yaml"
-    configfile: workflow.basedir + "/config/datasets.yaml"
+    configfile: f"{workflow.basedir}/config/config.yaml"
+    configfile: f"{workflow.basedir}/config/datasets.yaml"
 
 
 include: "workflow/rules/common.smk"
@@ -17,13 +17,13 @@ include: "workflow/rules/studies.smk"
 include: "workflow/rules/datasets.smk"
 include: "workflow/rules/lectures.smk"
 include: "workflow/rules/figures.smk"
+include: "workflow/rules/report.smk"
 
 
 rule all:
     default_target: True
     input:
-        for_each("<results>/checks/{name}.json", plan.studies),
-        for_each("<results>/previews/{name}.svg", plan.figures),
+        rules.write_report.output.page,
         lecture_tables,
 
 

@@ -51,7 +51,7 @@ class Project:
         return {rule: int(count) for rule, count in counts if rule != "total"}
 
     def table(self, name, folder="tables"):
-        return pd.read_csv(self.results / folder / f"{name}.csv", float_precision="round_trip")
+        return pd.read_csv(self.results / folder / f"{name}.csv")
 
     def snapshot(self):
         """The bytes of every cell file, table and figure."""

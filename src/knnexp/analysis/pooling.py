@@ -42,7 +42,7 @@ def _best_k(splits: pd.DataFrame, numbers: dict[str, Any]) -> dict[str, Any]:
     chosen = splits.loc[validation.groupby([splits["seed"], splits["fold"]]).idxmin()]
     pooled = _pool(chosen, ["d", "n"], numbers).iloc[0]
     return {
-        "best_K": int(validation.groupby(splits["K"]).mean().idxmin()),
+        "best_K": validation.groupby(splits["K"]).mean().idxmin(),
         "best_K_error": pooled["error"],
         "best_K_error_se": pooled["error_se"],
         "guess_error": pooled["guess_error"],

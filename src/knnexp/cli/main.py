@@ -11,7 +11,7 @@ PASSED_ON = "Other arguments go to Snakemake, such as -n, --config style=slides 
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print(f"knnexp {version('knnexp')}")
@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     option("data", metavar="FILE", help="a CSV, TSV, Parquet or .npz file")
     option("--label", metavar="COLUMN", help="the column to predict (not for .npz)")
     option("--test", metavar="FILE", help="score on this file, in place of cross-validation")
-    option("--K", metavar="1,5,9", help="numbers of neighbours")
+    option("--K", metavar="1,5,9", type=lambda text: text.split(","), help="numbers of neighbours")
     option("--metric", metavar="M", help="euclidean (default), manhattan or chebyshev")
     option("--scale", metavar="none|standard", help="default: standard for tables, none for arrays")
     option("--task", metavar="classification|regression", help="default: as the labels suggest")

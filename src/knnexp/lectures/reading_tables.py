@@ -78,14 +78,14 @@ LAYOUTS: dict[str, Callable[[pd.DataFrame], Columns]] = {
 _PROSE_WIDTHS = {"claims": (0.35, 0.16, 0.38, 0.11)}
 
 
-def _lines(name: str, table: pd.DataFrame) -> list[tuple[str, ...]]:
+def table_lines(name: str, table: pd.DataFrame) -> list[tuple[str, ...]]:
     columns = LAYOUTS[name](table)
     return [tuple(columns), *zip(*columns.values(), strict=True)]
 
 
 def as_markdown(name: str, table: pd.DataFrame) -> str:
     heading, *rows = (
-        [re.sub(r"([\\*_|<^])", r"\\\1", cell) for cell in line] for line in _lines(name, table)
+        [re.sub(r"([\\*_|<^])", r"\\\1", cell) for cell in line] for line in table_lines(name, table)
     )
     rule = ["---" if name in _PROSE_WIDTHS else "--:"] * len(heading)
     return "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *rows))
@@ -93,7 +93,7 @@ def as_markdown(name: str, table: pd.DataFrame) -> str:
 
 def as_latex(name: str, table: pd.DataFrame) -> str:
     """A `tabular` that needs the packages booktabs and array."""
-    lines = _lines(name, table)
+    lines = table_lines(name, table)
     wrapped = r">{\raggedright\arraybackslash}p{\dimexpr%s\linewidth-2\tabcolsep}"
     columns = "".join(wrapped % width for width in _PROSE_WIDTHS.get(name, ())) or "r" * len(
         lines[0]

@@ -1,7 +1,7 @@
 """K-NN on a real data set. The work itself is in knnexp.analysis."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Final, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
@@ -10,7 +10,7 @@ from knnexp.errors import KnnexpError
 from knnexp.studies.fields import Metric, NeighborCounts, as_list, count, one_of, read_axis
 from knnexp.studies.study import FanOut, Study
 
-ALL = "all"
+ALL: Final = "all"
 # The keys that say how to read the file.
 READING_KEYS = ("data", "label", "test", "task", "ignore", "features", "decimal")
 

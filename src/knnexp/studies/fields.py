@@ -79,7 +79,7 @@ def read_axis(value: Any, smallest: int, largest: int) -> tuple[int, ...]:
     """The sorted, distinct values of an axis: numbers and ranges, alone or in a list."""
     if value is None or not as_list(value):
         raise ValueError("the axis is empty. Give it at least one value.")
-    if isinstance(value, str) and re.search(r",0\d", value):
+    if isinstance(value, str) and re.search(r",0\d|^\d{1,3},\d{3}$", value):
         raise ValueError(f"{value!r} is ambiguous. Write 10000 or 10_000, and lists as [1, 5].")
     values: set[int] = set()
     for item in as_list(value):

@@ -36,7 +36,7 @@ def with_theory(study: SyntheticStudy, table: pd.DataFrame) -> pd.DataFrame:
         rows.append(row)
     joined = pd.concat([table, pd.DataFrame(rows)], axis=1)
 
-    quantities = [name.removesuffix("_se") for name in table if str(name).endswith("_se")]
+    quantities = [name.removesuffix("_se") for name in table.columns if name.endswith("_se")]
     grouped = [
         name + end for name in quantities for end in ("", "_se", "_exact", "_gap", "_chance")
     ]

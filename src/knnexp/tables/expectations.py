@@ -1,4 +1,7 @@
-"""Which theory applies to which cell of which simulation."""
+"""Which theory applies to which cell of which simulation.
+
+Theory that needs SciPy is imported where it is used: most tables do without, and start sooner.
+"""
 
 import math
 from collections.abc import Hashable
@@ -13,9 +16,8 @@ from knnexp.simulations.nn_distance import NnDistance
 from knnexp.simulations.pair_distance import BINS, PairDistance
 from knnexp.studies.study import Study
 from knnexp.targets import TARGETS
-from knnexp.theory import limits, neighbor, pairs
+from knnexp.theory import limits
 from knnexp.theory.law import Law
-from knnexp.theory.prediction import knn_prediction
 
 # A row of the table.
 Cell = dict[Hashable, Any]
@@ -49,6 +51,8 @@ def expectations(study: Study, cell: Cell) -> Known:
 
 @expectations.register
 def _nn_distance(study: NnDistance, cell: Cell) -> Known:
+    from knnexp.theory import neighbor
+
     if study.query != "origin":
         return {}
     place = (cell["d"], cell["n"], cell["K"], study.metric)
@@ -60,6 +64,8 @@ def _nn_distance(study: NnDistance, cell: Cell) -> Known:
 
 @expectations.register
 def _cube_edge(study: CubeEdge, cell: Cell) -> Known:
+    from knnexp.theory import neighbor
+
     return {
         "edge": _mean_of(neighbor.cube_edge(cell["d"], cell["n"], cell["K"])),
         "rule_of_thumb": neighbor.edge_for_fraction(cell["K"] / cell["n"], cell["d"]),
@@ -68,6 +74,8 @@ def _cube_edge(study: CubeEdge, cell: Cell) -> Known:
 
 @expectations.register
 def _pair_distance(study: PairDistance, cell: Cell) -> Known:
+    from knnexp.theory import pairs
+
     law = pairs.pair_distance(cell["d"], study.metric)
     square = law.squared_about(law.mean, 0, pairs.LARGEST_KURTOSIS * law.variance**2)
     mean_square = cell["spread"] ** 2 + (cell["distance"] - law.mean) ** 2
@@ -85,6 +93,8 @@ def _epe(study: Epe, cell: Cell) -> Known:
     noise2 = study.noise**2
     if study.estimator != "knn" or study.metric != "euclidean" or study.target not in TARGETS:
         return {"noise2": noise2}
+    from knnexp.theory.prediction import knn_prediction
+
     exact = knn_prediction(str(study.target), cell["d"], cell["n"], cell["K"], study.noise)
     bias, square = exact.bias, exact.squared_error
     # The sample's variance and bias² are not means of trials, but these two are tied to them.

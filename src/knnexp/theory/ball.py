@@ -61,8 +61,8 @@ class Ball:
 
         # Beyond it, tabulate against the log odds of r^p / d, densely around the mean.
         center, width = logit(1 / (self.power + 1)), 1.3 / np.sqrt(d)
-        reach = np.arcsinh((np.array([logit(1 / d), 30]) - center) / width)
-        position = center + width * np.sinh(np.linspace(*reach, 240))
+        first, last = np.arcsinh((np.array([logit(1 / d), 30]) - center) / width)
+        position = center + width * np.sinh(np.linspace(first, last, 240))
         below, above = position[position < center], position[position >= center]
         odds = np.concatenate(
             [

@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import rel_entr
+
+
+def _relative_entropy(p: float, q: float) -> float:
+    return p * math.log(p / max(q, 1e-300)) if p > 0 else 0.0
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,13 @@ class Law:
         """
         if gap <= 0:
             return 1.0
-        chance = 0.0
+        chance, variance = 0.0, max(self.variance, 1e-300)
         for reach in (self.high - self.mean, self.mean - self.low):
-            if self.variance > 0 and gap <= reach:
-                scale = self.variance + reach**2
-                expected, seen = self.variance / scale, (self.variance + gap * reach) / scale
-                divergence = rel_entr(seen, expected) + rel_entr(max(1 - seen, 0), 1 - expected)
+            if gap <= reach:
+                scale = variance + reach**2
+                expected, seen = variance / scale, (variance + gap * reach) / scale
+                divergence = _relative_entropy(seen, expected) + _relative_entropy(
+                    1 - seen, reach**2 / scale
+                )
                 chance += math.exp(-count * max(divergence, 0))
         return min(chance, 1.0)

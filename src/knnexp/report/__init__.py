@@ -1,0 +1,1 @@
+"""results/report.html: the whole run as one article that opens offline."""

@@ -1,0 +1,52 @@
+"""Fill the article's template, with every picture, table and script inside the page."""
+
+import json
+from base64 import b64encode
+from collections.abc import Mapping
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from knnexp.lectures.reading_tables import table_lines
+from knnexp.report.explorer import views
+from knnexp.tables.storage import read_table
+
+PAGE = Path(__file__).with_name("page")
+
+
+def _plotly() -> str:
+    file = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    return Path(str(file)).read_text(encoding="utf-8")
+
+
+def article(contents: Mapping[str, Any], files: Mapping[str, str]) -> str:
+    """`files` maps each of `report_inputs` to where it is."""
+
+    def text(name: str) -> str:
+        return Path(files[name]).read_text(encoding="utf-8")
+
+    def embedded(name: str, media_type: str) -> str:
+        return f"data:{media_type};base64,{b64encode(Path(files[name]).read_bytes()).decode()}"
+
+    studies, reading = contents["studies"], contents["reading_tables"]
+    tables = {name: read_table(files[f"tables/{name}.csv"]) for name in (*studies, *reading)}
+    environment = Environment(
+        loader=FileSystemLoader(PAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template("article.html").render(
+        contents,
+        files=files,
+        text=text,
+        embedded=embedded,
+        lines={name: table_lines(name, tables[name]) for name in reading},
+        checks={name: json.loads(text(f"checks/{name}.json")) for name in studies},
+        views=views(studies, tables),
+        plotly=_plotly,
+    )
