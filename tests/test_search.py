@@ -185,9 +185,9 @@ def test_each_thread_may_build_its_own_tree(monkeypatch):
     sizes, build_tree = [], choice.build_tree
     monkeypatch.setattr(choice, "choose", lambda *shape: "tree")
     monkeypatch.setattr(choice, "build_tree", lambda *a: sizes.append(len(a[0])) or build_tree(*a))
-    points = np.random.default_rng(7).integers(0, 300, (150_010, 2))
+    points = np.random.default_rng(7).integers(0, 300, (130_010, 2))
     check(points[10:], points[:10], 12, threads=2)
-    assert sizes == [75_000, 75_000]
+    assert sizes == [65_000, 65_000]
 
 
 def test_a_tree_that_rules_out_little_gives_way_to_the_scan(monkeypatch):

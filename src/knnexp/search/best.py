@@ -4,12 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from knnexp.search.compiled import at, step, zero
-from knnexp.search.distance import distance_of
-from knnexp.search.lanes import LANES, count_lanes, first_lanes, load, spread
-from knnexp.search.shortlist import room_for
+from knnexp.search.compiled import at, inlined_step, step, zero
+from knnexp.search.distance import distance_of, distances_of, reach_of
+from knnexp.search.lanes import (
+    LANES,
+    count_lanes,
+    first_lanes,
+    in_lane,
+    load,
+    smallest_lane,
+    spread,
+)
+from knnexp.search.shortlist import append, room_for
 
 NO_ROW = np.iinfo(np.int64).max
+SMALL_K = 3  # Up to here, `insert` is quicker than keeping a shortlist.
 
 
 def no_neighbors(queries: int, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -24,16 +33,33 @@ def is_before(distance: float, row: int, other_distance: float, other_row: int) 
 
 
 @step
-def insert(best: Any, distance: float, row: int) -> None:
-    """Put one row in its place. For a small k that is quicker than keeping a shortlist."""
-    distances, rows = best
-    k = place = len(rows)
-    while place and is_before(distance, row, distances[at(place - 1)], rows[at(place - 1)]):
+def _are_before(distances: Any, rows: Any, other_distances: Any, other_rows: Any) -> int:
+    """`is_before` in each lane."""
+    return (other_distances > distances) | (distances <= other_distances) & (other_rows > rows)
+
+
+@inlined_step
+def insert(best: Any, totals: Any, rows: Any, mask: int, metric: int) -> float:
+    """Put the lanes in the mask among the best, nearest first, and return the new reach."""
+    best_distances, best_rows = best
+    k, reach = len(best_rows), np.inf
+    while mask:
+        lane = smallest_lane(totals, mask)
+        distance, row = distance_of(in_lane(totals, lane), metric), int(in_lane(rows, lane))
+        place = k
+        while place:
+            ahead = at(place - 1)
+            if not is_before(distance, row, best_distances[ahead], best_rows[ahead]):
+                break
+            if place < k:
+                best_distances[at(place)] = best_distances[ahead]
+                best_rows[at(place)] = best_rows[ahead]
+            place -= 1
         if place < k:
-            distances[at(place)], rows[at(place)] = distances[at(place - 1)], rows[at(place - 1)]
-        place -= 1
-    if place < k:
-        distances[at(place)], rows[at(place)] = distance, row
+            best_distances[at(place)], best_rows[at(place)] = distance, row
+        reach = reach_of(best_distances[at(k - 1)], metric)
+        mask &= (totals <= spread(reach)) & ~(1 << lane)
+    return reach
 
 
 def new_sorting_space(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -49,7 +75,7 @@ def _sort_few(shortlist: np.ndarray, count: int, space: Any) -> None:
         distance, row, rank = spread(shortlist[0, at(i)]), spread(shortlist[1, at(i)]), 0
         for j in range(0, count, LANES):
             others, their_rows = load(shortlist, j), load(shortlist, shortlist.shape[1] + j)
-            ahead = (distance > others) | (others <= distance) & (row > their_rows)
+            ahead = _are_before(others, their_rows, distance, row)
             rank += count_lanes(ahead & first_lanes(count - j))
         distances[at(rank)], rows[at(rank)] = shortlist[0, at(i)], int(shortlist[1, at(i)])
 
@@ -103,10 +129,12 @@ def merge(
     """Merge candidates, valued by their totals, into the best. Their rows count from first_row."""
     distances, rows = best
     k, new = len(rows), zero()
-    for i in range(count):
-        distance, row = distance_of(shortlist[0, at(i)], metric), shortlist[1, at(i)] + first_row
-        shortlist[0, at(new)], shortlist[1, at(new)] = distance, row
-        new += is_before(distance, int(row), distances[k - 1], rows[k - 1])
+    kth, kth_row = spread(distances[k - 1]), spread(float(rows[k - 1]))
+    for i in range(0, count, LANES):
+        found = distances_of(load(shortlist, i), metric)
+        found_rows = load(shortlist, shortlist.shape[1] + i) + spread(float(first_row))
+        mask = _are_before(found, found_rows, kth, kth_row) & first_lanes(count - i)
+        new = append(shortlist, new, found, found_rows, mask)
     if new <= 3 * LANES:
         _sort_few(shortlist, new, space)
     else:

@@ -25,12 +25,7 @@ def search_block(
     start = 0
     method = choose(n, d, m, k, workers)
     while start < n:
-        values = COPIED_VALUES
-        if method == "scan" and block.flags.c_contiguous and block.dtype in READ_AS_THEY_ARE:
-            values = CODED_VALUES
-        if method == "scan":  # Small parts stay in the cache, but each measures its own shortlists.
-            values = min(values, max(2**22, 2**12 * d, 2**10 * m * k))
-        parts = -(-(n - start) // max(1, values // (d + 2)))
+        parts = -(-(n - start) // _part_rows(method, block, m, k))
         part = frozen(block[start : start + (n - start) // parts])
         job = (part, first_row + start, queries, metric, best, workers)
         if method == "direct":
@@ -43,6 +38,19 @@ def search_block(
         start += len(part)
 
 
+def _part_rows(method: str, block: np.ndarray, m: int, k: int) -> int:
+    """Small parts stay in the cache, but every query pays once more for each part."""
+    d = block.shape[1]
+    copied = not (block.flags.c_contiguous and block.dtype in READ_AS_THEY_ARE)
+    most = (COPIED_VALUES if copied or method == "tree" else CODED_VALUES) // (d + 2)
+    wanted = {
+        "direct": most,
+        "scan": max(2**12, max(2**22, 2**10 * m * k) // (d + 2)),
+        "tree": max(2**17, int(m * _tree_time(d, k) * d * d / 16)),
+    }
+    return max(1, min(most, wanted[method]))
+
+
 def choose(n: int, d: int, m: int, k: int, workers: Workers) -> str:
     """The method that looks fastest. For the tree that is a hope, which a few queries then test."""
     if n <= k or m == 0:
@@ -52,7 +60,7 @@ def choose(n: int, d: int, m: int, k: int, workers: Workers) -> str:
     building = 1.5e4 + _build_time(n, d, m, k) * min(max(1, d / 3), 5)
     times = {
         "direct": m * _direct_time(n, d, k) / min(threads, m),
-        "scan": 6e4 + (n * (8 + 0.4 * d) + m * scan_time(n, d, k)) / threads,
+        "scan": 6e4 + (n * (4 + 0.3 * d) + m * scan_time(n, d, k)) / threads,
         "tree": building + m * _tree_time(d, k) / threads,
     }
     if not can_scan(d, k):
@@ -66,7 +74,7 @@ def _build_time(n: int, d: int, m: int, k: int) -> float:
 
 def _tree_time(d: int, k: int) -> float:
     """The nanoseconds for one query if the tree works as well as it does in a plane."""
-    return 40 * d + k * (15 + d / 4)
+    return 60 + 10 * d + k * (15 + d / 4)
 
 
 def _direct_time(n: int, d: int, k: int) -> float:

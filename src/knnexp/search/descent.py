@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from knnexp.search.best import insert, merge, new_sorting_space
+from knnexp.search.best import SMALL_K, insert, merge, new_sorting_space
 from knnexp.search.compiled import at, inlined_step, lean_kernel, step, zero
-from knnexp.search.distance import add_gap, distance_of, reach_of
+from knnexp.search.distance import add_gap, reach_of
 from knnexp.search.lanes import (
     LANES,
     aligned,
@@ -20,7 +20,6 @@ from knnexp.search.lanes import (
 from knnexp.search.shortlist import append, is_crowded, new_shortlists, thin_totals
 from knnexp.search.tree import MAX_DEPTH, Tree
 
-SMALL_K = 3  # Up to here, rows go straight to their place among the best.
 ALL = 2**LANES - 1
 
 
@@ -57,35 +56,22 @@ def _tile_totals(tile: np.ndarray, query: np.ndarray, metric: int) -> Any:
 
 
 @inlined_step
-def _insert_leaf(tiles: np.ndarray, size: int, search: Any, reach: float) -> float:
-    """Put a leaf's rows among the best, and return the new reach."""
-    query, metric, first_row, best, found, _ = search
-    for i in range(0, size, LANES):
-        tile = tiles[at(i >> 3)]
-        totals = _tile_totals(tile, query, metric)
-        store(found, 0, totals)
-        mask = (totals <= spread(reach)) & first_lanes(size - i)
-        while mask:
-            lane = smallest_lane(totals, mask)
-            row = first_row + int(tile[at(len(query)), at(lane)])
-            insert(best, distance_of(found[0, at(lane)], metric), row)
-            reach = reach_of(best[0][-1], metric)
-            mask &= (totals <= spread(reach)) & ~(1 << lane)
-    return reach
-
-
-@inlined_step
-def _list_leaf(
+def _visit_leaf(
     tiles: np.ndarray, size: int, search: Any, reach: float, count: int, thin_at: int
 ) -> tuple[float, int, int]:
-    """Put a leaf's rows on the shortlist. Return the reach, the count and when next to thin."""
+    """Take in a leaf's rows. Return the reach, the shortlist's count and when next to thin it."""
     query, metric, first_row, best, shortlist, space = search
     k = len(best[0])
     for i in range(0, size, LANES):
         tile = tiles[at(i >> 3)]
         totals = _tile_totals(tile, query, metric)
         mask = (totals <= spread(reach)) & first_lanes(size - i)
-        count = append(shortlist, count, totals, load(tile, len(query) * LANES), mask)
+        rows = load(tile, len(query) * LANES)
+        if k <= SMALL_K:
+            if mask:
+                reach = insert(best, totals, rows + spread(float(first_row)), mask, metric)
+            continue
+        count = append(shortlist, count, totals, rows, mask)
         if count >= thin_at and (i + LANES >= size or count >= thin_at + k + 48):
             count, reach = thin_totals(shortlist, count, k, reach)
             if is_crowded(count, k):
@@ -134,11 +120,9 @@ def _descend(
                 path[at(depth), 0], path[at(depth), 1] = node, waiting
                 depth, node, waiting = depth + 1, link, ALL
                 store(floors, depth * LANES, _box_totals(boxes[at(node)], query, metric))
-            elif k <= SMALL_K:
-                reach = _insert_leaf(tiles[-1 - link :], size, search, reach)
             else:
                 leaf = tiles[-1 - link :]
-                reach, count, thin_at = _list_leaf(leaf, size, search, reach, count, thin_at)
+                reach, count, thin_at = _visit_leaf(leaf, size, search, reach, count, thin_at)
         if count > k + (k >> 2) + 1:
             count, reach = thin_totals(shortlist, count, k, reach)
         if count:

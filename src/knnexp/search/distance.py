@@ -12,9 +12,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from knnexp.search.compiled import step
-from knnexp.search.instructions import INT32, INT64, Writer, instruction
-from knnexp.search.lanes import DOUBLES, LANES, Lanes, first_mask, spread
+from knnexp.search.compiled import inlined_step, step
+from knnexp.search.instructions import INT64, Writer, instruction
+from knnexp.search.lanes import LANES, Lanes, read_first, spread, square_roots
 
 METRICS = ("euclidean", "manhattan", "chebyshev")
 EUCLIDEAN, MANHATTAN, CHEBYSHEV = range(3)
@@ -46,27 +46,22 @@ def distance_of(total: float, metric: int) -> float:
 
 
 @step
+def distances_of(totals: Any, metric: int) -> Any:
+    return square_roots(totals) if metric == EUCLIDEAN else totals
+
+
+@step
 def reach_of(distance: float, metric: int) -> float:
     """A total that no point at this distance, or nearer, exceeds."""
     return distance * TIE * distance if metric == EUCLIDEAN else distance
 
 
-def _load_columns(w: Writer, array: Any, offset: Any, flags: Any) -> Any:
-    """Up to eight float64, float32 or uint8 numbers as float64. Zeros fill the other lanes."""
-    kind = ir.VectorType(array.type.pointee, LANES)
-    name = f"llvm.masked.load.v8{kind.element.intrinsic_name}.p0"
-    numbers = w.llvm(name, kind, w.address(array, offset, kind), INT32(1), flags, kind(None))
-    widen = w.uitofp if isinstance(kind.element, ir.IntType) else w.fpext
-    return numbers if kind == DOUBLES else widen(numbers, DOUBLES)
-
-
 @instruction(types.UniTuple(Lanes, LANES))
 def _gaps(w: Writer, train: Any, queries: Any, pairs: Any, column: Any, count: Any) -> Any:
     """Subtract eight pairs of points in eight columns. Return a column's gaps in each vector."""
-    flags = w.flags(first_mask(w, count), LANES)
 
     def point(array: Any, place: int) -> Any:
-        return _load_columns(w, array, w.add(w.read(pairs, INT64(place), INT64), column), flags)
+        return read_first(w, array, w.add(w.read(pairs, INT64(place), INT64), column), count)
 
     gaps = [w.fsub(point(train, lane), point(queries, LANES + lane)) for lane in range(LANES)]
     for size in (1, 2, 4):  # Transpose, by swapping the off-diagonal blocks of each size.
@@ -79,10 +74,15 @@ def _gaps(w: Writer, train: Any, queries: Any, pairs: Any, column: Any, count: A
     return cgutils.pack_array(w.builder, gaps)
 
 
-@step
-def pair_totals(train: np.ndarray, queries: np.ndarray, pairs: np.ndarray, metric: int) -> Any:
+@inlined_step
+def pair_totals(
+    train: np.ndarray, queries: np.ndarray, pairs: np.ndarray, d: int, metric: int
+) -> Any:
     """The totals of eight pairs. `pairs` (2, 8) has the offsets of their rows and their queries."""
-    total, d = spread(0.0), queries.shape[1]
+    total = spread(0.0)
+    if d <= 2:  # The compiler then leaves out most of the transposing.
+        gaps = _gaps(train, queries, pairs, 0, d)
+        return add_gap(add_gap(total, gaps[0], metric), gaps[1], metric)
     for column in range(0, d, LANES):
         for gap in _gaps(train, queries, pairs, column, d - column):
             total = add_gap(total, gap, metric)

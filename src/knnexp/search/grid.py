@@ -5,9 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnexp.search.compiled import lean_kernel, step
+from knnexp.search.compiled import at, lean_kernel
 from knnexp.search.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
-from knnexp.search.lanes import aligned
+from knnexp.search.lanes import (
+    LANES,
+    aligned,
+    lane_sum,
+    larger,
+    largest,
+    load_first,
+    rounded,
+    smaller,
+    spread,
+    store_codes,
+)
 from knnexp.search.tile import TILE
 
 
@@ -59,39 +70,28 @@ def new_codes(points: np.ndarray, multiple: int = TILE) -> Coded:
     return coded
 
 
-@step
-def _position(x: float, centre: float, scale: float, radius: float) -> float:
-    position = (x - centre) * scale
-    position = position if position < radius else radius  # NaN lands on the edge too.
-    return position if position > -radius else -radius
-
-
 @lean_kernel
 def encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) -> None:
     """Fill in the codes of the rows from start to stop."""
-    centre, scale, radius, slack, metric = grid
-    d = len(centre)
+    centre, scale, radius, _, metric = grid
+    d, columns = len(centre), coded.codes.shape[1]
     for row in range(start, stop):
-        point, codes = points[row], coded.codes[row]
-        codes[len(codes) - 1] = 0
         shrink, flag = 1.0, 0.0
-        while True:
-            for j in range(d):
-                codes[j] = np.int32(np.rint(_position(point[j], centre[j], scale, radius) * shrink))
-            squares, total, widest = np.int64(0), np.int32(0), np.int32(0)
-            for j in range(d):
-                code = np.int32(codes[j])
-                squares += np.int32(code * code)
-                total, widest = np.int32(total + code), max(widest, np.int32(abs(code)))
-            extent = math.sqrt(squares) + slack if metric == EUCLIDEAN else widest
-            if extent < radius or math.isnan(flag):
+        while True:  # A second time only if the point must be pulled in.
+            extents = sizes = spread(0.0)
+            for j in range(0, d, LANES):
+                gap = load_first(points, row * d + j, d - j) - load_first(centre, j, d - j)
+                # NaN lands on the edge too, where it is flagged.
+                place = larger(spread(-radius), smaller(spread(radius), gap * spread(scale)))
+                code = rounded(place * spread(shrink))
+                store_codes(coded.codes, row * columns + j, code, columns - j)
+                if metric == EUCLIDEAN:
+                    extents, sizes = extents + place * place, sizes + code * code
+                else:
+                    extents, sizes = larger(extents, abs(place)), sizes + code
+            squared = lane_sum(extents) if metric == EUCLIDEAN else largest(extents) ** 2
+            if squared < radius * radius or math.isnan(flag):
                 break
-            flag = np.nan
-            if metric == EUCLIDEAN:  # The square of the length must fit an int32.
-                length = 0.0
-                for j in range(d):
-                    position = _position(point[j], centre[j], scale, radius)
-                    length += position * position
-                shrink = min(1.0, radius / math.sqrt(length))
-        coded.sizes[row] = squares if metric == EUCLIDEAN else 0 if metric == CHEBYSHEV else total
-        coded.flags[row] = flag
+            flag, shrink = np.nan, radius / math.sqrt(squared)
+        coded.sizes[at(row)] = 0 if metric == CHEBYSHEV else lane_sum(sizes)
+        coded.flags[at(row)] = flag

@@ -15,7 +15,15 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from knnexp.search.instructions import CPU_FEATURES, INT32, INT64, Writer, define, instruction
+from knnexp.search.instructions import (
+    CPU_FEATURES,
+    INT16,
+    INT32,
+    INT64,
+    Writer,
+    define,
+    instruction,
+)
 
 LANES = 8
 DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
@@ -60,10 +68,32 @@ def larger(w: Writer, a: Any, b: Any) -> Any:
     return w.select(w.fcmp_ordered(">", b, a), b, a)
 
 
+@instruction(Lanes)
+def rounded(w: Writer, lanes: Any) -> Any:
+    return w.llvm("llvm.rint.v8f64", DOUBLES, lanes)
+
+
+@instruction(Lanes)
+def square_roots(w: Writer, lanes: Any) -> Any:
+    return w.llvm("llvm.sqrt.v8f64", DOUBLES, lanes)
+
+
+@instruction(types.float64)
+def in_lane(w: Writer, lanes: Any, lane: Any) -> Any:
+    return w.extract_element(lanes, lane)
+
+
 def _fold(w: Writer, lanes: Any, better: str) -> Any:
     for step in (4, 2, 1):
         other = w.pick(lanes, lanes, [lane ^ step for lane in range(LANES)])
         lanes = w.select(w.fcmp_ordered(better, other, lanes), other, lanes)
+    return w.extract_element(lanes, INT32(0))
+
+
+@instruction(types.float64)
+def lane_sum(w: Writer, lanes: Any) -> Any:
+    for step in (4, 2, 1):
+        lanes = w.fadd(lanes, w.pick(lanes, lanes, [lane ^ step for lane in range(LANES)]))
     return w.extract_element(lanes, INT32(0))
 
 
@@ -130,7 +160,7 @@ def store_chosen(w: Writer, array: Any, offset: Any, lanes: Any, mask: Any) -> N
         offset = w.add(offset, w.and_(w.lshr(mask, INT64(lane)), INT64(1)))
 
 
-def first_mask(w: Writer, count: Any) -> Any:
+def _first(w: Writer, count: Any) -> Any:
     count = w.select(w.icmp_signed("<", count, INT64(LANES)), count, INT64(LANES))
     return w.sub(w.shl(INT64(1), count), INT64(1))
 
@@ -138,7 +168,7 @@ def first_mask(w: Writer, count: Any) -> Any:
 @instruction(types.int64)
 def first_lanes(w: Writer, count: Any) -> Any:
     """The mask of the first `count` lanes, or of all eight. The count is not negative."""
-    return first_mask(w, count)
+    return _first(w, count)
 
 
 @instruction(types.int64)
@@ -149,3 +179,30 @@ def count_lanes(w: Writer, mask: Any) -> Any:
 @instruction(types.int64)
 def lowest_lane(w: Writer, mask: Any) -> Any:
     return w.cttz(mask, ir.IntType(1)(0))
+
+
+def read_first(w: Writer, array: Any, offset: Any, count: Any) -> Any:
+    """Up to eight float64, float32 or uint8 numbers as float64. Zeros fill the other lanes."""
+    kind, flags = ir.VectorType(array.type.pointee, LANES), w.flags(_first(w, count), LANES)
+    name = f"llvm.masked.load.v8{kind.element.intrinsic_name}.p0"
+    numbers = w.llvm(name, kind, w.address(array, offset, kind), INT32(1), flags, kind(None))
+    # After a masked load, some CPUs do not fetch what follows unless they are asked to.
+    ahead = w.gep(w.address(array, offset, ir.IntType(8)), [INT64(1024)])
+    w.llvm("llvm.prefetch.p0", ir.VoidType(), ahead, INT32(0), INT32(3), INT32(1))
+    widen = w.uitofp if isinstance(kind.element, ir.IntType) else w.fpext
+    return numbers if kind == DOUBLES else widen(numbers, DOUBLES)
+
+
+@instruction(Lanes)
+def load_first(w: Writer, array: Any, offset: Any, count: Any) -> Any:
+    return read_first(w, array, offset, count)
+
+
+@instruction(types.void)
+def store_codes(w: Writer, array: Any, offset: Any, lanes: Any, count: Any) -> None:
+    """Store up to eight whole numbers as int16. The count is even."""
+    codes = w.trunc(w.fptosi(lanes, ir.VectorType(INT32, LANES)), ir.VectorType(INT16, LANES))
+    pairs = w.bitcast(codes, ir.VectorType(INT32, LANES // 2))  # AVX2 cannot mask an int16.
+    flags = w.flags(_first(w, w.lshr(count, INT64(1))), LANES // 2)
+    target = w.address(array, offset, pairs.type)
+    w.llvm("llvm.masked.store.v4i32.p0", ir.VoidType(), pairs, target, INT32(1), flags)

@@ -57,7 +57,7 @@ def _measure(
         for lane in range(LANES):
             pair = at(order[at(min(i + lane, count - 1))])
             offsets[0, lane], offsets[1, lane] = pairs[pair, 0] * d, pairs[pair, 1] * d
-        store(found, 0, pair_totals(block, queries, offsets, metric))
+        store(found, 0, pair_totals(block, queries, offsets, d, metric))
         for lane in range(LANES):
             totals[at(order[at(min(i + lane, count - 1))])] = found[lane]
 

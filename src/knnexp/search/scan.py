@@ -34,7 +34,7 @@ def scan(
     (n, d), (m, k) = block.shape, best[0].shape
     grid = fit_grid(block, queries, metric)
     coded = new_codes(block)
-    workers.share(lambda *rows: encode(block, grid, coded, *rows), n, n * (8 + 0.4 * d))
+    workers.share(lambda *rows: encode(block, grid, coded, *rows), n, n * (4 + 0.3 * d))
     suspects = np.flatnonzero(np.isnan(coded.flags))
     for start in range(0, len(suspects), 4096):
         rows = suspects[start : start + 4096]

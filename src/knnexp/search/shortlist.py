@@ -61,9 +61,9 @@ def kth_bound(shortlist: np.ndarray, count: int, k: int) -> float:
     low, high = smallest(lows), largest(highs)
     if numbers < k:
         return np.inf
-    if k == 1:
+    if k == 1 or low == high:
         return low
-    for _ in range(16):
+    for _ in range(12):
         if numbers <= k + (k >> 3) + 1:
             break
         middle, below = 0.5 * (low + high), 0
