@@ -228,6 +228,10 @@ def test_a_title_shows_as_typed(title, fit_to_print):
     assert caption.startswith(" ".join(title.split()))
 
 
+def test_a_full_slide_keeps_its_shape(fit_to_print):
+    fit_to_print(lecture("pair_distances"), "slides", title="A long title " * 30)
+
+
 def test_a_png_is_exactly_the_page():
     with styled("slides"):
         png = encode(compose(*plain_case("one axis"))[0], "png")

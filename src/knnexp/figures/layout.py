@@ -244,9 +244,13 @@ class _Page:
         return grown
 
 
-def lay_out(canvas: Canvas) -> None:
-    """Ticks depend on a panel's size and its size on the ticks: go round until all fits."""
+def lay_out(canvas: Canvas) -> bool:
+    """Ticks depend on a panel's size and its size on the ticks: go round until all fits.
+
+    Returns False for a slide that had to grow taller.
+    """
     page = _Page(canvas)
     page.place()
     while page.measure():
         page.place()
+    return not page.is_slide or page.height == page.full_height

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.layout import lay_out
-from knnexp.figures.style import styled
+from knnexp.figures.style import shrink_type, styled
 from knnexp.files import write_file
 from knnexp.latex import figure_environment
 from knnexp.tables.storage import read_table
@@ -25,10 +25,14 @@ _NO_METADATA = {
 def compose(
     module: str, tables: Tables, studies: Studies, title: str | None = None
 ) -> tuple[Figure, str]:
-    """The finished page and caption from this module's `draw`. Call it inside `styled`."""
+    """The finished page and caption from this module's `draw`. Call it inside `styled`.
+
+    A slide that is too full is drawn again in smaller type, which lasts until `styled` ends.
+    """
     canvas = Canvas(" ".join((title or "").split()))
     caption = import_module(module).draw(canvas, tables, studies)
-    lay_out(canvas)
+    if not lay_out(canvas) and shrink_type():
+        return compose(module, tables, studies, title)
     if title := canvas.title:
         caption = f"{title}{'' if title[-1] in '.?!' else '.'} {caption}"
     return canvas.figure, caption

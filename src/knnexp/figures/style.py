@@ -9,11 +9,13 @@ from typing import Any
 
 import matplotlib as mpl
 import matplotlib.style
+from matplotlib.font_manager import FontProperties
 
 from knnexp.errors import KnnexpError
 
 STYLES = Path(__file__).with_name("styles")
 SMALLEST_TYPE = 7
+TYPE_STEP = 0.85
 
 # No style file may undo these: the exact width, the same bytes, users' text shown as typed.
 _PROMISES = {
@@ -50,18 +52,29 @@ def read_style(path: str | Path) -> dict[Any, Any]:
     return dict(settings)
 
 
+def _scaled(settings: dict[Any, Any], scale: float) -> dict[Any, Any]:
+    lengths = (key for key in settings if key.endswith(_LENGTHS))
+    return {key: settings[key] * scale for key in lengths if isinstance(settings[key], float)}
+
+
 def _resized(settings: dict[Any, Any], width: float) -> dict[Any, Any]:
     """Print keeps its type size at any width. A slide is scaled whole, down to the least type."""
     old_width, height = settings["figure.figsize"]
     if old_width < height:
         return settings | {"figure.figsize": (width, max(height, 1.01 * width))}
-    scale = max(width / old_width, SMALLEST_TYPE / settings["legend.fontsize"])
-    scaled = {
-        key: value * scale
-        for key, value in settings.items()
-        if key.endswith(_LENGTHS) and isinstance(value, float)
-    }
+    scaled = _scaled(settings, max(width / old_width, SMALLEST_TYPE / settings["legend.fontsize"]))
     return settings | scaled | {"figure.figsize": (width, height * width / old_width)}
+
+
+def shrink_type() -> bool:
+    """Make the current style's type and marks a step smaller, unless that would be too small."""
+    sizes = ("font.size", "axes.labelsize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize")
+    settings: Any = mpl.rcParams
+    smallest = min(FontProperties(size=settings[key]).get_size_in_points() for key in sizes)
+    if smallest * TYPE_STEP < SMALLEST_TYPE:
+        return False
+    settings.update(_scaled(settings, TYPE_STEP))
+    return True
 
 
 @contextmanager
