@@ -1,7 +1,7 @@
 """Time `nearest_neighbors` against the fastest exact peer for each shape, and compare answers.
 
 Every time is the best of a few runs on the wall clock, with the building of any index included.
-faiss is handed float32 copies that were made off the clock.
+Compiling is not counted, and faiss is handed float32 copies that were made off the clock.
 """
 
 from peers import blas_in_use, use_best_blas

@@ -20,9 +20,10 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
-from numba.extending import register_jitable
+from numba.core.typing.templates import infer_global
 
 _PACKAGES = Path(__file__).parents[2]
+_STEPS: list[Any] = []
 _IMPORT = re.compile(rb"^(?:from|import) (knnexp[\w.]*)", re.MULTILINE)
 
 at = numba.uint64  # numba checks a signed index for a minus sign, which slows a tight loop.
@@ -43,7 +44,7 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
 
 
 def step(function: Callable[..., Any]) -> Any:
-    """A part of a lean kernel. It is cached inside its callers, and Python cannot call it."""
+    """A part of a lean kernel. It is cached inside its callers."""
     return _step(function)
 
 
@@ -53,8 +54,12 @@ def inlined_step(function: Callable[..., Any]) -> Any:
 
 
 def _step(function: Callable[..., Any], **options: bool) -> Any:
-    compile_as = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)
-    return compile_as(function)
+    """Python sees the plain function. Kernels see a compiled one that has no Python entrance."""
+    options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, error_model="numpy", **options)
+    infer_global(function, numba.types.Dispatcher(compiled))
+    _STEPS.append(compiled)  # numba itself keeps only a weak reference.
+    return function
 
 
 @step
