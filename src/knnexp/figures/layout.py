@@ -17,7 +17,7 @@ from knnexp.figures.lettering import legend_of, wrap, wrap_evenly
 
 # In ems.
 EDGE, GAP, PAD = 0.4, 1.4, 0.55
-LOWEST_PLOT, HIGHEST_PLOT, HIGHEST_PICTURE = 5, 18, 17
+LOWEST_PLOT, LOWEST_OF_ALIKE, HIGHEST_PLOT, HIGHEST_PICTURE = 8, 5, 18, 17
 SIDE_LEGEND, PAGE_WITH_SIDE_LEGEND = 15, 42
 PLOT_SHAPE = 0.7
 
@@ -162,7 +162,8 @@ class _Page:
         heights = [self._natural_height(row) for row in self.rows]
         scale = (self.full_height - taken) / sum(heights)
         scale = scale if self.is_slide else min(scale, 1)
-        heights = [max(h * scale, min(h, LOWEST_PLOT * self.em)) for h in heights]
+        lowest = (LOWEST_OF_ALIKE if self.alike else LOWEST_PLOT) * self.em
+        heights = [max(h * scale, min(h, lowest)) for h in heights]
         for i, row in enumerate(self.rows):
             tallest = (c.inner_width * (c.panel.shape or 1.8) for c in row)
             heights[i] = min(heights[i], max(tallest))
