@@ -13,17 +13,20 @@ if str(config.get("lectures")).lower() not in ("false", "no", "off", "0"):
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/cluster.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/datasets.smk"
 include: "workflow/rules/lectures.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/manifest.smk"
 
 
 rule all:
     default_target: True
     input:
         rules.write_report.output.page,
+        rules.write_manifest.output.manifest,
         lecture_tables,
 
 

@@ -13,14 +13,14 @@ rule read_dataset:
         "<results>/logs/read_dataset/{dataset}.log",
     benchmark:
         "<results>/benchmarks/read_dataset/{dataset}.tsv"
-    # First and on this machine: a bad file shows at once, and compute nodes are often offline.
+    # First, and here unless a file is large: a bad one shows at once, and nodes are often offline.
     priority: 10
-    localrule: True
+    localrule: all_light(reading_work, plan.datasets)
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=lambda wildcards: work(plan.studies[wildcards.dataset]).mem_mb(1),
-        runtime=30,
+        mem_mb=memory_of(of_study(reading_work)),
+        runtime=minutes_of(of_study(reading_work)),
     params:
         recipe=lambda wildcards: plan.data_recipe(wildcards.dataset, "knnexp.analysis.reading"),
     script:
@@ -37,12 +37,15 @@ rule score_dataset:
         "<results>/logs/score_dataset/{dataset}/{job}.log",
     benchmark:
         "<results>/benchmarks/score_dataset/{dataset}/{job}.tsv"
+    group:
+        job_group
     conda:
         "../envs/knnexp.yaml"
     threads: job_threads
     resources:
         mem_mb=job_memory,
         runtime=job_minutes,
+        lanes=job_lanes,
     params:
         recipe=lambda wildcards: plan.recipe(wildcards.dataset, wildcards.job),
     script:
@@ -61,11 +64,12 @@ rule describe_dataset:
         "<results>/logs/describe_dataset/{dataset}.log",
     benchmark:
         "<results>/benchmarks/describe_dataset/{dataset}.tsv"
+    localrule: all_light(description_work, plan.datasets)
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
+        mem_mb=memory_of(of_study(description_work)),
+        runtime=minutes_of(of_study(description_work)),
     params:
         recipe=lambda wildcards: plan.data_recipe(
             wildcards.dataset, "knnexp.analysis.description", "scale", "metric", "folds"
@@ -88,12 +92,12 @@ rule tabulate_dataset:
         "<results>/logs/tabulate_dataset/{dataset}.log",
     benchmark:
         "<results>/benchmarks/tabulate_dataset/{dataset}.tsv"
-    localrule: True
+    localrule: all_light(table_work, plan.datasets)
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=500,
-        runtime=10,
+        mem_mb=memory_of(of_study(table_work)),
+        runtime=minutes_of(of_study(table_work)),
     params:
         recipe=table_recipe("knnexp.analysis.pooling", "knnexp.analysis.findings"),
     script:

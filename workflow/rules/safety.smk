@@ -3,8 +3,22 @@
 from functools import partial
 from pathlib import Path
 
+from knnexp.files import remove_unfinished
+from knnexp.pipeline.failures import Failures
+from knnexp.pipeline.locking import lock_folder
 from knnexp.pipeline.seals import is_sealed
 from knnexp.pipeline.summary import summary
+from knnexp.proof.contents import is_recorded
+
+
+def lock_results(wildcards):
+    """An input function with no files, so that the lock is held before any result is looked at."""
+    if workflow.executor_plugin and not workflow.dryrun:
+        try:
+            lock_folder(plan.results)
+        except KnnexpError as error:
+            sys.exit(f"Error: {error}")
+    return []
 
 
 def remake_unless_sealed(guarded, wildcards):
@@ -17,17 +31,53 @@ def remake_unless_sealed(guarded, wildcards):
     return []
 
 
+def require_same_recipes():
+    """A submitted job reads the code and the input files when it starts, which may be days later."""
+    for job in workflow.dag.finished_jobs:
+        files = dict(job.output.items())
+        if not job.is_local and not is_sealed(files.pop("seal"), files.values(), job.params.recipe):
+            Path(plan.results, "manifest.json").unlink(missing_ok=True)
+            raise KnnexpError(
+                "an input file or the code changed while jobs were waiting, so the "
+                "results are mixed. Give the same command again."
+            )
+
+
+failures = Failures(plan)
+
 if workflow.is_main_process:
+    logger.addFilter(failures.listen)
     for guarded in workflow.rules:
+        guarded.set_input(lock_results)
         if "seal" in guarded.output.keys():
             guarded.set_input(partial(remake_unless_sealed, guarded))
 
 
+onstart:
+    remove_unfinished(plan.results)
+    if not workflow.local_exec:
+        freeze_config()
+    for job in workflow.dag.needrun_jobs():
+        # Neither an old log nor an old manifest may speak for what this run makes.
+        for file in job.log:
+            Path(file).unlink(missing_ok=True)
+        if any(is_recorded(file, plan.results) for file in job.output):
+            Path(plan.results, "manifest.json").unlink(missing_ok=True)
+
+
 onsuccess:
     try:
+        require_same_recipes()
         print(
             summary(plan, (file for job in workflow.dag.jobs for file in job.output)),
             flush=True,
         )
     except KnnexpError as error:
         sys.exit(f"Error: {error}")
+
+
+onerror:
+    failed = [
+        job for unit in workflow.scheduler.failed for job in getattr(unit, "jobs", [unit])
+    ]
+    sys.exit(failures.explain(failed, log))

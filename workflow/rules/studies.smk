@@ -14,12 +14,15 @@ rule simulate_cells:
         "<results>/logs/simulate_cells/{study}/{job}.log",
     benchmark:
         "<results>/benchmarks/simulate_cells/{study}/{job}.tsv"
+    group:
+        job_group
     conda:
         "../envs/knnexp.yaml"
     threads: job_threads
     resources:
         mem_mb=job_memory,
         runtime=job_minutes,
+        lanes=job_lanes,
     params:
         recipe=lambda wildcards: plan.recipe(wildcards.study, wildcards.job),
     script:
@@ -37,12 +40,12 @@ rule tabulate_study:
         "<results>/logs/tabulate_study/{study}.log",
     benchmark:
         "<results>/benchmarks/tabulate_study/{study}.tsv"
-    localrule: True
+    localrule: all_light(table_work, plan.studies)
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=500,
-        runtime=10,
+        mem_mb=memory_of(of_study(table_work)),
+        runtime=minutes_of(of_study(table_work)),
     params:
         recipe=table_recipe("knnexp.tables.pooling"),
     script:
@@ -62,12 +65,12 @@ rule check_theory:
         "<results>/benchmarks/check_theory/{study}.tsv"
     wildcard_constraints:
         study=any_of(plan.studies),
-    localrule: True
+    localrule: all_light(table_work, plan.studies)
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=500,
-        runtime=10,
+        mem_mb=memory_of(of_study(table_work)),
+        runtime=minutes_of(of_study(table_work)),
     params:
         recipe=lambda wildcards: {"code": code_digest("knnexp.tables.checking")},
     script:

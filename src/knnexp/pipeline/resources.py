@@ -35,6 +35,16 @@ class Work:
         affordable = (MOST_MEMORY_MB - BASE_MB - self.shared_mb) // max(self.task_mb, 1)
         return max(1, int(min(wanted, affordable)))
 
+    @property
+    def is_tiny(self) -> bool:
+        """Not worth a submission of its own."""
+        return self.seconds < 10
+
+    @property
+    def is_light(self) -> bool:
+        """Fit for a login node."""
+        return self.seconds < 60 and self.mem_mb(1) < 1000
+
     def mem_mb(self, threads: int) -> int:
         return math.ceil(BASE_MB + self.shared_mb + threads * self.task_mb)
 
@@ -100,6 +110,18 @@ def _dataset(study: Dataset) -> Work:
     values = 4 * (rows + test_rows) * columns + 4 * min(rows, columns) ** 2
     values += 8 * (queries + 2000) * min(study.K[-1], rows)
     return Work(seconds * folds * len(study.seed), MOST_THREADS, shared_mb=8e-6 * values)
+
+
+def reading_work(study: Dataset) -> Work:
+    return Work(1)
+
+
+def description_work(study: Dataset) -> Work:
+    return Work(1)
+
+
+def table_work(study: Study) -> Work:
+    return Work(1)
 
 
 def require_fit(job: Study, place: str = "Study") -> None:

@@ -1,6 +1,7 @@
 """Tables as CSV."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import pandas as pd
 
@@ -25,5 +26,5 @@ def write_table(path: str | Path, table: pd.DataFrame) -> None:
     write_file(path, rounded(table).to_csv(index=False, lineterminator="\n"))
 
 
-def read_table(path: str | Path) -> pd.DataFrame:
+def read_table(path: str | Path | BinaryIO) -> pd.DataFrame:
     return pd.read_csv(path, float_precision="round_trip", keep_default_na=False, na_values=[""])

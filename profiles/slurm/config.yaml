@@ -1,0 +1,18 @@
+# snakemake --profile profiles/slurm
+# Account and partition come from SBATCH_ACCOUNT and SBATCH_PARTITION. See docs/cluster.md.
+__use_yte__: true
+__definitions__: [import os]
+
+executor: slurm
+jobs: 200  # The most that are queued or running at once.
+retries: 2  # Each asks for more memory and time.
+keep-going: true
+latency-wait: 60
+slurm-status-command: squeue  # The default, sacct, waits for ever where there is no accounting.
+slurm-init-seconds-before-status-checks: 20
+slurm-pass-command-as-script: true  # A group's command is long, and names may hold spaces.
+
+# The plugin would override sbatch's own variables with its guesses.
+default-resources:
+  slurm_account: "?repr(os.environ.get('SBATCH_ACCOUNT', ''))"
+  slurm_partition: "?repr(os.environ.get('SBATCH_PARTITION', ''))"

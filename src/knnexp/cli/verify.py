@@ -1,0 +1,99 @@
+"""`knnexp verify`."""
+
+import io
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import chdir, redirect_stdout
+from pathlib import Path
+
+import yaml
+
+from knnexp.cli.workflow import run_workflow
+from knnexp.errors import KnnexpError
+from knnexp.files import write_file
+from knnexp.pipeline.sources import file_digest
+from knnexp.proof.comparison import Verdict
+from knnexp.proof.record import Record, read_record
+from knnexp.proof.staging import find_inputs, stage
+from knnexp.proof.verification import Verification
+from knnexp.studies.config import parse_config
+
+MOST_LISTED = 8
+
+
+def _listed(lines: list[str]) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:MOST_LISTED])
+    if len(lines) > MOST_LISTED:
+        yield f"  and {len(lines) - MOST_LISTED:,} more"
+
+
+def _findings(verification: Verification) -> Iterator[str]:
+    total = len(verification.findings)
+    for verdict in Verdict:
+        found = {k: v.reason for k, v in verification.findings.items() if v.verdict == verdict}
+        if found:
+            yield f"{str(verdict).capitalize()}: {len(found):,} of {total:,} files"
+        if verdict != Verdict.SAME_BYTES:
+            yield from _listed([f"{name}: {why}" if why else name for name, why in found.items()])
+
+
+def _circumstances(record: Record, rerun: Record) -> Iterator[str]:
+    old, new = record.circumstances(), rerun.circumstances()
+    changes = [f"  {k}: {v} then, {new[k]} now" for k, v in old.items() if new.get(k, v) != v]
+    if changes:
+        yield from ["Unlike the recorded run:", *changes]
+    else:
+        yield "The code, the packages, the platform and the input files are as recorded."
+
+
+def _originals(verification: Verification) -> Iterator[str]:
+    if verification.altered:
+        yield "These files beside the manifest no longer match it:"
+        yield from _listed(verification.altered)
+    if verification.absent:
+        yield f"{verification.absent:,} files are not beside the manifest; its record stood in."
+
+
+def _conclusion(verification: Verification) -> tuple[str, int]:
+    worst = max(finding.verdict for finding in verification.findings.values())
+    if worst == Verdict.REAL_DIFFERENCE:
+        return "Not reproduced.", 1
+    if falsified := verification.falsified():
+        return f"The manifest is reproduced, but not the numbers now in {falsified[0]}.", 1
+    how = {
+        Verdict.SAME_BYTES: "byte for byte",
+        Verdict.SAME_NUMBERS: "number for number",
+        Verdict.ROUNDING_ONLY: "up to rounding",
+        Verdict.CHANCE: "up to chance",
+    }
+    return f"Reproduced {how[worst]}.", 0
+
+
+def main(options: Namespace, _others: list[str]) -> int:
+    manifest = Path(options.manifest)
+    record = read_record(manifest)
+    inputs = find_inputs(record, manifest)
+    for name, file in inputs.items():
+        if file_digest(file) != record.inputs[name]:
+            print(f"Note: the input file {name} differs from the recorded one.", file=sys.stderr)
+
+    with tempfile.TemporaryDirectory(prefix="knnexp-verify-") as temporary:
+        scratch = Path(temporary)
+        folder, config = stage(record, inputs, scratch)
+        write_file(scratch / "config.yaml", yaml.safe_dump(config, sort_keys=False))
+        with chdir(folder), redirect_stdout(io.StringIO()):
+            try:
+                studies = parse_config(config).studies
+            except KnnexpError as error:
+                raise KnnexpError(f"The config in {manifest} cannot be run. {error}") from None
+            arguments = ["write_manifest", "--replace-workflow-config", "--profile", "none"]
+            if run_workflow([str(scratch / "config.yaml")], options.cores or "all", arguments):
+                raise KnnexpError("the rerun did not finish, so nothing is verified.")
+        rerun = scratch / "results"
+        verification = Verification(record, manifest.parent, rerun, studies)
+        circumstances = _circumstances(record, read_record(rerun / "manifest.json"))
+        conclusion, status = _conclusion(verification)
+    print(*_findings(verification), *circumstances, *_originals(verification), conclusion, sep="\n")
+    return status

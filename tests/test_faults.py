@@ -1,0 +1,188 @@
+"""After any fault, the same command ends with the bytes of an undisturbed run."""
+
+import os
+import random
+import resource
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import pytest
+from conftest import Project
+
+# At d = 2 it misbehaves as the files in the working folder say. The plan's try-out draws 5 points.
+PROBLEM = """
+import os, signal, time
+from pathlib import Path
+
+def problem(rng, n, d):
+    if n > 5 and d == 2:
+        while Path("hold").exists():
+            Path("holding").touch()
+            time.sleep(0.02)
+        if Path("die").exists():
+            os.kill(os.getpid(), signal.SIGKILL)
+        if Path("raise").exists():
+            raise ZeroDivisionError("out of luck")
+    x = rng.random((n, d))
+    return x, x[:, 0]
+"""
+STUDY = {
+    "simulation": "knn_error",
+    "problem": "own.py:problem",
+    "d": [1, 2],
+    "n": "20..420 step 10",
+    "K": [1, 3, 5, 7, 9],
+    "trials": 2,
+    "test_points": 20,
+}
+TABLE = "results/tables/own.csv"
+
+
+def set_up(project):
+    (project.folder / "own.py").write_text(PROBLEM)
+    project.write_config({"formats": ["svg"], "studies": {"own": STUDY}})
+    return project
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    project = set_up(Project(tmp_path_factory.mktemp("undisturbed")))
+    project.run()
+    return project
+
+
+def finish_table(project, undisturbed):
+    output = project.run(TABLE)
+    expected = undisturbed.snapshot()
+    assert project.snapshot() == {k: v for k, v in expected.items() if k.endswith(".csv")}
+    return output
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@contextmanager
+def started(project, *arguments, **options):
+    """A run in a process group of its own, and a function that gives its output so far."""
+    log = project.folder / "output.txt"
+    with log.open("w") as file:
+        process = subprocess.Popen(
+            project.command(*arguments),
+            stdout=file,
+            stderr=file,
+            start_new_session=True,
+            # A shell's background job inherits an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **options,
+        )
+    try:
+        yield process, log.read_text
+    finally:
+        if process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@contextmanager
+def held(project):
+    """A run whose job at d = 1 is done, and whose job at d = 2 is under way."""
+    (project.folder / "hold").touch()
+    with started(project, TABLE) as (process, output):
+        wait_until(lambda: (project.folder / "holding").exists() and "Finished job" in output())
+        yield process, output
+
+
+def test_sigkill_at_ten_random_moments(project, undisturbed):
+    set_up(project)
+    jobs = sum(project.jobs_to_run().values())
+    rng, finished = random.Random(0), 0
+    for _ in range(10):
+        with started(project) as (process, output):
+            wait_until(lambda: "Execute" in output() or process.poll() is not None)
+            time.sleep(rng.uniform(0, 2))
+        assert "Error" not in output()
+        finished += output().count("Finished jobid")
+    finished += project.run().count("Finished jobid")
+
+    assert finished <= jobs
+    assert project.snapshot() == undisturbed.snapshot()
+    manifests = (folder.results / "manifest.json" for folder in (project, undisturbed))
+    assert len({manifest.read_bytes() for manifest in manifests}) == 1
+
+
+def test_ctrl_c(project, undisturbed):
+    with held(set_up(project)) as (process, output):
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) != 0
+    assert "Traceback" not in output()
+    assert output().rstrip().endswith("the same command carries on from here.")
+    (project.folder / "hold").unlink()
+    assert finish_table(project, undisturbed).count("(Rule: simulate_cells)") == 1
+
+
+def test_second_run_is_refused_and_the_first_goes_on(project, undisturbed):
+    with held(set_up(project)) as (process, _):
+        assert "Error: Another run is using results" in project.run(TABLE, succeeds=False)
+        assert project.jobs_to_run(TABLE) == {"simulate_cells": 1, "tabulate_study": 1}
+        (project.folder / "hold").unlink()
+        assert process.wait(120) == 0
+    assert "Nothing to be done" in finish_table(project, undisturbed)
+
+
+def test_failed_and_killed_workers_are_explained(project, undisturbed):
+    set_up(project)
+    causes = {"raise": "ZeroDivisionError: out of luck", "die": "it was killed"}
+    for switch, cause in causes.items():
+        (project.folder / switch).touch()
+        output = project.run(TABLE, "--keep-going", succeeds=False)
+        error, log, _ = output[output.index("\nError: ") + 1 :].splitlines()
+        assert error.startswith("Error: study 'own', job d2: at d=2, n=20,30,")
+        assert cause in error
+        assert log == "  Log: results/logs/simulate_cells/own/d2.log"
+        (project.folder / switch).unlink()
+    assert finish_table(project, undisturbed).count("(Rule: simulate_cells)") == 1
+
+
+def test_full_disk(project, undisturbed):
+    """A limit on the size of files stands in for the disk: a write stops part of the way."""
+    set_up(project)
+    limit = (undisturbed.results / "jobs/own/d1.json").stat().st_size // 2
+    done = subprocess.run(
+        project.command(TABLE),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode != 0
+    assert "Traceback" not in done.stderr
+    assert "Error: study 'own', job d1: OSError" in done.stderr
+    assert "File too large: 'results/jobs/own/d1.json'" in done.stderr
+    assert not [file for file in (project.results / "jobs").rglob("*") if file.is_file()]
+    finish_table(project, undisturbed)
+
+
+def test_damaged_intermediate_files_are_made_again(project, undisturbed):
+    set_up(project).run(TABLE)
+    job, cells = project.results / "jobs/own/d1.json", project.results / "cells/own.csv"
+
+    def truncate(file):
+        status = file.stat()
+        os.truncate(file, status.st_size // 2)
+        os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    for damage, file, simulations in (
+        (truncate, job, 1),
+        (os.remove, job, 1),
+        (truncate, cells, 0),
+    ):
+        damage(file)
+        (cells.parent / ".own.csv.0123abcd.part").write_text("d,n")
+        assert finish_table(project, undisturbed).count("(Rule: simulate_cells)") == simulations
