@@ -181,13 +181,19 @@ def test_parts_and_threads_change_nothing(method, monkeypatch, threads):
     check(points[:1000], points[1000:], 12, threads=threads)
 
 
-def test_each_thread_may_build_its_own_tree(monkeypatch):
-    sizes, build_tree = [], choice.build_tree
-    monkeypatch.setattr(choice, "choose", lambda *shape: "tree")
-    monkeypatch.setattr(choice, "build_tree", lambda *a: sizes.append(len(a[0])) or build_tree(*a))
-    points = np.random.default_rng(7).integers(0, 300, (130_010, 2))
-    check(points[10:], points[:10], 12, threads=2)
-    assert sizes == [65_000, 65_000]
+@pytest.mark.parametrize("data", ["lattice", "largest"])
+def test_threads_share_out_the_rows_of_a_search_with_few_queries(method, monkeypatch, data):
+    sizes, search_parts = [], choice._search_parts
+    monkeypatch.setattr(workers, "SHORTEST_SHARE", 100)
+    monkeypatch.setattr(
+        choice, "_search_parts", lambda *job: sizes.append(len(job[0])) or search_parts(*job)
+    )
+    points = DATA[data](np.random.default_rng(7), (6002, 2))
+    search = GrowingSearch(points[:2], 12, threads=3)
+    search.add(points[2:3002])
+    search.add(points[3002:])
+    assert_same(search.result(), by_full_matrix(points[2:], points[:2], 12, "euclidean"))
+    assert sizes == [1000] * 6
 
 
 def test_a_tree_that_rules_out_little_gives_way_to_the_scan(monkeypatch):

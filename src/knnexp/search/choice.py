@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from knnexp.search.best import no_neighbors
 from knnexp.search.checks import READ_AS_THEY_ARE, frozen, require_finite
 from knnexp.search.descent import search_tree
 from knnexp.search.direct import search_directly
@@ -21,6 +22,32 @@ def search_block(
     block: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
 ) -> None:
     """Merge the block's rows, which count from first_row, into the best of each query."""
+    (n, d), (m, k) = block.shape, best[0].shape
+    # With many rows and few queries the threads share out the rows, and otherwise the queries.
+    preparing = n * (12 + 0.3 * d)
+    threads = (
+        workers.threads_for(preparing) if preparing > m * (d * _tree_time(d, k) + 60 * k) else 1
+    )
+    if threads == 1:
+        _search_parts(block, first_row, queries, metric, best, workers)
+        return
+    found = [best] + [no_neighbors(m, k) for _ in range(threads - 1)]
+
+    def search(first: int, stop: int) -> None:
+        for i in range(first, stop):
+            start = n * i // threads
+            rows = block[start : n * (i + 1) // threads]
+            _search_parts(rows, first_row + start, queries, metric, found[i], Workers(1))
+
+    workers.share(search, threads, preparing)
+    distances, rows = (np.hstack(side) for side in zip(*found, strict=True))
+    nearest = np.arange(m)[:, None], np.lexsort((rows, distances))[:, :k]
+    best[0][:], best[1][:] = distances[nearest], rows[nearest]
+
+
+def _search_parts(
+    block: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
+) -> None:
     (n, d), (m, k) = block.shape, best[0].shape
     start = 0
     method = choose(n, d, m, k, workers)
@@ -105,30 +132,18 @@ def _tree(
     """Search with a tree, unless a few queries show that the scan is faster. Say if it did."""
     (n, d), (m, k) = part.shape, best[0].shape
     require_finite(part, "training set", range(first_row, first_row + n))
-    each = _tree_time(d, k)
-    # Where building is most of the work, each thread builds a tree over some of the rows.
-    building = _build_time(n, d, m, k)
-    count = min(workers.threads_for(building), 1 + int(building / (m * each * d)), n)
-    edges = [n * i // count for i in range(count + 1)]
-    trees: list[Any] = [None] * count
-
-    def build(start: int, stop: int) -> None:
-        for i in range(start, stop):
-            trees[i] = build_tree(part[edges[i] : edges[i + 1]], _leaf_size(n // count, m, k))
-
-    workers.share(build, count, building)
+    tree, each = build_tree(part, _leaf_size(n, m, k)), _tree_time(d, k)
     if d > 3:
         probes = np.arange(0, m, -(-m // PROBES))
         trial = best[0][probes], best[1][probes]
-        vectors = search_tree(trees[0], first_row, frozen(queries[probes]), metric, trial)
-        each = count * vectors / len(probes) * (5 + 0.8 * d)
+        vectors = search_tree(tree, first_row, frozen(queries[probes]), metric, trial)
+        each = vectors / len(probes) * (5 + 0.8 * d)
         if not tree_wins(each, scan_time(n, d, k)):
             return False
 
     def search(start: int, stop: int) -> None:
         own = best[0][start:stop], best[1][start:stop]
-        for tree, edge in zip(trees, edges, strict=False):
-            search_tree(tree, first_row + edge, queries[start:stop], metric, own)
+        search_tree(tree, first_row, queries[start:stop], metric, own)
 
     workers.share(search, m, m * each)
     return True
