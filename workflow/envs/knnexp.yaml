@@ -1,4 +1,22 @@
+# What the jobs import under `--sdm conda`. The bounds are those of pyproject.toml.
+# Snakemake lends each job its own import path, and with it knnexp and Snakemake itself.
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - python=3.11
+  - filelock>=3.16
+  - jinja2>=3.1
+  - joblib>=1.4
+  - matplotlib-base>=3.10
+  - numba>=0.61
+  - numpy>=2.1
+  - pandas>=2.2
+  - plotly>=6
+  - pyarrow>=17
+  - pydantic>=2.9
+  - pyyaml>=6
+  - rich>=13
+  - scikit-learn>=1.6
+  - scipy>=1.14
+  - threadpoolctl>=3.5

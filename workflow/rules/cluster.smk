@@ -18,8 +18,8 @@ resource_scopes:
 
 
 # A submitted job reads this file again, on a node whose other CPUs are not its own.
-if workflow.remote_exec and "SLURM_CPUS_PER_TASK" in os.environ:
-    workflow.resource_settings.max_threads = int(os.environ["SLURM_CPUS_PER_TASK"])
+if workflow.remote_exec and (cpus := os.getenv("SLURM_CPUS_PER_TASK")):
+    workflow.resource_settings.max_threads = int(cpus)
 
 
 def freeze_config():
