@@ -25,11 +25,15 @@ bench: .venv/all.installed
 	$(BIN)/python benchmarks/pipeline.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/simulations.py
+	$(BIN)/python benchmarks/scale.py
 
 # The pictures in the README and the docs.
 gallery: all
 	cp $(patsubst docs/gallery/%,results/figures/%,$(wildcard docs/gallery/*.png)) docs/gallery/
-	$(BIN)/snakemake --rulegraph mermaid-js > docs/rulegraph.mmd
+	sed '/^```mermaid/q' docs/architecture.md > docs/architecture.new
+	$(BIN)/snakemake --rulegraph mermaid-js | sed -n '/^flowchart/,$$p' | grep -v style >> docs/architecture.new
+	sed -n '/^```$$/,$$p' docs/architecture.md >> docs/architecture.new
+	mv docs/architecture.new docs/architecture.md
 
 # Needs uv. run.txt is what the pipeline and its tests need; all.txt adds linters and peers.
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \

@@ -4,6 +4,7 @@ lectures: true
 studies:
   # --- K-nearest neighbours: why it works ---
   bayes_example:
+    title: A label that is +1 four times in five, wherever the point lies
     simulation: knn_error
     problem: constant
     labels: sampled  # Integrated labels would give the exact answer by construction.

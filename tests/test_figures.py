@@ -10,12 +10,18 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from matplotlib.text import Text
 from PIL import Image
 
 import knnexp
+from knnexp.analysis.description import describe, rebuild_images
+from knnexp.analysis.pooling import tabulate_scores
+from knnexp.analysis.reading import read_data
+from knnexp.analysis.scoring import score
+from knnexp.data.records import Data
 from knnexp.figures.catalog import CATALOG, CATEGORIES, LECTURE_FIGURES
 from knnexp.figures.render import compose, encode
 from knnexp.figures.style import styled
@@ -134,6 +140,34 @@ def test_the_catalog_is_complete():
 @pytest.mark.parametrize("figure", CATALOG)
 def test_lecture_figures_are_fit_to_print(figure, style, fit_to_print):
     fit_to_print(lecture(figure), style, as_pdf=True)
+
+
+@cache
+def real_data(kind):
+    grid = {} if kind == "values" else {"d": [2, 10, "all"], "n": [60, "all"]}
+    study, rng = (
+        parse_study({"simulation": "dataset", "data": "digits"} | grid),
+        np.random.default_rng(0),
+    )
+    data = {
+        "digits": read_data(study),
+        "values": Data(rng.random((30, 1)), 1e6 * rng.random(30), task="regression"),
+        "faces": Data(rng.random((120, 256)), np.arange(120) % 40, image_shape=(16, 16)),
+    }[kind]
+    facts, parts = describe(study, data)
+    _, table, profile = tabulate_scores(score(study, data), facts["numbers"])
+    parts["profile"] = pd.DataFrame([profile])
+    if kind == "faces":
+        parts["rebuilt"] = rebuild_images(data)
+    tables = {"mine": table} | {f"mine/{name}": part for name, part in parts.items()}
+    module = "knnexp.figures.faces" if kind == "faces" else "knnexp.figures.dataset"
+    return module, tables, {"mine": study.settings()}
+
+
+@pytest.mark.parametrize("style", WIDTHS)
+@pytest.mark.parametrize("kind", ["digits", "values", "faces"])
+def test_figures_of_data_sets_are_fit_to_print(kind, style, fit_to_print):
+    fit_to_print(real_data(kind), style, title="Some data")
 
 
 @pytest.mark.parametrize("kind", ["one cell", "one d"])

@@ -5,7 +5,7 @@ from typing import Any
 from knnexp.analysis.sizes import PERCENTS
 from knnexp.data.wording import listed
 from knnexp.simulations.dataset import ALL, Dataset
-from knnexp.tables.rounding import with_se
+from knnexp.tables.rounding import plain, with_se
 
 Profile = dict[str, Any]
 
@@ -19,13 +19,10 @@ def _the_data(study: Dataset, facts: dict[str, Any], p: Profile) -> str:
 
 
 def _the_error(study: Dataset, p: Profile) -> str:
-    error, guess = p["best_K_error"], p["guess_error"]
-    if p["classes"]:
-        score = f"an error of {with_se(error, p['best_K_error_se'])}; guessing the commonest class gives {guess:.3g}"
-    else:
-        score = f"a mean squared error of {with_se(error, p['best_K_error_se'])}; guessing the mean gives {guess:.3g}"
+    measure = "an error" if p["classes"] else "a mean squared error"
+    guess = "the commonest class" if p["classes"] else "the mean"
     if p["test_rows"]:
-        method = f"on the {p['test_rows']:,} rows of the test file; the SE is that of a mean over those rows"
+        method = f"on the test file; the SE is that of a mean over its {p['test_rows']:,} rows"
     else:
         method = (
             f"by {study.folds}-fold cross-validation; the SE has Nadeau and Bengio's correction "
@@ -33,7 +30,8 @@ def _the_error(study: Dataset, p: Profile) -> str:
         )
     return (
         f"The best K is {p['best_K']}, at n = {p['n']:,} and d = {p['d']:,}. Choosing K on the "
-        f"training rows alone gives {score}. It is scored {method}."
+        f"training rows alone gives {measure} of {with_se(p['best_K_error'], p['best_K_error_se'])}"
+        f"; guessing {guess} gives {plain(p['guess_error'])}. It is scored {method}."
     )
 
 
@@ -59,8 +57,8 @@ def _the_geometry(p: Profile) -> str:
     dimension = f"is about {estimates}" if estimates else "cannot be estimated from these rows"
     return (
         f"Principal components needed to keep the variance: {needed}. The intrinsic dimension "
-        f"{dimension}. Distances between rows vary by {p['data_spread']:.1%} of their mean, against "
-        f"{p['uniform_spread']:.1%} for uniform points in {p['columns']:,} dimensions."
+        f"{dimension}. Distances between rows vary by {p['data_spread']:.1%} of their mean, "
+        f"against {p['uniform_spread']:.1%} for uniform points in {p['columns']:,} dimensions."
     )
 
 
@@ -75,7 +73,7 @@ def _the_verdict(p: Profile) -> str:
     if edge < 0.25:
         curse = "The curse is mild: the rows fill their few dimensions, so neighbours are near"
     elif p["data_spread"] > 1.5 * p["uniform_spread"]:
-        curse = "Structure softens the curse: near and far differ more than the features' number suggests"
+        curse = "Structure softens the curse: distances vary more than for uniform points"
     else:
         curse = (
             "The curse applies: the rows spread over many dimensions, so even neighbours are far"

@@ -37,7 +37,7 @@ COLUMNS = (
 def _splits(
     study: Dataset, data: Data, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """For each fold: the rows to train on, shuffled, and the rows to score (None: the test file)."""
+    """For each fold: the training rows, shuffled, and the rows to score (None: the test file)."""
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(data.X))
     if data.X_test is not None:

@@ -39,4 +39,4 @@ def main(options: Namespace, others: list[str]) -> int:
     )
     write_file(config, text)
     findings = Path("results", "tables", name, "findings.txt")
-    return run_workflow([str(config)], options.cores, others, when_up_to_date=findings)
+    return run_workflow([str(config)], options.cores, others, findings)

@@ -15,6 +15,7 @@ _PACKAGE = Path(__file__).parents[1]
 HOME = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
 
 _STEPS = re.compile(r"(?:(\d+) of (\d+) steps|total\s+(\d+)$)")
+_ERROR = re.compile(r"Error: |\S+: error: ")
 _CHATTER = re.compile(
     r"Using .*profile|Config file .* is extended|Assuming |host: |Building DAG|Note: "
 )
@@ -47,7 +48,7 @@ def snakemake_command(
     return command + (["--configfile", *files] if files else [])
 
 
-def _follow(lines: Iterable[str]) -> list[str]:
+def _follow(lines: Iterable[str], show_notes: bool) -> list[str]:
     """Read Snakemake's messages to the end, moving the bar and passing the notes on."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -63,14 +64,14 @@ def _follow(lines: Iterable[str]) -> list[str]:
             seen.append(line)
             if steps := _STEPS.match(line):
                 bar.update(task, completed=int(steps[1] or 0), total=int(steps[2] or steps[3]))
-            elif line.startswith("Note: "):
+            elif show_notes and line.startswith("Note: "):
                 console.print(line.rstrip())
     return seen
 
 
 def _explanation(messages: list[str]) -> str:
     """The failed jobs' own words or, where no job ran, Snakemake's."""
-    failures = [i for i, line in enumerate(messages) if line.startswith("Error: ")]
+    failures = [i for i, line in enumerate(messages) if _ERROR.match(line)]
     if failures:
         messages = messages[failures[0] :]
     return "".join(line for line in messages[-40:] if not _CHATTER.match(line))
@@ -80,8 +81,9 @@ def run_workflow(
     configs: Sequence[str],
     cores: str | None,
     others: Sequence[str],
-    when_up_to_date: Path | None = None,
+    findings: Path | None = None,
 ) -> int:
+    """`findings` is a file that says what was left out, and is shown even if nothing had to run."""
     command = snakemake_command(configs, cores, others)
     # Without an activated environment, jobs would find another Python, or none.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
@@ -99,14 +101,14 @@ def run_workflow(
             signal.signal(signal.SIGINT, lambda *_: None)
             signal.signal(signal.SIGTERM, lambda *_: process.terminate())
             assert process.stderr is not None
-            messages = _follow(process.stderr)
+            messages = _follow(process.stderr, show_notes=findings is None)
         output.seek(0)
         said = output.read()
     print(said, end="")
     if process.returncode == 0 and any(line.startswith("Nothing to be done") for line in messages):
         print("Everything is up to date.")
-        if when_up_to_date and when_up_to_date.exists():
-            print(when_up_to_date.read_text(encoding="utf-8"), end="")
+        if findings and findings.exists():
+            print(findings.read_text(encoding="utf-8"), end="")
     elif process.returncode or not said:
         print(_explanation(messages), end="", file=sys.stderr)
     else:

@@ -2,50 +2,68 @@
 
 import pandas as pd
 
+from knnexp.analysis.sizes import PERCENTS
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
-from knnexp.figures.wording import AXIS_NAMES, count, number
+from knnexp.figures.wording import AXIS_NAMES, count, listed, number
 
-WIDTH = 14.5
+WIDTH = 14
 _X_NAMES = AXIS_NAMES | {"d": "Principal components d", "n": "Training rows n"}
 
 
-def _errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series) -> list[str]:
-    """The error along each axis that varies, through the largest n and d and the best K."""
-    best = {"K": profile["best_K"], "n": profile["n"], "d": profile["d"]}
+def _slices(table: pd.DataFrame, profile: pd.Series) -> dict[str, pd.DataFrame]:
+    """The rows along each axis, through the largest n and d and the best K."""
+    best, d, n = profile["best_K"], profile["d"], profile["n"]
+    same_d = table[table["d"] == d]
+    # A large K does not fit the small n. Then take the largest that leaves a curve.
+    fitting = same_d[(same_d["K"] <= best) & (same_d["n"] < n)]["K"]
+    return {
+        "K": same_d[same_d["n"] == n],
+        "n": same_d[same_d["K"] == (fitting.max() if len(fitting) else best)],
+        "d": table[(table["n"] == n) & (table["K"] == best)],
+    }
+
+
+def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: str) -> list[str]:
+    """A panel for K, and for n and d where they vary. Returns the axes of `along` that it drew."""
+    slices = {x: rows for x, rows in _slices(table, profile).items() if x in along}
+    slices = {x: rows for x, rows in slices.items() if x == "K" or len(rows) > 1}
     y = "Error" if profile["classes"] else "Mean squared error"
-    drawn, panels = [], []
-    for x in best:
-        held = {axis: value for axis, value in best.items() if axis != x}
-        rows = table[(table[list(held)] == list(held.values())).all(axis=1)]
-        if x != "K" and len(rows) < 2:
-            continue
-        title = ", ".join(f"{axis} = {count(value)}" for axis, value in held.items())
-        axes = canvas.plot(title, x=_X_NAMES[x], y=y, width=WIDTH)
+    lowest = min((rows["error"].min() for rows in slices.values()), default=0)
+    # Far below guessing, only a log axis shows what K, n and d change.
+    log = "y" if 0 < 8 * lowest < profile["guess_error"] else ""
+    panels = []
+    for x, rows in slices.items():
+        title = ", ".join(f"{axis} = {count(rows[axis].iloc[0])}" for axis in "Knd" if axis != x)
+        axes = canvas.plot(title, x=_X_NAMES[x], y=y, log=log, width=WIDTH)
         count_scale(axes, rows[x])
         marks.measured(axes, rows, x, "error", label="K-NN")
         marks.landmark(axes, rows["guess_error"], "Guessing", rows[x])
         if x == "K":
-            marks.ring(axes, best["K"], rows.loc[rows["K"] == best["K"], "error"], "Best K")
-        drawn.append(x)
+            best = rows[rows["K"] == profile["best_K"]]
+            marks.ring(axes, best["K"], best["error"], "Best K")
         panels.append(axes)
-    top = max(axes.get_ylim()[1] for axes in panels)
+    top = max((axes.get_ylim()[1] for axes in panels), default=1)
     for axes in panels:
-        axes.set_ylim(0, top)
-    return drawn
+        axes.set_ylim(0.4 * lowest if log else 0, top)
+    return list(slices)
 
 
-def draw_spectrum(canvas: Canvas, spectrum: pd.DataFrame, marked: list[int], label: str) -> None:
+def draw_spectrum(canvas: Canvas, spectrum: pd.DataFrame, profile: pd.Series) -> str:
+    """Returns words for the caption."""
     axes = canvas.plot("Spectrum", x="Principal components", y="Variance kept (%)", width=WIDTH)
     count_scale(axes, spectrum["component"] if len(spectrum) < 30 else [1, 2, len(spectrum)])
     kept = 100 * spectrum.set_index("component")["kept"]
-    marks.theory(axes, kept.index, kept)
-    marks.ring(axes, marked, kept[marked], label)
+    needed = [profile[f"components_{percent}"] for percent in PERCENTS]
+    shares = listed(map(str, PERCENTS))
+    axes.plot(kept.index, kept, color=marks.color(0))
+    marks.dots(axes, kept[needed].reset_index().to_numpy(), 2, f"{shares}% kept")
     axes.set_ylim(0, 105)
+    return f"{shares}% of the variance need {listed(needed)} principal components"
 
 
-def _dimensions(canvas: Canvas, profile: pd.Series) -> None:
+def draw_dimensions(canvas: Canvas, profile: pd.Series) -> None:
     names = {
         "levina_bickel": "Levina-Bickel",
         "twonn": "TwoNN",
@@ -54,11 +72,11 @@ def _dimensions(canvas: Canvas, profile: pd.Series) -> None:
     }
     values = profile[list(names)].dropna().astype(float)
     axes = canvas.plot("Dimension", x="Dimensions", y="", width=WIDTH)
-    axes.barh(range(len(values)), values, height=0.3, color=marks.color(0))
+    axes.barh(range(len(values)), values, height=0.25, color=marks.color(0))
     for row, (key, value) in enumerate(values.items()):
-        words = f"{names[str(key)]}: {count(value) if value.is_integer() else number(value)}"
-        marks.note(axes, words, (0, row + 0.15), (0.3, 0.15))
-    axes.set(yticks=[], ylim=(-0.4, len(values) - 0.1))
+        words = f"{names[str(key)]}: {count(value) if value.is_integer() else number(value, 2)}"
+        marks.note(axes, words, (0, row + 0.125), (0.3, 0.1))
+    axes.set(yticks=[], ylim=(-0.3, len(values) - 0.15))
     axes.grid(False)
 
 
@@ -66,34 +84,32 @@ def _distances(canvas: Canvas, histograms: pd.DataFrame, columns: int) -> None:
     axes = canvas.plot("Distances", x="Distance / mean distance", y="Frequency / peak", width=WIDTH)
     labels = {"data": "These rows", "uniform": f"Uniform, d = {count(columns)}"}
     for series, (source, bins) in enumerate(histograms.groupby("source")):
-        middle = (bins["low"] + bins["high"]) / 2
-        marks.theory(
-            axes, middle, bins["density"] / bins["density"].max(), series, labels[str(source)]
-        )
+        middle, height = (bins["low"] + bins["high"]) / 2, bins["density"] / bins["density"].max()
+        marks.theory(axes, middle, height, series, labels[str(source)])
     axes.set_ylim(0, 1.05)
+
+
+def profile_of(tables: Tables, name: str) -> pd.Series:
+    return tables[f"{name}/profile"].astype(object).iloc[0]
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     ((name, study),) = studies.items()
-    profile = tables[f"{name}/profile"].astype(object).iloc[0]
-    needed = [profile[f"components_{percent}"] for percent in (80, 90, 95, 99)]
-    drawn = _errors(canvas, tables[name], profile)
-    draw_spectrum(
-        canvas,
-        tables[f"{name}/spectrum"],
-        needed,
-        f"80, 90, 95, 99%: {', '.join(map(str, needed))}",
-    )
-    _dimensions(canvas, profile)
+    profile = profile_of(tables, name)
+    canvas.shared_legend = True
+    drawn = draw_errors(canvas, tables[name], profile, "Knd")
+    spectrum = draw_spectrum(canvas, tables[f"{name}/spectrum"], profile)
+    draw_dimensions(canvas, profile)
     _distances(canvas, tables[f"{name}/distances"], profile["columns"])
 
-    scoring = (
-        "on the test file" if profile["test_rows"] else f"by {study['folds']}-fold cross-validation"
-    )
+    scoring = f"by {study['folds']}-fold cross-validation"
+    if profile["test_rows"]:
+        scoring = "on the test file"
     return (
-        f"K-NN on {count(profile['rows'])} rows of {count(profile['columns'])} features. First the "
-        f"error against {', '.join(drawn)}, scored {scoring}, with bars of ±2 standard errors; the "
-        f"best K, {profile['best_K']}, was chosen on training rows alone. Then the variance that "
-        "the leading principal components keep, the number of features beside estimates of the "
-        "intrinsic dimension, and the distances between rows beside those between uniform points."
+        f"K-NN on {count(profile['rows'])} rows of {count(profile['columns'])} features. The error "
+        f"against {listed(drawn)} is scored {scoring}"
+        f", with bars of ±2 standard errors; the best K, {profile['best_K']}, was chosen on "
+        f"training rows alone. {spectrum}. The last two panels set the number of features beside "
+        "estimates of the intrinsic dimension, and the distances between rows beside those between "
+        "uniform points."
     )

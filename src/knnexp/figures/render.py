@@ -59,6 +59,8 @@ def render(
         encoded = {kind: encode(figure, kind) for kind in _NO_METADATA if kind in (*formats, "svg")}
     for kind in formats:
         write_file(files[kind], encoded[kind])
+    for kind in _NO_METADATA.keys() - formats:  # Left by an earlier run, it would now be stale.
+        Path(files[formats[0]]).with_suffix(f".{kind}").unlink(missing_ok=True)
     write_file(files["preview"], encoded["svg"])
     write_file(files["caption"], caption + "\n")
     graphic = f"figures/{name}.{'png' if 'png' in formats and 'pdf' not in formats else 'pdf'}"

@@ -69,6 +69,8 @@ def choice_of_k(evidence: Evidence) -> Finding:
     text = ", ".join(
         f"{plain(row['error'])} at K = {plain(row['K'])}" for row in (small, best, large)
     )
+    if best["K"] in (small["K"], large["K"]):
+        return text, False
     return text, above(small, best, "error") and above(large, best, "error")
 
 

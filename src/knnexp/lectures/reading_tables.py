@@ -28,7 +28,7 @@ def _claims(table: pd.DataFrame) -> Columns:
 def _edge_lengths(table: pd.DataFrame) -> Columns:
     wide = table.pivot(index="d", columns="fraction", values="edge")
     edges = {
-        f"Edge for {fraction:.1%}": [f"{e:.3f}" for e in wide[fraction]]
+        f"Edge for {100 * fraction:g}%": [f"{e:.3f}" for e in wide[fraction]]
         for fraction in wide.columns
     }
     return {"d": list(map(plain, wide.index)), **edges}
@@ -84,9 +84,8 @@ def table_lines(name: str, table: pd.DataFrame) -> list[tuple[str, ...]]:
 
 
 def as_markdown(name: str, table: pd.DataFrame) -> str:
-    heading, *rows = (
-        [re.sub(r"([\\*_|<^])", r"\\\1", cell) for cell in line] for line in table_lines(name, table)
-    )
+    lines = table_lines(name, table)
+    heading, *rows = ([re.sub(r"([\\*_|<^])", r"\\\1", cell) for cell in line] for line in lines)
     rule = ["---" if name in _PROSE_WIDTHS else "--:"] * len(heading)
     return "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *rows))
 
@@ -95,9 +94,8 @@ def as_latex(name: str, table: pd.DataFrame) -> str:
     """A `tabular` that needs the packages booktabs and array."""
     lines = table_lines(name, table)
     wrapped = r">{\raggedright\arraybackslash}p{\dimexpr%s\linewidth-2\tabcolsep}"
-    columns = "".join(wrapped % width for width in _PROSE_WIDTHS.get(name, ())) or "r" * len(
-        lines[0]
-    )
+    prose = "".join(wrapped % width for width in _PROSE_WIDTHS.get(name, ()))
+    columns = prose or "r" * len(lines[0])
     heading, *rows = (" & ".join(map(escape, line)) + r" \\" for line in lines)
     parts = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", heading, r"\midrule", *rows]
     return "\n".join([*parts, r"\bottomrule", r"\end{tabular}", ""])

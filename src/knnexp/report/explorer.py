@@ -11,7 +11,7 @@ AXES = ("d", "n", "K")
 # The panels that a table can fill: a title, and a label for each column.
 _PANELS: dict[str, dict[str, str]] = {
     "Error": {"error": "K-NN", "bayes_error_exact": "Bayes", "guess_error": "Guessing"},
-    "Distance": {"distance": "Mean distance"},
+    "Distance": {"distance": "Mean"},
     "Edge of the cube": {"edge": "Edge"},
     "Parts of the EPE": {
         "epe": "EPE",

@@ -84,11 +84,11 @@ function drawPanel(plot, panel, along, rows) {
   const ticks = values.filter((_, index) => index % Math.ceil(values.length / 6) === 0);
   const at = along.chosen();
   const layout = {
-    margin: { l: 40, r: 16, t: 8, b: 44 },
+    margin: { l: 40, r: 16, t: 8, b: 48 },
     font: { family: getComputedStyle(plot).fontFamily, size: 12 },
     showlegend: false,
     xaxis: {
-      title: { text: AXIS_NAMES[along.name] },
+      title: { text: AXIS_NAMES[along.name], standoff: 6 },
       type: values.at(-1) > 12 * values[0] ? "log" : "linear",
       tickvals: ticks,
       ticktext: ticks.map(grouped),

@@ -1,0 +1,31 @@
+"""Time one whole `snakemake` process in a scratch folder."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from knnexp.cli.workflow import snakemake_command
+
+
+def timed(command: list[str], folder: Path) -> tuple[float, float]:
+    """Seconds on the wall clock, and the peak memory of the largest process in MB."""
+    log = folder / "output.txt"
+    with log.open("w") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    if status:
+        raise RuntimeError(log.read_text())
+    return seconds, usage.ru_maxrss / 1000
+
+
+def run_study(study: dict, folder: Path, *arguments: str) -> tuple[float, float]:
+    """Up to the table, which is then `folder`/results/tables/study.csv."""
+    folder.mkdir(parents=True, exist_ok=True)
+    config = folder / "config.yaml"
+    config.write_text(json.dumps({"studies": {"study": study}}))
+    target = "results/tables/study.csv"
+    return timed(snakemake_command([str(config)], None, [target, *arguments]), folder)
