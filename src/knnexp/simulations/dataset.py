@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Final, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BeforeValidator, Field
 
 from knnexp.data.sizes import BUILT_IN, measure
 from knnexp.errors import KnnexpError
@@ -23,7 +23,7 @@ def _axis_or_all(value: Any) -> tuple[Any, ...]:
     return (*(read_axis(numbers, 1, 10**9) if numbers else ()), ALL)
 
 
-AxisOrAll = Annotated[tuple[int | Literal["all"], ...], PlainValidator(_axis_or_all)]
+AxisOrAll = Annotated[tuple[int | Literal["all"], ...], BeforeValidator(_axis_or_all)]
 # A column's name may hold a comma, so one text is one name.
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
