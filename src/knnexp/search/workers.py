@@ -1,11 +1,16 @@
 """Sharing a range of work among threads."""
 
+import atexit
+import os
 from collections import deque
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-SHORTEST_SHARE = 5e5  # In nanoseconds. A shorter task is not worth waking a thread for.
+SHORTEST_SHARE = 3e5  # In nanoseconds. A shorter task is not worth waking a thread for.
+
+# Starting threads can take longer than a search, so they are kept, by process and by number.
+_IDLE: dict[tuple[int, int | None], list[Any]] = {}
 
 
 class Workers:
@@ -35,7 +40,10 @@ class Workers:
 
     def __exit__(self, *error: object) -> None:
         if self.backend:
-            self.backend.terminate()
+            self._idle().append(self.backend)
+
+    def _idle(self) -> list[Any]:
+        return _IDLE.setdefault((os.getpid(), self._threads), [])
 
     def share(self, task: Callable[[int, int], object], count: int, nanoseconds: float) -> None:
         """Run `task(start, stop)` over pieces of range(count), given a rough time for it all."""
@@ -69,8 +77,12 @@ class Workers:
 
     def _submit(self, work: Callable[[], None]) -> Any:
         if not self.backend:
-            from joblib.parallel import ThreadingBackend
+            try:
+                self.backend = self._idle().pop()
+            except IndexError:
+                from joblib.parallel import ThreadingBackend
 
-            self.backend = ThreadingBackend()
-            self.backend.configure(self._threads)
+                self.backend = ThreadingBackend()
+                self.backend.configure(self._threads)
+                atexit.register(self.backend.terminate)
         return self.backend.submit(work)
