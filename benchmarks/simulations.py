@@ -1,6 +1,6 @@
 """The other simulations against plain vectorised NumPy, on the same cores.
 
-The peer is fair: one partition serves every K, and joblib spreads its cells over threads.
+The peer lets one partition serve every K. It runs as it is, and spread over threads by joblib.
 Our time is `knnexp.run_study`, so it also holds the theory, the pooling and the check.
 """
 
@@ -52,14 +52,14 @@ def pair_distance(rng, trials, d, n, ks):
     return distances[:, None]
 
 
-def with_numpy(simulation, grid: dict) -> pd.DataFrame:
+def with_numpy(simulation, grid: dict, threads: int) -> pd.DataFrame:
     ks, trials = np.array(grid.get("K", [1])), grid["trials"]
 
     def chunk(d: int, n: int, start: int, size: int) -> np.ndarray:
         return simulation(np.random.default_rng([d, n, start]), min(size, trials - start), d, n, ks)
 
     rows = []
-    with Parallel(cpu_count(), backend="threading") as parallel:
+    with Parallel(threads, backend="threading") as parallel:
         for d, n in product(grid["d"], grid.get("n", [1])):
             size = max(1, CHUNK // (n * d))
             chunks = parallel(delayed(chunk)(d, n, start, size) for start in range(0, trials, size))
@@ -84,7 +84,8 @@ def best_of_two(run) -> tuple[float, pd.DataFrame]:
 
 
 def main() -> None:
-    print("| Simulation | Grid | knnexp (s) | NumPy (s) | Ratio |\n|---|---|--:|--:|--:|")
+    print("| Simulation | Grid | knnexp (s) | Against NumPy | Against NumPy on threads |")
+    print("|---|---|--:|--:|--:|")
     for simulation, quantity, grids in (
         (nn_distance, "distance", GRIDS),
         (epe, "epe", GRIDS),
@@ -94,13 +95,13 @@ def main() -> None:
         name = simulation.__name__
         for label, grid in grids.items():
             our_seconds, ours = best_of_two(partial(with_knnexp, name, grid))
-            their_seconds, theirs = best_of_two(partial(with_numpy, simulation, grid))
-            allowed = 5 * np.hypot(ours[f"{quantity}_se"], theirs["se"]) + 1e-6
-            assert ((ours[quantity] - theirs["mean"]).abs() < allowed).all(), (name, label)
-            ratio = their_seconds / our_seconds
-            print(
-                f"| `{name}` | {label} | {our_seconds:.2f} | {their_seconds:.2f} | {ratio:.1f}× |"
-            )
+            line = f"| `{name}` | {label} | {our_seconds:.2f} |"
+            for threads in (1, cpu_count()):
+                seconds, theirs = best_of_two(partial(with_numpy, simulation, grid, threads))
+                allowed = 5 * np.hypot(ours[f"{quantity}_se"], theirs["se"]) + 1e-6
+                assert ((ours[quantity] - theirs["mean"]).abs() < allowed).all(), (name, label)
+                line += f" {seconds / our_seconds:.1f}× |"
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

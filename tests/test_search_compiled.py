@@ -69,7 +69,7 @@ def test_an_edit_or_a_damaged_file_is_compiled_afresh(install):
     assert finish(start(install)) == ("3", False)
     (install / "inner.py").write_text(KERNELS["inner.py"].replace("+ 1", "+ 2"))
     assert finish(start(install)) == ("5", False)
-    (saved,) = install.glob("__pycache__/knnexp.outer.*")
+    (saved,) = install.glob("__pycache__/knnexp.outer.*.nbk")
     saved.write_bytes(saved.read_bytes()[:-100])
     assert finish(start(install)) == ("5", False)
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from knnexp import run_study
-from knnexp.problems import PROBLEMS, manifold, roll_up
+from knnexp.problems import PROBLEMS, centered_cube, manifold, roll_up, unit_cube
+from knnexp.search import paired_distances
 from knnexp.simulations import knn_error
 from knnexp.simulations.majority import positive_vote_chance
 from knnexp.simulations.moments import Moments
@@ -186,10 +187,26 @@ def test_histogram_of_pair_distances():
     )
 
 
+@pytest.mark.parametrize(("cube", "low"), [(unit_cube, 0), (centered_cube, -1)])
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_points_are_uniform_and_their_coordinates_independent(cube, low, d):
+    x = cube(np.random.default_rng(d), (50_000, d))
+    assert stats.kstest(x.ravel(), stats.uniform(low, 1 - low).cdf).pvalue > 1e-3
+    assert stats.chisquare(np.histogramdd(x, 6, [(low, 1)] * d)[0].ravel()).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize("shape", [(1, 1), (13, 2), (16, 19)])
+def test_paired_distances_are_the_diagonal_of_a_distance_matrix(shape, metric):
+    a, b = np.random.default_rng(0).normal(size=(2, *shape))
+    expected = cdist(a, b, metric.replace("manhattan", "cityblock")).diagonal()
+    assert np.array_equal(paired_distances(a, b, metric), expected)
+
+
 @pytest.mark.parametrize("d", [3, 4, 50])
 def test_the_sheet_is_placed_without_stretching(d):
     x, _ = manifold(np.random.default_rng(0), 40, d)
-    sheet = 2 * np.random.default_rng(0).random((40, 2)) - 1
+    sheet = centered_cube(np.random.default_rng(0), (40, 2))
     assert pdist(x) == pytest.approx(pdist(roll_up(sheet)))
     step = 1e-6 * np.array([0.6, 0.8])
     assert np.linalg.norm(roll_up(sheet + step) - roll_up(sheet), axis=1) == pytest.approx(1e-6)

@@ -4,6 +4,7 @@ A problem is a function `(rng, n, d) -> (x, eta)`: n points of shape (n, d), and
 eta = P(y = +1 | x). Keyword arguments are options of the study.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,12 +17,27 @@ WAVE_HEIGHT = 0.5
 WAVE_STEEPNESS = 5.0
 
 
+def _uniform(rng: Generator, shape: tuple[int, ...], low: int) -> np.ndarray:
+    """Uniform on [low, 1], for low = 0 or -1. More rows continue the same sample.
+
+    Drawing is most of a simulation's time, so each 64 random bits make two coordinates. Their 2³²
+    steps are far finer than the gaps between points, except on a line.
+    """
+    if shape[-1] == 1:
+        return rng.uniform(low, 1, shape)
+    width = math.prod(shape[1:])
+    bits = rng.bit_generator.random_raw((shape[0], (width + 1) // 2))
+    x = bits.view(np.int32 if low else np.uint32)[:, :width] + 0.5
+    x *= (1 - low) / 2**32
+    return x.reshape(shape)
+
+
+def unit_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return _uniform(rng, shape, 0)
+
+
 def centered_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """Uniform on [-1, 1], as `rng.uniform` but faster."""
-    x = rng.random(shape)
-    x *= 2
-    x -= 1
-    return x
+    return _uniform(rng, shape, -1)
 
 
 def logistic(z: np.ndarray) -> np.ndarray:
@@ -49,7 +65,7 @@ def constant(rng: Generator, n: int, d: int, *, eta: float) -> Sample:
 
 
 def ramp(rng: Generator, n: int, d: int) -> Sample:
-    x = rng.random((n, d))
+    x = unit_cube(rng, (n, d))
     return x, x[:, 0].copy()
 
 

@@ -15,7 +15,7 @@ from knnexp.data.geometry import (
     without_own_row,
 )
 from knnexp.data.records import Data
-from knnexp.search import nearest_in_each, nearest_neighbors
+from knnexp.search import nearest_neighbors, paired_distances
 from knnexp.simulations.dataset import Dataset
 
 PAIRS = 10_000
@@ -28,7 +28,7 @@ def _relative_distances(X: np.ndarray, rng: np.random.Generator, metric: str) ->
     second = (first + rng.integers(1, len(X), size=PAIRS)) % len(X)
     distances = np.concatenate(
         [
-            nearest_in_each(X[a].astype(float)[None], X[b].astype(float), 1, metric)[0][:, 0]
+            paired_distances(X[a], X[b], metric)
             for a, b in zip(np.split(first, 50), np.split(second, 50), strict=True)
         ]
     )

@@ -11,7 +11,7 @@ import re
 import sys
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,7 @@ class _KernelCache(NullCache):
         source = Path(function.__code__.co_filename)
         self.name = f"{function.__module__}.{function.__name__}"
         self.fingerprint = _fingerprint(source)
+        self.turn = ExitStack()  # Holds the lock from a miss until the kernel is saved.
         user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
         self.folders = [source.parent / "__pycache__", Path(user_cache, "knnexp")]
         if numba.config.CACHE_DIR:
@@ -102,24 +103,42 @@ class _KernelCache(NullCache):
     def _seal(self, code: bytes) -> bytes:
         return hashlib.sha256(self.fingerprint + code).digest()
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def _load(self, name: str, context: Any) -> Any:
         for folder in self.folders:
             with suppress(OSError):
-                saved = (folder / self._file_name(signature, context.codegen())).read_bytes()
+                saved = (folder / name).read_bytes()
                 seal, code = saved[:32], saved[32:]
                 if seal == self._seal(code):
                     rtsys.initialize(context)
                     return CompileResult._rebuild(context, *pickle.loads(code))
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # Such code holds this process's addresses.
-            return
-        code = dumps(result._reduce())
+    def _wait_for_turn(self) -> None:
+        """Of the jobs that start together, one compiles and the rest wait. It only saves time."""
+        from filelock import FileLock
+
         for folder in self.folders:
-            with suppress(OSError):
-                folder.mkdir(parents=True, exist_ok=True)
-                draft = folder / f"{uuid.uuid4().hex}.tmp"
-                draft.write_bytes(self._seal(code) + code)
-                draft.replace(folder / self._file_name(signature, result.codegen))
+            with suppress(OSError, NotImplementedError):
+                self.turn.enter_context(FileLock(folder / f"{self.name}.lock", timeout=30))
                 return
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        name = self._file_name(signature, context.codegen())
+        if (loaded := self._load(name, context)) is None:
+            self._wait_for_turn()
+            if (loaded := self._load(name, context)) is not None:
+                self.turn.close()
+        return loaded
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with self.turn:
+            if result.library.has_dynamic_globals:  # Such code holds this process's addresses.
+                return
+            code = dumps(result._reduce())
+            for folder in self.folders:
+                with suppress(OSError):
+                    folder.mkdir(parents=True, exist_ok=True)
+                    draft = folder / f"{uuid.uuid4().hex}.tmp"
+                    draft.write_bytes(self._seal(code) + code)
+                    draft.replace(folder / self._file_name(signature, result.codegen))
+                    return

@@ -18,7 +18,7 @@ from knnexp.studies.user_code import Reference, built_in_or_own, file_of, own_pr
 from knnexp.theory.limits import bayes_error, eta_nodes, limit_error
 
 FIRST_BLOCK_ROWS = 1024
-LARGEST_BLOCK = 2**22
+LARGEST_BLOCK = 2**21
 _PROBLEM_WITH_OPTION = {"eta": "constant", "separation": "gaussians"}
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from knnexp.problems import unit_cube
 from knnexp.simulations.moments import Moments
 from knnexp.simulations.synthetic import Batch, Estimate, SyntheticStudy
 from knnexp.studies.fields import Metric, Trials
@@ -34,14 +35,13 @@ class PairDistance(SyntheticStudy):
         return max(center - reach, 0.0), float(min(center + reach, longest))
 
     def measure(self, batch: Batch) -> Iterator[dict[str, Moments]]:
-        from knnexp.search import nearest_in_each  # Only a job that simulates pays for numba.
+        from knnexp.search import paired_distances  # Only a job that simulates pays for numba.
 
         rng, step = batch.rng("pairs"), max(1, 2**16 // batch.d)
         distances = np.empty(batch.trials)
         for start in range(0, batch.trials, step):
-            pairs = rng.random((2, min(step, batch.trials - start), batch.d))
-            found, _ = nearest_in_each(pairs[:1], pairs[1], 1, self.metric)
-            distances[start : start + step] = found[:, 0]
+            first, second = unit_cube(rng, (2, min(step, batch.trials - start), batch.d))
+            distances[start : start + step] = paired_distances(first, second, self.metric)
         batch.advance(batch.trials)
 
         low, high = self.histogram_range(batch.d)

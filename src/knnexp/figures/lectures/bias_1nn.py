@@ -8,7 +8,6 @@ from matplotlib.patches import Circle
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.wording import number
-from knnexp.problems import centered_cube
 from knnexp.search import nearest_neighbors
 from knnexp.targets import BUMP_DECAY, bump
 
@@ -54,7 +53,7 @@ def _plane(canvas: Canvas, points: np.ndarray, reach: list[float], nearest: list
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     canvas.headline("At a peak, the nearest neighbour can only give too low a value")
-    points = centered_cube(np.random.default_rng(SEED), (POINTS, 2))
+    points = np.random.default_rng(SEED).uniform(-1, 1, (POINTS, 2))
     found = [nearest_neighbors(points[:, :d], np.zeros((1, d)), 1) for d in (1, 2)]
     reach, nearest = [far.item() for far, _ in found], [row.item() for _, row in found]
     estimate = _bump(canvas, points[:, :1], nearest[0])

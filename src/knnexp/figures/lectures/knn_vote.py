@@ -7,7 +7,6 @@ from matplotlib.patches import Circle, Polygon
 
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
-from knnexp.problems import centered_cube
 from knnexp.search import nearest_neighbors
 from knnexp.voting import vote
 
@@ -28,7 +27,7 @@ def _neighborhood(metric: str, radius: float) -> Circle | Polygon:
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     canvas.headline(f"The {K} nearest points vote, and the metric decides who they are")
     rng = np.random.default_rng(SEED)
-    points = 0.92 * centered_cube(rng, (POINTS, 2))
+    points = 0.92 * rng.uniform(-1, 1, (POINTS, 2))
     labels = (rng.random(POINTS) < 0.5).astype(int)
     outcomes = []
     for metric in ("euclidean", "manhattan"):

@@ -7,7 +7,6 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest, groups
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed
-from knnexp.problems import centered_cube
 from knnexp.search import nearest_neighbors
 
 SIZES, SEED = (10, 50, 250, 1250), 2
@@ -18,7 +17,7 @@ STEP = (2.2, 2.5)
 def _squares(canvas: Canvas) -> None:
     axes = canvas.picture("The square fills up", shape=4.9 / 4.3, width=19)
     axes.set(xlim=(-1.05, 3.25), ylim=(-3.55, 1.35))
-    points = centered_cube(np.random.default_rng(SEED), (max(SIZES), 2))
+    points = np.random.default_rng(SEED).uniform(-1, 1, (max(SIZES), 2))
     for place, n in enumerate(SIZES):
         x, y = place % 2 * STEP[0], -(place // 2) * STEP[1]
         distances, rows = nearest_neighbors(points[:n], np.zeros((1, 2)), 1)
