@@ -10,7 +10,8 @@ BUMP_DECAY = 8.0
 
 
 def bump(x: np.ndarray) -> np.ndarray:
-    return np.exp(-BUMP_DECAY * np.square(x).sum(axis=1))
+    # The last bit of a float64 exp depends on the processor, and would show in a tiny bias.
+    return np.exp(-BUMP_DECAY * np.square(x).sum(axis=1), dtype=np.longdouble).astype(float)
 
 
 def cubic(x: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 # Snakemake lends each job its own import path, and with it knnexp and Snakemake itself.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - filelock>=3.16

@@ -9,7 +9,7 @@ from knnexp.files import write_file
 
 # Significant digits by the end of a column's name. The digits that are dropped mean nothing, and
 # differ between processors.
-DIGITS = {"_se": 6, "_exact": 8, "_chance": 2}
+DIGITS = {"_se": 6, "_exact": 8, "_chance": 2, "share": 8}
 USUAL_DIGITS = 12
 
 

@@ -82,7 +82,7 @@ def knn_prediction(target: str, d: int, n: float, k: int, noise: float = 0.0) ->
     fourth += 3 * second**2
 
     # ...and then over the balls.
-    mean = np.sum(WEIGHTS * ball_mean)
+    mean = 0.0 if target == "linear" else np.sum(WEIGHTS * ball_mean)  # Zero by symmetry.
     shift = ball_mean - mean
     noise_reach = 8 * noise / np.sqrt(k)
     return Prediction(
