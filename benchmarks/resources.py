@@ -39,6 +39,7 @@ SIMULATIONS = [
     error(d=1000, n=1e5, K=KS, trials=8),
     error(d=1000, n=1e6, problem="gaussians", test_points=1000, trials=1),
     error(d=1000, n=1e5, problem="manifold", test_points=1000),
+    error(d=1000, n="100..1e7 log 6", K=KS, trials=1),  # The large config's longest trial.
     # Long enough to be given eight threads.
     error(d=2, n=1e7, K=KS, trials=24),
     error(d=1000, n=1e5, problem="manifold", test_points=1000, trials=16),

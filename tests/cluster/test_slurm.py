@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -150,3 +151,29 @@ def test_knnexp_run_reaches_the_profile_and_explains_a_cancelled_job(slurm, tmp_
     assert errors.startswith("Error: study 'big', job d128: at d=128, n=100000, K=1, seed=0: ")
     assert "CANCELLED" in errors and f"Log: {log}" in errors
     assert "on 1 threads" in (tmp_path / log).read_text()
+
+
+def test_a_job_that_outlives_a_killed_run_is_not_redone(slurm, tmp_path):
+    (tmp_path / "own.py").write_text(PROBLEM)
+    knnexp = [sys.executable, "-m", "knnexp", "run", "a.yaml", "results/jobs/own/d2.json"]
+
+    def set_size(n):
+        study = STUDIES["big"] | {"d": 2, "n": n}
+        (tmp_path / "a.yaml").write_text(yaml.safe_dump({"studies": {"own": study}}))
+
+    set_size(10)
+    subprocess.run(knnexp, cwd=tmp_path, check=True)
+    set_size(20)
+    (tmp_path / "hold").touch()
+    submit = [*knnexp, "--profile", "slurm", *PROMPT]
+    run = subprocess.Popen(submit, cwd=tmp_path, env=slurm, start_new_session=True)
+    try:
+        wait_until_holding(run, tmp_path)
+    finally:
+        os.killpg(run.pid, signal.SIGKILL)
+        run.wait()
+    (tmp_path / "hold").unlink()
+    while (state := submissions(slurm)[0]["JobState"]) in ("RUNNING", "COMPLETING"):
+        time.sleep(0.2)
+    assert state == "COMPLETED"
+    assert subprocess.check_output(knnexp, cwd=tmp_path, text=True) == "Everything is up to date.\n"

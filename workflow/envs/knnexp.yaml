@@ -6,7 +6,7 @@ dependencies:
   - python=3.11
   - filelock>=3.16
   - jinja2>=3.1
-  - joblib>=1.4
+  - joblib>=1.5
   - matplotlib-base>=3.10
   - numba>=0.61
   - numpy>=2.1

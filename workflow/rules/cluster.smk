@@ -30,6 +30,13 @@ def freeze_config():
     workflow.config_settings.config_args = None
 
 
+def forget_old_params():
+    """A job that outlives this run seals its files. An old record of its params would redo it."""
+    for job in workflow.dag.needrun_jobs():
+        if job.output.get("seal") in workflow.dag.forcefiles:
+            workflow.persistence.cleanup(job)
+
+
 def is_submitting():
     """Also in a dry run with a cluster's profile."""
     return not workflow.local_exec or (workflow.dryrun and workflow.nodes is not None)

@@ -57,6 +57,7 @@ onstart:
     remove_unfinished(plan.results)
     if not workflow.local_exec:
         freeze_config()
+        forget_old_params()
     for job in workflow.dag.needrun_jobs():
         # Neither an old log nor an old manifest may speak for what this run makes.
         for file in job.log:

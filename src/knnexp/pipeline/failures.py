@@ -1,5 +1,6 @@
 """The lines that close a failed run: which job, why, and where its log is."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from logging import LogRecord
 from pathlib import Path
@@ -61,6 +62,10 @@ class Failures:
         if len(jobs) > MOST_SHOWN:
             folder = Path(self.plan.results, "logs")
             lines.append(f"Error: {len(jobs) - MOST_SHOWN} more did not finish. See {folder}.")
+        if shutil.disk_usage(self.plan.results).free < 1e6:
+            lines.append(
+                f"Error: the disk that holds {self.plan.results} is full. Free some space."
+            )
         return "\n".join([*lines, CARRY_ON])
 
     def _explain_one(self, job: Job, run_logs: Sequence[str]) -> str:
@@ -68,7 +73,7 @@ class Failures:
             return f"Error: {words}\n  Log: {job.log[0]}"
         remark, logs = self.remarks.get(job.jobid, ("", []))
         if _is_written(job.log[0]):
-            cause = "it was killed, perhaps for want of memory, time or disk space."
+            cause = "it was killed, perhaps for want of memory or time."
             logs = [job.log[0], *logs]
         else:
             cause = "it was killed or failed before it could start its own log."

@@ -44,6 +44,8 @@ class Work:
     def threads(self) -> int:
         """A thread for every two seconds, unless a short job would then need a lot of memory."""
         budget = 1000 if self.seconds < 20 else 2000 if self.seconds < 600 else MOST_MEMORY_MB
+        if not self.is_tiny and self.mem_mb(2) <= MOST_MEMORY_MB:
+            budget = max(budget, self.mem_mb(2))
         most = MOST_THREADS if self.shares_search else min(MOST_THREADS, self.tasks)
         threads = max(1, min(most, math.ceil(self.seconds / 2)))
         while self.mem_mb(threads) > max(budget, self.mem_mb(1)):
