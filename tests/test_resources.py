@@ -117,7 +117,7 @@ def test_threads_are_shared_out_and_not_multiplied(monkeypatch):
     measure, seen = runner._measure, {}
 
     def watched(study, batch):
-        blas = max(pool["num_threads"] for pool in threadpool_info())
+        blas = max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
         seen[threading.get_ident()] = batch.threads * blas
         return measure(study, batch)
 
@@ -126,6 +126,20 @@ def test_threads_are_shared_out_and_not_multiplied(monkeypatch):
         seen.clear()
         runner.simulate(parse_study(RAMP | {"d": 2, "n": 100, "trials": trials}), 5)
         assert 1 <= sum(seen.values()) <= 5
+
+
+def test_openmp_in_a_users_function_stays_on_one_thread(project):
+    (project.folder / "own.py").write_text(
+        "import sklearn.neighbors, threadpoolctl\n"
+        "def f(x):\n"
+        "    teams = [pool['num_threads'] for pool in threadpoolctl.threadpool_info()\n"
+        "             if pool['user_api'] == 'openmp']\n"
+        "    assert len(x) <= 5 or teams == [1]  # The plan's try-out has five points.\n"
+        "    return x[:, 0]\n"
+    )
+    study = {"simulation": "epe", "target": "own.py:f", "d": 2, "n": 10}
+    project.write_config({"studies": {"own": study}})
+    project.run("results/jobs/own/d2.json", "--set-threads", "simulate_cells=2")
 
 
 def test_tiny_jobs_are_grouped_on_a_cluster_alone(project):

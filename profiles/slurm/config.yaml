@@ -5,6 +5,7 @@ __definitions__: [import os]
 
 executor: slurm
 jobs: 200  # The most that are queued or running at once.
+cores: 8  # The most for one job. Without it a dry run would show one thread for each.
 retries: 2  # Each asks for more memory and time.
 keep-going: true
 latency-wait: 60
@@ -12,7 +13,12 @@ slurm-status-command: squeue  # The default, sacct, waits for ever where there i
 slurm-init-seconds-before-status-checks: 20
 slurm-pass-command-as-script: true  # A group's command is long, and names may hold spaces.
 
-# The plugin would override sbatch's own variables with its guesses.
+# At most four jobs at once on the login node.
+resources: {local_slots: 4}
+set-resource-scopes: {local_slots: local}
+
 default-resources:
+  local_slots: 1
+  # The plugin would override sbatch's own variables with its guesses.
   slurm_account: "?repr(os.environ.get('SBATCH_ACCOUNT', ''))"
   slurm_partition: "?repr(os.environ.get('SBATCH_PARTITION', ''))"

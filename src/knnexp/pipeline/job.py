@@ -1,6 +1,7 @@
 """What every job does around its work: keep a log, explain a failure, seal the outputs."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ FAILED = "Failed: "
 @contextmanager
 def job(title: str, log_file: str, outputs: Mapping[str, str], recipe: Any) -> Iterator[None]:
     """`outputs` names every file that the job writes, and under `seal` the place of the seal."""
+    # A user's function may load OpenMP, which would start a team of threads from each of ours.
+    os.environ["OMP_NUM_THREADS"] = "1"
     logging.basicConfig(
         filename=log_file,
         filemode="w",
