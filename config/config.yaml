@@ -154,7 +154,7 @@ studies:
     d: 1..10
     n: 500
     seed: 0..3
-    trials: 12000
+    trials: 8000
     fan_out: []
 
   epe_noisy_cubic:
@@ -165,7 +165,7 @@ studies:
     d: 1..10
     n: 500
     seed: 0..3
-    trials: 12000
+    trials: 8000
     fan_out: []
 
   least_squares_linear:

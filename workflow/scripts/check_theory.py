@@ -1,5 +1,6 @@
-from knnexp.files import write_json
 from knnexp.pipeline.job import job
+
+from knnexp.files import write_json
 from knnexp.tables.checking import check_file
 
 title = f"check of study {snakemake.wildcards.study!r}"

@@ -1,7 +1,8 @@
+from knnexp.pipeline.job import job
+
 from knnexp.analysis.description import describe
 from knnexp.data.records import open_data
 from knnexp.files import write_json
-from knnexp.pipeline.job import job
 from knnexp.studies.parsing import parse_study
 from knnexp.tables.storage import write_table
 

@@ -1,5 +1,6 @@
-from knnexp.lectures.claims import judge_claims
 from knnexp.pipeline.job import job
+
+from knnexp.lectures.claims import judge_claims
 from knnexp.tables.storage import read_table, write_table
 
 recipe = snakemake.params.recipe

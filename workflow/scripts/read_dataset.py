@@ -1,6 +1,7 @@
+from knnexp.pipeline.job import job
+
 from knnexp.analysis.reading import read_data
 from knnexp.data.records import save_data
-from knnexp.pipeline.job import job
 from knnexp.studies.parsing import parse_study
 
 recipe = snakemake.params.recipe

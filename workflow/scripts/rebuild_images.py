@@ -1,6 +1,7 @@
+from knnexp.pipeline.job import job
+
 from knnexp.analysis.description import rebuild_images
 from knnexp.data.records import open_data
-from knnexp.pipeline.job import job
 from knnexp.tables.storage import write_table
 
 title = f"images of study {snakemake.wildcards.dataset!r}"

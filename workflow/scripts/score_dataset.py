@@ -1,6 +1,7 @@
+from knnexp.pipeline.job import job
+
 from knnexp.analysis.scoring import score
 from knnexp.data.records import open_data
-from knnexp.pipeline.job import job
 from knnexp.simulations.storage import write_columns
 from knnexp.studies.parsing import parse_study
 

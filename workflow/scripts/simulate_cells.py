@@ -1,4 +1,5 @@
 from knnexp.pipeline.job import job
+
 from knnexp.simulations.runner import simulate
 from knnexp.simulations.storage import write_columns
 from knnexp.studies.parsing import parse_study

@@ -1,9 +1,10 @@
+from knnexp.pipeline.job import job
+
 import pandas as pd
 
 from knnexp.analysis.findings import findings
 from knnexp.analysis.pooling import tabulate_scores
 from knnexp.files import read_json, write_file
-from knnexp.pipeline.job import job
 from knnexp.simulations.storage import read_columns
 from knnexp.studies.parsing import parse_study
 from knnexp.tables.storage import write_table

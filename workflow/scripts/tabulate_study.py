@@ -1,4 +1,5 @@
 from knnexp.pipeline.job import job
+
 from knnexp.simulations.storage import read_columns
 from knnexp.studies.parsing import parse_study
 from knnexp.tables.pooling import tabulate

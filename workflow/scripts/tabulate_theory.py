@@ -1,5 +1,6 @@
-from knnexp.lectures.theory_tables import theory_tables
 from knnexp.pipeline.job import job
+
+from knnexp.lectures.theory_tables import theory_tables
 from knnexp.tables.storage import write_table
 
 recipe = snakemake.params.recipe

@@ -1,6 +1,7 @@
+from knnexp.pipeline.job import job
+
 from knnexp.files import write_file
 from knnexp.lectures.reading_tables import as_latex, as_markdown
-from knnexp.pipeline.job import job
 from knnexp.tables.storage import read_table
 
 name = snakemake.wildcards.table

@@ -1,7 +1,8 @@
 from pathlib import Path
 
-from knnexp.files import write_json
 from knnexp.pipeline.job import job
+
+from knnexp.files import write_json
 from knnexp.proof.manifest import make_manifest
 
 recipe, manifest = snakemake.params.recipe, Path(snakemake.output.manifest)

@@ -1,5 +1,6 @@
-from knnexp.files import write_file
 from knnexp.pipeline.job import job
+
+from knnexp.files import write_file
 from knnexp.report.article import article
 from knnexp.report.contents import report_inputs
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from knnexp.pipeline.job import FAILED
+
 from knnexp.pipeline.plan import Plan
 
 MOST_SHOWN = 4

@@ -1,5 +1,7 @@
 """What every job does around its work: keep a log, explain a failure, seal the outputs."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -13,6 +15,11 @@ from knnexp.pipeline.seals import write_seal
 log = logging.getLogger("knnexp")
 
 FAILED = "Failed: "
+
+# A short job spends a third of its time looking for garbage among the libraries that it imports,
+# and again on its way out. So scripts import this module first.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -126,7 +126,7 @@ def _one_query(study: OneQueryStudy) -> Work:
             seconds += drawing * (4 + d / 30) + 1e-10 * d**3 * len(study.n)
             values = max(values, 6 * max(SMALL_BLOCK, 128 * batch * d) + 3 * batch * d**2)
             continue
-        block = min(LARGE_BLOCK, max(SMALL_BLOCK, 256 * k * batch * d))
+        block = min(LARGE_BLOCK, max(SMALL_BLOCK, 96 * k * batch * d))
         merges = len(study.n) + n * batch * d / block
         seconds += drawing + k * merges * (3e-7 if isinstance(study, Epe) else 5e-8)
         values = max(values, 4 * block + batch * (8 * k + 8 * len(study.K)))

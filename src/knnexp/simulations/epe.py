@@ -67,7 +67,8 @@ class Epe(OneQueryStudy):
     def _knn(self, batch: Batch, f: Target) -> Iterator[np.ndarray]:
         origin = np.zeros((batch.trials, batch.d))
         # Noise does not depend on x, so it can be drawn for the neighbours alone.
-        noise = self.noise * batch.rng("noise").standard_normal((self.largest_k(), batch.trials))
+        shape = (self.largest_k(), batch.trials)
+        noise = batch.rng("noise").normal(0, self.noise, shape) if self.noise else np.zeros(shape)
         for ks, values in self.neighbors(batch, centered_cube, origin, self.metric, f):
             y = values.T + noise[: values.shape[1]]
             yield np.cumsum(y, axis=0)[ks - 1] / ks[:, None]

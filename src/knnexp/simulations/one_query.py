@@ -11,7 +11,7 @@ from knnexp.targets import Target
 Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
 # Numbers in a block of points: the least that hides Python's overhead, and the most to hold.
-SMALL_BLOCK, LARGE_BLOCK = 2**17, 2**22
+SMALL_BLOCK, LARGE_BLOCK = 2**17, 2**21
 
 
 class OneQueryStudy(NeighborStudy):
@@ -29,7 +29,7 @@ class OneQueryStudy(NeighborStudy):
         from knnexp.search import nearest_in_each  # Only a job that simulates pays for numba.
 
         rng, k, width = batch.rng("train"), self.largest_k(), batch.trials * batch.d
-        block_rows = max(1, SMALL_BLOCK // width, min(256 * k, LARGE_BLOCK // width))
+        block_rows = max(1, SMALL_BLOCK // width, min(96 * k, LARGE_BLOCK // width))
         trial = np.arange(batch.trials)[:, None]
         distances = values = np.empty((batch.trials, 0))
         drawn = 0

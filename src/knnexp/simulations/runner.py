@@ -51,6 +51,9 @@ def simulate(study: SyntheticStudy, threads: int | None = None) -> Columns:
     )
     log.info("%d batches of trials on %d threads", batch_count, threads)
 
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise a third
+    # of the time goes on giving memory back to the system and asking for it again.
+    np.empty(31 * 2**20, np.uint8)
     parts = []
     with threadpool_limits(1):
         parallel = Parallel(workers, backend="threading", return_as="generator")
