@@ -46,7 +46,7 @@ def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: 
         panels.append(axes)
     top = max((axes.get_ylim()[1] for axes in panels), default=1)
     for axes in panels:
-        axes.set_ylim(0.4 * lowest if log else 0, top)
+        axes.set_ylim(0.25 * lowest if log else 0, top)
     return list(slices)
 
 

@@ -16,7 +16,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         images = rebuilt[rebuilt["components"] == components].groupby("image")
         faces = [rows.filter(regex=r"^x\d").to_numpy() for _, rows in images]
         title = f"{components} components" if components < pixels else f"{count(pixels)} pixels"
-        axes = canvas.picture(title, width=7, letter=components == used[0])
+        axes = canvas.picture(title, width=10.5, letter=components == used[0])
         grid = np.block([faces[:2], faces[2:]])
         axes.imshow(grid, cmap="gray", vmin=0, vmax=1, interpolation="none")
     profile = profile_of(tables, name)
