@@ -40,7 +40,7 @@ def test_without_a_config_it_plans_the_lectures(project):
 
 
 def test_a_terminal_gets_a_progress_bar(project):
-    (project.folder / "tiny.yaml").write_text(TINY)
+    (project.folder / "tiny.yaml").write_text(TINY, "utf-8-sig", newline="\r\n")  # As on Windows.
     reader, terminal = pty.openpty()
     command = [sys.executable, "-m", "knnexp", "run", "tiny.yaml", "tables"]
     env = os.environ | {"TERM": "xterm"}
@@ -59,6 +59,8 @@ def test_a_terminal_gets_a_progress_bar(project):
         (["run", "absent.yaml"], "absent.yaml: No such file"),
         (["run", "tiny.yaml", "--config", "style=poster"], "unknown style 'poster'"),
         (["run", "tiny.yaml", "--bogus"], "unrecognized arguments: --bogus"),
+        (["run", "tiny.yaml", "--cores", "0"], "at least 1"),
+        (["run", "tiny.yaml", "results/figures/egde.pdf"], "No rule to produce"),
         (["data", "absent.csv", "--label", "y"], "There is no file"),
         (["data", "t.csv", "--label", "y", "--K", "0,3"], "key 'K': must be at least 1"),
         (["data", "t.csv", "--label", "knid"], "Did you mean 'kind'"),

@@ -5,7 +5,7 @@ from typing import Any
 from knnexp.analysis.sizes import PERCENTS
 from knnexp.data.wording import listed
 from knnexp.simulations.dataset import ALL, Dataset
-from knnexp.tables.rounding import plain, with_se
+from knnexp.tables.rounding import counted, plain, with_se
 
 Profile = dict[str, Any]
 
@@ -14,8 +14,10 @@ def _the_data(study: Dataset, facts: dict[str, Any], p: Profile) -> str:
     label = f" of {study.label}" if study.label else ""
     task = f"{p['classes']} classes{label}" if p["classes"] else f"the value{label or ' of y'}"
     scale = "standardised" if facts["standardised"] else "not scaled"
-    used = f" Columns used: {listed(facts['columns'])}." if facts["columns"] else ""
-    return f"{p['rows']:,} rows of {p['columns']:,} features, {scale}, predict {task}.{used}"
+    used = f" Columns used: {listed(facts['columns'], most=50)}." if facts["columns"] else ""
+    return (
+        f"{p['rows']:,} rows of {counted(p['columns'], 'feature')}, {scale}, predict {task}.{used}"
+    )
 
 
 def _the_error(study: Dataset, p: Profile) -> str:
@@ -58,7 +60,8 @@ def _the_geometry(p: Profile) -> str:
     return (
         f"Principal components needed to keep the variance: {needed}. The intrinsic dimension "
         f"{dimension}. Distances between rows vary by {p['data_spread']:.1%} of their mean, "
-        f"against {p['uniform_spread']:.1%} for uniform points in {p['columns']:,} dimensions."
+        f"against {p['uniform_spread']:.1%} for uniform points in "
+        f"{counted(p['columns'], 'dimension')}."
     )
 
 
@@ -92,8 +95,8 @@ def _left_out(study: Dataset, p: Profile) -> str:
     if not too_large:
         return ""
     return (
-        f"Left out, with {p['training_rows']:,} training rows of {p['columns']:,} features: "
-        f"{', '.join(too_large)}."
+        f"Left out, with {p['training_rows']:,} training rows of "
+        f"{counted(p['columns'], 'feature')}: {', '.join(too_large)}."
     )
 
 

@@ -29,6 +29,7 @@ def _grid(rows: int, columns: int) -> dict[str, Any]:
 def main(options: Namespace, others: list[str]) -> int:
     given = {key: getattr(options, key) for key in (*READING_KEYS, "K", "metric", "scale")}
     study = {"simulation": "dataset"} | {k: v for k, v in given.items() if v is not None}
+    study["title"] = Path(options.data).name
     study |= _grid(*measure(options.data))
     name = name_for_file(options.data)
     parse_study(study, name)

@@ -18,6 +18,12 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _cores(text: str) -> str:
+    if text != "all" and not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"expected a number of at least 1, or all, not {text!r}")
+    return text
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="knnexp",
@@ -37,7 +43,9 @@ def _parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         if name != "init":
-            sub.add_argument("-c", "--cores", metavar="N", help="CPUs to use (default: all)")
+            sub.add_argument(
+                "-c", "--cores", metavar="N", type=_cores, help="CPUs to use (default: all)"
+            )
         return sub
 
     command(
@@ -76,6 +84,8 @@ def main() -> None:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     try:
         sys.exit(import_module(f"knnexp.cli.{options.command}").main(options, others))
+    except BrokenPipeError:
+        sys.exit(1)
     except (KnnexpError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:

@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).parents[1]
 HOME = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
 
 _STEPS = re.compile(r"(?:(\d+) of (\d+) steps|total\s+(\d+)$)")
-_ERROR = re.compile(r"Error: |\S+: error: ")
+_ERRORS = (re.compile(r"Error: "), re.compile(r"\S+: error: |\w+(Error|Exception)\b"))
 _CHATTER = re.compile(
     r"Using .*profile|Config file .* is extended|Assuming |host: |Building DAG|Note: "
 )
@@ -71,9 +71,9 @@ def _follow(lines: Iterable[str], show_notes: bool) -> list[str]:
 
 def _explanation(messages: list[str]) -> str:
     """The failed jobs' own words or, where no job ran, Snakemake's."""
-    failures = [i for i, line in enumerate(messages) if _ERROR.match(line)]
-    if failures:
-        messages = messages[failures[0] :]
+    starts = [i for error in _ERRORS for i, line in enumerate(messages) if error.match(line)]
+    if starts:
+        messages = messages[starts[0] :]
     return "".join(line for line in messages[-40:] if not _CHATTER.match(line))
 
 

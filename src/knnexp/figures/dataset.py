@@ -30,9 +30,12 @@ def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: 
     slices = {x: rows for x, rows in _slices(table, profile).items() if x in along}
     slices = {x: rows for x, rows in slices.items() if x == "K" or len(rows) > 1}
     y = "Error" if profile["classes"] else "Mean squared error"
-    lowest = min((rows["error"].min() for rows in slices.values()), default=0)
+    bar_ends = (
+        rows["error"] - marks.STANDARD_ERRORS * rows["error_se"] for rows in slices.values()
+    )
+    lowest = min((ends.min() for ends in bar_ends), default=0)
     # Far below guessing, only a log axis shows what K, n and d change.
-    log = "y" if 0 < 8 * lowest < profile["guess_error"] else ""
+    log = "y" if 0 < 16 * lowest < profile["guess_error"] else ""
     panels = []
     for x, rows in slices.items():
         title = ", ".join(f"{axis} = {count(rows[axis].iloc[0])}" for axis in "Knd" if axis != x)
@@ -46,7 +49,7 @@ def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: 
         panels.append(axes)
     top = max((axes.get_ylim()[1] for axes in panels), default=1)
     for axes in panels:
-        axes.set_ylim(0.25 * lowest if log else 0, top)
+        axes.set_ylim(0.8 * lowest if log else 0, top)
     return list(slices)
 
 

@@ -6,12 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from knnexp.tables.rounding import raised
+
 AXIS_NAMES = {"d": "Dimension d", "n": "Training points n", "K": "Neighbours K"}
-_RAISED = str.maketrans("-0123456789d", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵈ")
-
-
-def raised(exponent: int | str) -> str:
-    return str(exponent).translate(_RAISED)
 
 
 def scientific(value: float, digits: int = 2) -> str:

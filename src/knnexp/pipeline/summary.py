@@ -7,10 +7,7 @@ from pathlib import Path
 
 from knnexp.pipeline.plan import Plan
 from knnexp.tables.checking import check_file
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+from knnexp.tables.rounding import counted
 
 
 def _files(results: Path, files: set[Path]) -> Iterable[str]:
@@ -20,7 +17,7 @@ def _files(results: Path, files: set[Path]) -> Iterable[str]:
         if inside:
             name = f"{inside[0].stem}." if len(names) == 1 else "*."
             kinds = f"{{{','.join(endings)}}}" if len(endings) > 1 else inside[0].suffix[1:]
-            yield f"  {_counted(len(names), noun):<16}{results / folder / name}{kinds}"
+            yield f"  {counted(len(names), noun):<16}{results / folder / name}{kinds}"
     yield from (f"  {file.stem:<16}{file}" for file in sorted(files) if file.parent == results)
 
 
@@ -32,7 +29,7 @@ def _theory(tables: dict[str, Path]) -> Iterable[str]:
     if cells := sum(check.cells for check in checks.values()):
         name, worst = max(checks.items(), key=lambda item: item[1].largest_gap)
         yield (
-            f"Checked {_counted(cells, 'cell')} against exact theory; all agree. Largest gap: "
+            f"Checked {counted(cells, 'cell')} against exact theory; all agree. Largest gap: "
             f"{worst.largest_gap:.1f} SE ({name}, {worst.largest_gap_at})."
         )
 

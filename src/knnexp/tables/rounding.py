@@ -2,11 +2,11 @@
 
 import math
 
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_RAISED = str.maketrans("-0123456789d", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵈ")
 
 
-def _power_of_ten(exponent: int) -> str:
-    return f"10{str(exponent).translate(_RAISED)}"
+def raised(exponent: int | str) -> str:
+    return str(exponent).translate(_RAISED)
 
 
 def plain(value: float, digits: int = 3) -> str:
@@ -18,7 +18,7 @@ def plain(value: float, digits: int = 3) -> str:
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
     if -4 <= int(exponent) < 7:
         return f"{value:,.{max(0, digits - 1 - int(exponent))}f}"
-    return f"{mantissa} × {_power_of_ten(int(exponent))}"
+    return f"{mantissa} × 10{raised(int(exponent))}"
 
 
 def with_se(value: float, se: float) -> str:
@@ -30,4 +30,8 @@ def with_se(value: float, se: float) -> str:
     if -4 <= exponent < 7:
         rounded = (round(number, -last_place) + 0.0 for number in (value, se))
         return " ± ".join(f"{number:,.{max(0, -last_place)}f}" for number in rounded)
-    return f"({with_se(value / 10.0**exponent, se / 10.0**exponent)}) × {_power_of_ten(exponent)}"
+    return f"({with_se(value / 10.0**exponent, se / 10.0**exponent)}) × 10{raised(exponent)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

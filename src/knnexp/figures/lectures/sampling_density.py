@@ -8,7 +8,8 @@ from matplotlib.patches import Rectangle
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
-from knnexp.figures.wording import AXIS_NAMES, count, raised, scientific
+from knnexp.figures.wording import AXIS_NAMES, count, scientific
+from knnexp.tables.rounding import raised
 
 EXAMPLE_D = 100
 
