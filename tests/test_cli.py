@@ -110,3 +110,11 @@ def test_a_spreadsheets_file_with_a_test_file(project):
     train[:150].to_csv(file, index=False)
     project.knnexp(*command, "results/tables/mes données.csv")
     assert project.table("mes données").n.max() == 150
+
+
+def test_an_environment_whose_path_has_a_space(project, tmp_path):
+    (environment := tmp_path / "My Lectures").symlink_to(sys.prefix)
+    (project.folder / "tiny.yaml").write_text(TINY)
+    command = [environment / "bin" / "python3", "-m", "knnexp", "run", "tiny.yaml", "tables"]
+    subprocess.run(command, cwd=project.folder, check=True)
+    assert len(project.table("edge")) == 1

@@ -1,5 +1,7 @@
 # What guards every rule. Included last.
 
+import os
+import shlex
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +11,11 @@ from knnexp.pipeline.locking import lock_folder
 from knnexp.pipeline.seals import is_sealed
 from knnexp.pipeline.summary import summary
 from knnexp.proof.contents import is_recorded
+
+# Snakemake hands Python's path to the shell unquoted, so one with a space must go by its name.
+if shlex.quote(sys.executable) != sys.executable:
+    python_folder, sys.executable = os.path.split(sys.executable)
+    os.environ["PATH"] = os.pathsep.join([python_folder, os.environ.get("PATH", os.defpath)])
 
 
 def lock_results(wildcards):
