@@ -1,21 +1,15 @@
 # What guards every rule. Included last.
 
-import os
-import shlex
 from functools import partial
 from pathlib import Path
 
 from knnexp.files import remove_unfinished
 from knnexp.pipeline.failures import Failures
+from knnexp.pipeline.interpreter import make_python_safe_for_a_shell
 from knnexp.pipeline.locking import lock_folder
 from knnexp.pipeline.seals import is_sealed
 from knnexp.pipeline.summary import summary
 from knnexp.proof.contents import is_recorded
-
-# Snakemake hands Python's path to the shell unquoted, so one with a space must go by its name.
-if shlex.quote(sys.executable) != sys.executable:
-    python_folder, sys.executable = os.path.split(sys.executable)
-    os.environ["PATH"] = os.pathsep.join([python_folder, os.environ.get("PATH", os.defpath)])
 
 
 def lock_results(wildcards):
@@ -50,6 +44,7 @@ def require_same_recipes():
             )
 
 
+make_python_safe_for_a_shell()  # Snakemake does not quote it.
 failures = Failures(plan)
 
 if workflow.is_main_process:

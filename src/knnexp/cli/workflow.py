@@ -10,6 +10,8 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from knnexp.pipeline.interpreter import path_with_this_python
+
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the workflow inside the package; a checkout has it at the top.
 HOME = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
@@ -86,8 +88,7 @@ def run_workflow(
     """`findings` is a file that says what was left out, and is shown even if nothing had to run."""
     command = snakemake_command(configs, cores, others)
     # Without an activated environment, jobs would find another Python, or none.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    environment = os.environ | {"PATH": path, "PYTHONIOENCODING": "utf-8"}
+    environment = os.environ | {"PATH": path_with_this_python(), "PYTHONIOENCODING": "utf-8"}
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         with subprocess.Popen(
             command,
