@@ -113,7 +113,7 @@ def test_one_thread_means_one_thread_for_kernels_and_blas_too(tmp_path):
 
 
 def test_threads_are_shared_out_and_not_multiplied(monkeypatch):
-    monkeypatch.setattr(runner, "cpu_count", lambda: 64)
+    monkeypatch.setattr("knnexp.threads.cpu_count", lambda: 64)
     measure, seen = runner._measure, {}
 
     def watched(study, batch):

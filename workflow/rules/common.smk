@@ -47,21 +47,11 @@ def job_files(wildcards):
 
 
 def job_work(wildcards):
-    """The size of a job, or of its whole study for a rule with no `job` wildcard."""
-    study = study_of(wildcards)
-    return work(plan.jobs[study].get(wildcards.get("job"), plan.studies[study]))
+    return work(plan.jobs[study_of(wildcards)][wildcards.job])
 
 
 def job_threads(wildcards):
     return job_work(wildcards).threads
-
-
-def job_memory(wildcards, threads, attempt):
-    return attempt * job_work(wildcards).mem_mb(threads)
-
-
-def job_minutes(wildcards, threads, attempt):
-    return attempt * job_work(wildcards).minutes(threads)
 
 
 def table_recipe(*modules):

@@ -43,8 +43,8 @@ rule score_dataset:
         "../envs/knnexp.yaml"
     threads: job_threads
     resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
+        mem_mb=memory_of(job_work),
+        runtime=minutes_of(job_work),
         lanes=job_lanes,
     params:
         recipe=lambda wildcards: plan.recipe(wildcards.dataset, wildcards.job),

@@ -20,8 +20,8 @@ rule simulate_cells:
         "../envs/knnexp.yaml"
     threads: job_threads
     resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
+        mem_mb=memory_of(job_work),
+        runtime=minutes_of(job_work),
         lanes=job_lanes,
     params:
         recipe=lambda wildcards: plan.recipe(wildcards.study, wildcards.job),

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 from knnexp.analysis.features import is_standardised, project, standardise
 from knnexp.analysis.sizes import PERCENTS, sizes_of
@@ -17,6 +16,7 @@ from knnexp.data.geometry import (
 from knnexp.data.records import Data
 from knnexp.search import nearest_neighbors, paired_distances
 from knnexp.simulations.dataset import Dataset
+from knnexp.threads import usable_threads
 
 PAIRS = 10_000
 MOST_LEAVE_ONE_OUT_ROWS = 10_000
@@ -54,7 +54,7 @@ def describe(
     study: Dataset, data: Data, threads: int | None = None
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """Plain facts, and the tables `spectrum` and `distances`."""
-    threads = min(threads or cpu_count(), cpu_count())
+    threads = usable_threads(threads)
     rng = np.random.default_rng(0)
     standardised = is_standardised(study, data)
     X = standardise(data.X.copy())[0] if standardised else data.X

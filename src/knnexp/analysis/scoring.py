@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from knnexp.analysis.features import is_standardised, project, standardise
@@ -16,6 +15,7 @@ from knnexp.search import nearest_neighbors
 from knnexp.simulations.dataset import Dataset
 from knnexp.simulations.progress import Progress
 from knnexp.simulations.storage import Columns
+from knnexp.threads import usable_threads
 from knnexp.voting import vote
 
 # Training rows that are left out one at a time, to choose K without seeing a held-out row.
@@ -111,7 +111,7 @@ def _score_split(
 def score(study: Dataset, data: Data, threads: int | None = None) -> Columns:
     """A row for each (d, n, K, seed, fold). Rows keep the file's order, which settles ties."""
     sizes = study.sizes(training_rows(study, data), data.X.shape[1])
-    threads = min(threads or cpu_count(), cpu_count())
+    threads = usable_threads(threads)
     folds = study.folds if data.X_test is None else 1
     progress = Progress(len(study.seed) * folds * sum(sizes))
     records = []

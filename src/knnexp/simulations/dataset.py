@@ -81,14 +81,8 @@ class Dataset(Study):
         for n in sorted({rows if n == ALL else int(n) for n in self.n}):
             for d in sorted({columns if d == ALL else int(d) for d in self.d}):
                 ks = [k for k in self.K if k <= n]
+                is_unreduced = d == columns and ALL in self.d
                 # n rows have fewer than n principal components.
-                if (
-                    ks
-                    and n <= rows
-                    and (d < min(columns, n) or (d == columns and self._keeps_all(d, n)))
-                ):
+                if ks and n <= rows and d <= columns and (d < n or is_unreduced):
                     sizes.setdefault(n, {})[d] = ks
         return sizes
-
-    def _keeps_all(self, columns: int, n: int) -> bool:
-        return ALL in self.d or columns < n

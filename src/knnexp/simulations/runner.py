@@ -4,7 +4,7 @@ import logging
 from itertools import groupby, islice
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from knnexp.errors import KnnexpError
@@ -12,6 +12,7 @@ from knnexp.simulations.moments import Moments
 from knnexp.simulations.progress import Progress
 from knnexp.simulations.storage import Columns, join
 from knnexp.simulations.synthetic import Batch, SyntheticStudy
+from knnexp.threads import usable_threads
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def simulate(study: SyntheticStudy, threads: int | None = None) -> Columns:
     cells_at = {d: list(cells) for d, cells in groupby(study.cells(), lambda cell: cell["d"])}
     starts = {d: range(0, study.trials, study.batch_size(d)) for d in cells_at}
     batch_count = len(study.seed) * sum(map(len, starts.values()))
-    threads = min(threads or cpu_count(), cpu_count())
+    threads = usable_threads(threads)
     workers = min(threads, batch_count)
     progress = Progress(len(cells_at) * len(study.seed) * study.trials * study.rows_per_trial())
     batches = (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from knnexp.files import write_file
+from knnexp.files import read_json, write_file
 
 # Columns of equal length: the axes, then `QUANTITY.FIELD` for each field of each Moments.
 Columns = dict[str, np.ndarray]
@@ -21,4 +21,4 @@ def write_columns(path: str | Path, columns: Columns) -> None:
 
 
 def read_columns(paths: Iterable[str | Path]) -> Columns:
-    return join([json.loads(Path(path).read_bytes()) for path in paths])
+    return join([read_json(path) for path in paths])
