@@ -26,6 +26,7 @@ bench: .venv/all.installed
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/simulations.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/intervals.py
 
 # The pictures in the README and the docs.
 gallery: all

@@ -4,7 +4,7 @@ lectures: true
 studies:
   # --- K-nearest neighbours: why it works ---
   bayes_example:
-    title: A label that is +1 four times in five, wherever the point lies
+    title: A label whose odds are the same wherever the point lies
     simulation: knn_error
     problem: constant
     labels: sampled  # Integrated labels would give the exact answer by construction.
@@ -15,7 +15,7 @@ studies:
     trials: 16
 
   ramp_one_dimension:
-    title: 1-NN on a line, where the error is known at every n
+    title: The ramp, whose 1-NN error on a line is known at every n
     simulation: knn_error
     problem: ramp
     d: 1
@@ -74,7 +74,7 @@ studies:
     fan_out: []
 
   gaussians:
-    title: With little noise, high d breaks the limit of twice the Bayes error
+    title: The error of K-NN on two Gaussians
     simulation: knn_error
     problem: gaussians
     d: [1, 4, 16, 64, 256]
@@ -158,7 +158,7 @@ studies:
     fan_out: []
 
   epe_noisy_cubic:
-    title: 1-NN on the cubic target with unit noise
+    title: Nearest neighbours on the noisy cubic target
     simulation: epe
     target: cubic
     noise: 1
@@ -169,7 +169,7 @@ studies:
     fan_out: []
 
   least_squares_linear:
-    title: Least squares on the linear target with unit noise
+    title: Least squares on the noisy linear target
     simulation: epe
     estimator: least_squares
     target: linear
@@ -181,7 +181,7 @@ studies:
     fan_out: []
 
   least_squares_cubic:
-    title: Least squares on the cubic target with unit noise
+    title: Least squares on the noisy cubic target
     simulation: epe
     estimator: least_squares
     target: cubic

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -14,6 +15,7 @@ from knnexp.analysis.pooling import tabulate_scores
 from knnexp.analysis.reading import read_data
 from knnexp.analysis.scoring import score
 from knnexp.analysis.sizes import sizes_of
+from knnexp.analysis.ties import fair_neighbors
 from knnexp.data.records import Data
 from knnexp.studies.parsing import parse_study
 
@@ -114,3 +116,50 @@ def test_cells_that_the_data_cannot_fill():
     ]
     with pytest.raises(KnnexpError, match="no cell is left"):
         analyse(data, n=19)
+
+
+def symptoms(rng, rows):
+    """Sorted by label. The best rule errs 0.061, and 1-NN 0.098."""
+    y = np.sort(rng.integers(0, 2, rows))
+    return (rng.random((rows, 3)) < np.where(y, 0.85, 0.15)[:, None]).astype(float), y
+
+
+@pytest.mark.parametrize("has_test_file", [False, True])
+def test_the_order_of_the_rows_does_not_settle_ties(has_test_file):
+    rng = np.random.default_rng(0)
+    test = (
+        dict(zip(("X_test", "y_test"), symptoms(rng, 4000), strict=True)) if has_test_file else {}
+    )
+    table = analyse(Data(*symptoms(rng, 4000), **test), K=[1, 51])[1]
+    assert list(table.error) == pytest.approx([0.098, 0.061], abs=0.015)
+
+
+def test_nor_does_it_in_the_leave_one_out_count():
+    facts, _ = describe(study_with(), Data(*symptoms(np.random.default_rng(0), 4000)))
+    assert facts["numbers"]["leave_one_out_mistakes"] / 4000 == pytest.approx(0.098, abs=0.015)
+
+
+def test_nor_which_of_two_equally_common_classes_is_guessed():
+    X = np.arange(4.0)[:, None]
+    for y in ([0, 0, 1, 1], [1, 1, 0, 0]):
+        data = Data(X, np.array(y), X_test=X, y_test=np.zeros(4, int))
+        assert analyse(data, K=1)[1].guess_error[0] == 0.5
+
+
+@pytest.mark.parametrize("k", [1, 4, 38, 39, 40])
+def test_each_query_reads_tied_rows_from_its_own_start(k):
+    rng = np.random.default_rng(k)
+    points, queries = rng.integers(3, size=(2, 40, 2)).astype(float)
+    _, rows = fair_neighbors(points, queries, k, "manhattan", 1)
+    for start, distances in enumerate(cdist(queries, points, "cityblock")):
+        turns = np.argsort(np.roll(distances, -start), kind="stable")[:k]
+        assert list(rows[start]) == list((turns + start) % 40)
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_rounding_is_not_scaled_up_into_a_feature(kind):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=200)
+    totals = np.nextafter(np.ones(1, kind), rng.integers(3, size=(200, 5)).astype(kind))
+    X = np.column_stack([y + rng.random(200) / 2, totals]).astype(kind)
+    assert analyse(Data(X, y), scale="standard", K=1)[1].error[0] == 0

@@ -2,11 +2,17 @@
 
 import numpy as np
 import pytest
+from test_simulations import brute_force_vote
 
 import knnexp.search
 from knnexp import KnnexpError, run_study
+from knnexp.analysis import scoring
+from knnexp.problems import waves
+from knnexp.search import api
 from knnexp.simulations import majority, nn_distance
+from knnexp.simulations.knn_error import KnnError
 from knnexp.simulations.runner import simulate
+from knnexp.simulations.spot_check import plain_errors
 from knnexp.studies.parsing import parse_study
 from knnexp.tables.checking import check_rows
 from knnexp.tables.expectations import independent_test_points
@@ -37,7 +43,7 @@ def test_the_wrong_cube_is_caught(d, monkeypatch):
 def test_the_wrong_number_of_voters_is_caught(monkeypatch):
     vote = majority.positive_vote_chance
     monkeypatch.setattr(majority, "positive_vote_chance", lambda p, ks: vote(p, ks - 2))
-    with pytest.raises(KnnexpError, match="K=3: error"):
+    with pytest.raises(KnnexpError, match="K=3, seed=0: the check failed"):
         run_study(
             simulation="knn_error",
             problem="constant",
@@ -115,3 +121,80 @@ def test_more_cells_allow_a_larger_gap():
     unlucky = row | {"edge_chance": 1e-7}
     assert check_rows([unlucky]).failures
     assert not check_rows([unlucky, *[row] * 99]).failures
+
+
+def own_problem(rng, n, d):
+    x = rng.random((n, d))
+    return x, x[:, 0] > 0.5
+
+
+SEEN = {
+    "starter": {"simulation": "knn_error", "problem": "ramp", "d": 8, "n": 100, "K": 15},
+    "sampled": {
+        "simulation": "knn_error",
+        "problem": "waves",
+        "labels": "sampled",
+        "d": 2,
+        "n": 99,
+        "K": 5,
+    },
+    "many voters": {"simulation": "knn_error", "problem": "ramp", "d": 2, "n": 3000, "K": 301},
+    "own": {"simulation": "knn_error", "problem": own_problem, "d": 3, "n": 500, "K": 5},
+    "data": {"simulation": "dataset", "data": "digits", "d": 2, "K": 5},
+}
+
+
+@pytest.mark.parametrize("bug", ["inverted", "two voters short"])
+@pytest.mark.parametrize("settings", SEEN.values(), ids=SEEN)
+def test_a_planted_bug_in_the_vote_fails_a_study_without_an_exact_error(settings, bug, monkeypatch):
+    chance, vote = majority.positive_vote_chance, scoring.vote
+    if bug == "inverted":
+        monkeypatch.setattr(majority, "positive_vote_chance", lambda p, ks: 1 - chance(p, ks))
+        monkeypatch.setattr(scoring, "vote", lambda labels, ks: 9 - vote(labels, ks))
+    else:
+        monkeypatch.setattr(majority, "positive_vote_chance", lambda p, ks: chance(p, ks - 2))
+        monkeypatch.setattr(scoring, "vote", lambda labels, ks: vote(labels, np.array(ks) - 2))
+    with pytest.raises(KnnexpError, match="redone by a plain path"):
+        run_study(settings)
+
+
+@pytest.mark.parametrize(
+    "bug",
+    [
+        lambda block, first, queries, metric: (block, first, queries, 1),
+        lambda block, first, queries, metric: (block[len(block) // 9 :], first, queries, metric),
+        lambda block, first, queries, metric: (block[::-1].copy(), first, queries, metric),
+    ],
+    ids=["wrong metric", "rows missed", "wrong row numbers"],
+)
+@pytest.mark.parametrize("settings", SEEN.values(), ids=SEEN)
+def test_a_planted_bug_in_the_search_does_too(settings, bug, monkeypatch):
+    search = api.search_block
+    monkeypatch.setattr(api, "search_block", lambda *given: search(*bug(*given[:4]), *given[4:]))
+    with pytest.raises(KnnexpError, match="a neighbour's"):
+        run_study(settings)
+
+
+def test_and_in_a_regression_without_theory(monkeypatch):
+    search = knnexp.search.nearest_in_each
+
+    def wrong_rows(*given):
+        distances, rows = search(*given)
+        return distances, rows // 2
+
+    monkeypatch.setattr(knnexp.search, "nearest_in_each", wrong_rows)
+    with pytest.raises(KnnexpError, match="a neighbour's value"):
+        run_study(simulation="epe", target=lambda x: x[:, 1], d=2, n=50)
+
+
+@pytest.mark.parametrize("problem", ["waves", lambda rng, n, d: waves(rng, n, d)])
+def test_an_error_below_the_bayes_error_fails(problem, monkeypatch):
+    monkeypatch.setattr(KnnError, "_mean_error", lambda _, errors, __: errors.mean(axis=1) / 2)
+    with pytest.raises(KnnexpError, match="below the Bayes error"):
+        run_study(simulation="knn_error", problem=problem, d=2, n=500, K=15)
+
+
+def test_the_plain_vote_against_every_labelling():
+    coins = np.random.default_rng(0).random((2, 7))
+    expected = [[brute_force_vote(row[:k]) for row in coins] for k in (1, 2, 3, 6, 7)]
+    assert plain_errors(coins, np.zeros(2), [1, 2, 3, 6, 7]) == pytest.approx(np.array(expected))

@@ -118,3 +118,11 @@ def test_an_environment_whose_path_has_a_space(project, tmp_path):
     command = [environment / "bin" / "python3", "-m", "knnexp", "run", "tiny.yaml", "tables"]
     subprocess.run(command, cwd=project.folder, check=True)
     assert len(project.table("edge")) == 1
+
+
+def test_an_unusable_home_folder_gets_a_message(project):
+    (project.folder / "tiny.yaml").write_text(TINY)
+    env = {k: v for k, v in os.environ.items() if k != "XDG_CACHE_HOME"}
+    env["HOME"] = str(project.folder / "tiny.yaml")
+    assert "Set HOME" in project.knnexp("run", "tiny.yaml", env=env, succeeds=False)
+    project.knnexp("run", "tiny.yaml", "tables", env=env | {"XDG_CACHE_HOME": str(project.folder)})

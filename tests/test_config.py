@@ -52,6 +52,9 @@ def test_forms_of_an_axis(text, values):
         ({"n": True}, "key 'n': True is not a number"),
         ({"n": "1e400"}, "past the limit"),
         ({"n": "1..1e9"}, "the limit is 10,000"),
+        ({"seed": f"0..{2**63 - 1}"}, "the limit is 10,000"),
+        ({"seed": range(2**70)}, "the limit is 10,000"),
+        ({"d": [[1, 2]]}, "expected a number"),
         ({"n": "9..1"}, "is empty"),
         ({"n": {"from": 1, "to": 9}}, "write a range as 1..10"),
         ({"d": []}, "key 'd': the axis is empty"),
@@ -127,6 +130,16 @@ def test_a_data_set_is_named_after_its_file(file, name):
         ("studies:\n  a: 1\n  a: 2\n", "line 2 and again in line 3"),
         ("a:\n\tb: 1", "line 2"),
         ("", "expected keys"),
+        ("studies: &s\n  a: *s", "line 2: .s stands inside what it refers to"),
+        ("d: " + "[" * 600 + "]" * 600, "nested over 20 deep"),
+        (
+            "a0: &a0 1\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(99)),
+            "nested over",
+        ),
+        (
+            "a0: &a0 1\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 10}]\n" for i in range(9)),
+            "over 100,000 values",
+        ),
     ],
 )
 def test_faults_in_the_yaml(tmp_path, text, message):

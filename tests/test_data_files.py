@@ -163,3 +163,17 @@ def test_saved_data_come_back_whole_and_with_the_same_bytes(npz, files, tmp_path
             later.setattr(time, "time", lambda: 2e9)
             save_data(again, tmp_path / "second")
         assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_archive_damaged_anywhere_is_read_right_or_named(tmp_path, save):
+    X, file = np.arange(40.0).reshape(20, 2) ** 0.5, tmp_path / "whole.npz"
+    save(file, X=X, y=np.arange(20) % 2)
+    whole = file.read_bytes()
+    for place in range(0, len(whole), 3):
+        damaged = tmp_path / f"{place}.npz"
+        damaged.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            assert np.array_equal(load_data(damaged).X, X)
+        except KnnexpError as error:
+            assert damaged.name in str(error)

@@ -79,7 +79,7 @@ REFUSED = {
     "late open quote": (LONG + '1,2,"x\n3,4,y\n', "row 20002: a quotation mark"),
     "two marks": (GERMAN.replace("1,5", "1.5"), "row 2, column 'höhe'.*--decimal"),
     "same name twice": (CLEAN.replace("width", "höhe"), "2 columns called 'höhe'"),
-    "no header": ("1.5,2,0\n2.5,3,1\n3.5,1,0\n", "row 1: .*names the columns"),
+    "header or data": ("0,1\n1,1\n0,0\n", "row 1: .*names the columns"),
     "misspelt label": (CLEAN.replace("kind", "Kinds"), "Did you mean 'Kinds'"),
     "misspelt under a title": ("Trees, 2024\n" + CLEAN.replace("kind", "kin"), "mean 'kin'"),
     "empty file": ("", "holds no table"),
@@ -164,3 +164,50 @@ def test_a_test_file_that_does_not_fit(load, test, message):
 def test_a_missing_label_is_suggested(load):
     with pytest.raises(KnnexpError, match="perhaps --label 'kind'"):
         load(CLEAN, label=None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5,2,red\n1.5,3,blue\n2.5,1,red\n",
+        "0.5,2,red\n1.5,3,blue\n2.5,1,blue\n",
+        "0.5,2,0\n1.5,3,1\n2.5,1,0\n",
+        "0.5,true,red\n1.5,false,blue\n2.5,true,red\n",
+        "Trees\n\n0.5;2;red\n1.5;3;blue\n2.5;1;red\n",
+    ],
+)
+def test_a_first_row_of_data_is_data(load, text):
+    data = load(text, label="3")
+    assert list(data.X[:, 0]) == [0.5, 1.5, 2.5] and "has no header" in data.notes[0]
+    with pytest.raises(KnnexpError, match="perhaps --label '3'"):
+        load(text, label=None)
+
+
+def test_a_class_of_the_first_row_is_no_column(load):
+    with pytest.raises(KnnexpError, match="no column 'red'"):
+        load("0.5,2,red\n1.5,3,blue\n2.5,1,red\n", label="red")
+
+
+@pytest.mark.parametrize("header", ["2019,2021,kind", "400.5,410.5,kind", "0,1,kind", "0,1,2"])
+def test_a_header_may_have_numbers_for_names(load, header):
+    data = load(f"{header}\n0.5,2,1\n1.5,3,0\n2.5,1,1\n", label=header.split(",")[-1])
+    assert data.columns == tuple(header.split(",")[:2]) and len(data.X) == 3
+
+
+@pytest.mark.parametrize(
+    "labels", [["1.1", "1.10", "2.1"], ["01", "1", "001"], ["1e3", "1000", "7"]]
+)
+def test_codes_that_are_one_number_stay_apart(load, labels):
+    text = "a,kind\n" + "".join(f"{row}.5,{label}\n" for row, label in enumerate(labels * 2))
+    data = load(text, test=f"a,kind\n1.5,{labels[1]}\n2.5,{labels[1]}\n", task="classification")
+    assert [data.classes[code] for code in (*data.y, *data.y_test)] == labels * 2 + labels[1:2] * 2
+
+
+def test_a_test_file_may_spell_a_number_its_own_way(load):
+    data = load("a,kind\n1.5,0.5\n2.5,1\n", test="a;kind\n1,5;0,50\n2,5;1,00\n")
+    assert list(data.y_test) == list(data.y) == [0, 1]
+
+
+def test_a_column_that_is_constant_up_to_rounding_is_left_out(load):
+    rows = ["1.0,1e-20,1e15,x", "0.9999999999999999,3e-20,1000000000000002,y"]
+    assert load("\n".join(["total,tiny,time,kind", *rows])).columns == ("tiny", "time")

@@ -1,9 +1,13 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
+from joblib import Parallel, cpu_count, delayed, parallel_config
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
-from knnexp import KNNClassifier, KnnexpError, KNNRegressor
+from knnexp import KNNClassifier, KnnexpError, KNNRegressor, nearest_neighbors
 
 rng = np.random.default_rng(0)
 X, QUERIES = rng.normal(size=(120, 4)), rng.normal(size=(50, 4))
@@ -60,3 +64,39 @@ def test_editing_the_training_array_leaves_the_model_alone():
 def test_bad_parameters_are_named(options, message):
     with pytest.raises(KnnexpError, match=message):
         KNNRegressor(**options).fit(X, X[:, 0]).predict(QUERIES)
+
+
+@pytest.mark.parametrize("model", [KNNClassifier, KNNRegressor])
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda model: model.predict([[0]]),
+        lambda model: model.fit([[0], [np.nan]], [0, 1]),
+        lambda model: model.fit([[0], [1]], [0]),
+        lambda model: model.fit([[0], [{}]], [0, 1]),
+        lambda model: model.fit([[0], [1]], [0, 1]).predict([[0, 0]]),
+        lambda model: model.fit([[0], [1]], [0, 1]).score([[0]], [0, 1]),
+        lambda model: model.set_params(n_jobs=0).fit([[0], [1]], [0, 1]).predict([[0]]),
+    ],
+)
+def test_bad_input_raises_our_error(model, misuse):
+    with pytest.raises(KnnexpError):
+        misuse(model(1))
+
+
+def threads_used(n_jobs):
+    model = KNNClassifier(1, n_jobs=n_jobs).fit([[0], [1]], [0, 1])
+    with patch("knnexp.estimators.nearest_neighbors", wraps=nearest_neighbors) as search:
+        model.predict([[0]])
+    return search.call_args.kwargs["threads"]
+
+
+@pytest.mark.parametrize("n_jobs", [None, -1])
+def test_threads_keep_to_the_limits_around_them(n_jobs):
+    assert threads_used(n_jobs) == cpu_count()
+    with threadpool_limits(1):
+        assert threads_used(n_jobs) == 1
+    with parallel_config(n_jobs=1):
+        assert threads_used(None) == 1
+    for backend in ("loky", "threading"):
+        assert Parallel(-1, backend=backend)([delayed(threads_used)(n_jobs)]) == [1]

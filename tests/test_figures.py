@@ -175,7 +175,7 @@ def test_figures_of_data_sets_are_fit_to_print(kind, style, fit_to_print):
 def test_lecture_figures_take_odd_grids(figure, kind, fit_to_print):
     _, caption, _ = fit_to_print(lecture(figure, kind))
     if kind == "one cell":
-        assert "standard errors" not in caption
+        assert "95% intervals" not in caption
         assert "n = 100" not in caption
 
 
@@ -232,7 +232,7 @@ def test_points_bars_and_line_are_the_table():
     np.testing.assert_array_equal(line.get_xydata(), table[["d", "edge_exact"]])
     np.testing.assert_array_equal(points.get_xydata(), table[["d", "edge"]])
     bars = np.array(axes.collections[0].get_segments())[:, :, 1]
-    np.testing.assert_allclose(np.diff(bars).ravel(), 4 * table["edge_se"])
+    np.testing.assert_array_equal(bars, table[["edge_low", "edge_high"]])
 
 
 @pytest.mark.parametrize(

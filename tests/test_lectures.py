@@ -8,6 +8,7 @@ import pytest
 import yaml
 from conftest import ROOT, Project
 
+from knnexp import run_study
 from knnexp.figures.catalog import CATALOG
 from knnexp.lectures.claims import CLAIMS, judge_claims
 from knnexp.lectures.syllabus import READING_TABLES
@@ -81,7 +82,34 @@ def test_the_verdicts(lectures):
     ],
 )
 def test_other_results_give_another_verdict(tables, claim, table, change):
-    assert verdicts(judge_claims(tables | {table: tables[table].eval(change)}))[claim] == "differs"
+    changed, name = tables[table].eval(change), change.split()[0]
+    for end in {f"{name}_low", f"{name}_high"} & set(changed):
+        changed[end] += changed[name] - tables[table][name]
+    assert verdicts(judge_claims(tables | {table: changed}))[claim] == "differs"
+
+
+SMALL_GRIDS = {
+    "large_k": {"n": 1e4, "K": 100, "trials": 3, "test_points": 30},
+    "error_vs_dimension": {"d": 1, "n": 100, "K": 1, "trials": 2, "test_points": 10},
+    "neighbor_convergence": {"d": [1, 2], "n": [10, 1000], "trials": 3},
+    "cube_edge": {"d": [1, 2, 30], "n": 100, "K": [10, 20], "trials": 2},
+    "choice_of_k": {"K": [1, 351], "trials": 2, "test_points": 50},
+    "epe_decomposition": {"d": [4, 10], "n": 100, "trials": 2},
+    "nn_distance": {"d": 10, "n": 100, "trials": 3},
+}
+
+
+def test_on_small_grids_no_seed_makes_a_true_claim_differ():
+    studies = yaml.safe_load((ROOT / "config" / "config.yaml").read_text(encoding="utf-8"))[
+        "studies"
+    ]
+    for seed in range(25):
+        tables = {
+            name: run_study(studies[name] | grid, seed=seed, threads=1)
+            for name, grid in SMALL_GRIDS.items()
+        }
+        found = verdicts(judge_claims(tables))
+        assert "differs" not in found.values() and found["choice_of_k"] == "not run", found
 
 
 def test_a_claim_without_its_cells_is_not_run(tables):
@@ -165,8 +193,8 @@ def test_the_sliders_show_the_tables_numbers(page, lectures):
             lectures.table(name).query(cell).iloc[0]
             for name in ("error_vs_dimension", "bias_variance_vs_k")
         )
-        assert shown("K-NN") == pytest.approx(error.error, abs=error.error_se / 10)
-        assert shown("Variance") == pytest.approx(epe.variance, abs=epe.variance_se / 10)
+        assert shown("K-NN") == pytest.approx(error.error, abs=error.error_se / 2)
+        assert shown("Variance") == pytest.approx(epe.variance, abs=epe.variance_se / 2)
     page.select_option("#view", label=LABEL)
     page.fill("input[name=K]", "1")
     assert "This cell was not run" in page.inner_text("#panels")

@@ -1,5 +1,8 @@
 """The simulations against scikit-learn and brute force, and the statistical rules."""
 
+import signal
+import threading
+import time
 from itertools import product
 
 import numpy as np
@@ -234,3 +237,22 @@ def test_intervals_cover_and_the_control_adds_no_bias(problem, monkeypatch):
     coverage = np.mean(miss <= stats.t.ppf(0.975, 5) * cells.error_se + 1e-12)
     assert coverage > 0.9
     assert coverage < 0.99 or problem == "constant"
+
+
+def test_after_ctrl_c_the_work_stops():
+    main = threading.main_thread().ident
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    calls = []
+
+    def target(x):
+        calls.append(len(x))
+        if len(calls) == 50:
+            signal.pthread_kill(main, signal.SIGINT)
+        return x[:, 0]
+
+    with pytest.raises(KeyboardInterrupt):
+        run_study(simulation="epe", target=target, d=2, n=1e8, trials=4, threads=2)
+    signal.signal(signal.SIGINT, previous)
+    at_interrupt = len(calls)
+    time.sleep(0.5)
+    assert len(calls) <= at_interrupt + 4

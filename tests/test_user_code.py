@@ -4,7 +4,6 @@ import pytest
 from conftest import ROOT
 
 from knnexp import KnnexpError, run_study
-from knnexp.problems import waves
 
 ERROR = {"simulation": "knn_error", "d": 2, "n": 3000, "K": 15, "trials": 4}
 
@@ -15,11 +14,7 @@ def test_the_example_problem():
     assert 0.1 < row.error < 0.15
 
 
-def test_a_function_from_a_notebook_sees_the_same_draws_as_a_built_in():
-    sampled = ERROR | {"labels": "sampled"}
-    assert (
-        run_study(sampled, problem=waves).error[0] == run_study(sampled, problem="waves").error[0]
-    )
+def test_a_target_from_a_notebook_sees_the_same_draws_as_a_built_in():
     epe = {"simulation": "epe", "d": 3, "n": 50}
     assert run_study(epe, target=lambda x: x[:, 0]).epe[0] == run_study(epe, target="linear").epe[0]
 

@@ -114,10 +114,12 @@ def test_inputs_above_the_folder_and_from_another_machine_are_staged(original, t
         assert (folder / study["target"].removesuffix(":ridge")).read_text() == RIDGE.format(1)
 
 
-def verdicts(original, rerun, beside, monkeypatch):
+def verdicts(original, rerun, beside, monkeypatch, changed=("numpy",)):
     monkeypatch.chdir(original.folder)
     record = read_record(original.results / "manifest.json")
-    verification = Verification(record, beside, rerun, parse_config(record.config).studies)
+    verification = Verification(
+        record, beside, rerun, parse_config(record.config).studies, set(changed)
+    )
     return {name: found.verdict for name, found in verification.findings.items()}, verification
 
 
@@ -136,6 +138,14 @@ def test_files_follow_their_table(original, copy, monkeypatch, factor, verdict, 
     assert found == dict.fromkeys([TABLE, CELLS, FIGURE], verdict)
 
 
+@pytest.mark.parametrize("changed", [[], ["input own.py"], ["input own.py", "numpy"]])
+def test_only_other_software_excuses_other_numbers(original, copy, monkeypatch, changed):
+    table = read_table(copy.results / TABLE)
+    write_table(copy.results / TABLE, table.assign(epe=table["epe"] * 1.02))
+    found, _ = verdicts(original, copy.results, original.results, monkeypatch, changed)
+    assert found[TABLE] == Verdict.REAL_DIFFERENCE
+
+
 def test_altered_originals_are_named_and_not_trusted(original, copy, monkeypatch):
     (copy.results / CELLS).write_bytes((copy.results / CELLS).read_bytes().replace(b"\n", b"\r\n"))
     write_table(copy.results / TABLE, read_table(copy.results / TABLE).assign(epe=0.5))
@@ -151,7 +161,7 @@ def test_a_long_table_is_judged_by_some_rows(copy, original, monkeypatch):
     recipe = json.loads(path.read_text()) | {"files": {TABLE: []}}
     path.write_text(json.dumps(writing.make_manifest(recipe, copy.results)))
     write_table(copy.results / TABLE, read_table(copy.results / TABLE).assign(noise2=1.0))
-    finding = Verification(read_record(path), copy.folder, copy.results, {}).findings[TABLE]
+    finding = Verification(read_record(path), copy.folder, copy.results, {}, set()).findings[TABLE]
     assert finding.verdict == Verdict.REAL_DIFFERENCE
     assert "one row in 2" in finding.reason
 

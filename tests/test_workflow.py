@@ -44,7 +44,13 @@ def test_a_study_gets_its_cells_table_and_figure(finished):
     for folder in ("logs", "benchmarks"):
         assert len(list((finished.results / folder / "simulate_cells" / "error").iterdir())) == 2
     assert finished.output.count("left out 2 (d, n, K) with K > n") == 1
-    assert "Checked 7 cells against exact theory" in finished.output
+    for words in (
+        "Checked 7 cells against exact",
+        "in 7 of 7 cells by a plain",
+        "error of 6 cells",
+    ):
+        assert words in finished.output
+    assert "Exact values of: bayes_error (6), edge (1), limit_error (6)." in finished.output
 
 
 def test_a_second_run_does_nothing(finished):
@@ -149,3 +155,13 @@ def test_a_users_file_adds_to_the_lectures(project):
     alone = project.jobs_to_run()
     project.write_config({"lectures": True, "studies": {"edge": EDGE}})
     assert project.jobs_to_run()["draw_figure"] == alone["draw_figure"] + 1
+
+
+@pytest.mark.parametrize("library", ["numpy", "scipy"])
+def test_another_version_of_a_library_remakes_the_theory_tables(project, tmp_path, library):
+    target = "results/tables/sample_sizes.csv"
+    project.run(target)
+    (record := tmp_path / "site" / f"{library}-99.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text(f"Name: {library}\nVersion: 99\n")
+    env = os.environ | {"PYTHONPATH": str(record.parent)}
+    assert project.jobs_to_run(target, env=env) == {"tabulate_theory": 1}

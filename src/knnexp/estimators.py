@@ -1,21 +1,45 @@
 """The lecture's algorithm as scikit-learn estimators, on our search and our tie rules."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knnexp.data.geometry import without_own_row
 from knnexp.errors import KnnexpError
 from knnexp.search import nearest_neighbors
+from knnexp.threads import threads_for
 from knnexp.voting import vote
 
 _FLOATS = [np.float64, np.float32]
+
+
+class NotFitted(KnnexpError, NotFittedError):
+    pass
+
+
+class WrongType(KnnexpError, TypeError):
+    pass
+
+
+@contextmanager
+def _as_our_errors() -> Iterator[None]:
+    """scikit-learn's complaints, as errors that its callers and ours both catch."""
+    try:
+        yield
+    except NotFittedError as error:
+        raise NotFitted(str(error)) from None
+    except TypeError as error:
+        raise WrongType(str(error)) from None
+    except ValueError as error:
+        raise KnnexpError(str(error)) from None
 
 
 class _Neighbors(BaseEstimator):
@@ -50,6 +74,7 @@ class _Neighbors(BaseEstimator):
         distances, indices = self._search(X, n_neighbors)
         return (distances, indices) if return_distance else indices
 
+    @_as_our_errors()
     def _search(self, X: ArrayLike | None, k: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         k = self.n_neighbors if k is None else k
@@ -60,7 +85,7 @@ class _Neighbors(BaseEstimator):
                 f"n_neighbors is {k}, but only {available} training rows can be neighbours "
                 f"(n_samples = {self.n_samples_fit_}). Lower n_neighbors or fit on more rows."
             )
-        threads = None if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        threads = threads_for(self.n_jobs)
         if X is None:
             found = nearest_neighbors(
                 self.points_, self.points_, k + 1, self.metric, threads=threads
@@ -80,10 +105,11 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
 
     A tied vote drops its farthest neighbour until one class leads, so a prediction never depends
     on what the classes are called. `metric` is "euclidean", "manhattan" or "chebyshev". `n_jobs`
-    is the number of threads: None and -1 use every core. Predicting with `X=None` gives the
-    leave-one-out predictions for the training rows.
+    is the number of threads: None and -1 use every core that joblib and threadpoolctl allow.
+    Predicting with `X=None` gives the leave-one-out predictions for the training rows.
     """
 
+    @_as_our_errors()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         labels = self._remember(X, y)
         check_classification_targets(labels)
@@ -93,6 +119,11 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
     def predict(self, X: ArrayLike | None) -> np.ndarray:
         _, indices = self._search(X)
         return self.classes_[vote(self.codes_[indices], [self.n_neighbors])[:, 0]]
+
+    @_as_our_errors()
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of right predictions."""
+        return super().score(X, y, sample_weight)
 
     def predict_proba(self, X: ArrayLike | None) -> np.ndarray:
         """Return each class's share of the neighbours, (m, classes), in the order of `classes_`.
@@ -116,6 +147,7 @@ class KNNRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
     The parameters are those of `KNNClassifier`. `y` is (n,), or (n, targets).
     """
 
+    @_as_our_errors()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.targets_ = self._remember(X, y, y_numeric=True, multi_output=True).astype(np.float64)
         return self
@@ -123,3 +155,8 @@ class KNNRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
     def predict(self, X: ArrayLike | None) -> np.ndarray:
         _, indices = self._search(X)
         return self.targets_[indices].mean(axis=1)
+
+    @_as_our_errors()
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R²."""
+        return super().score(X, y, sample_weight)

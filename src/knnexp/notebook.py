@@ -13,6 +13,7 @@ from knnexp.simulations.dataset import Dataset
 from knnexp.simulations.runner import simulate
 from knnexp.simulations.synthetic import SyntheticStudy
 from knnexp.studies.parsing import parse_study
+from knnexp.studies.user_code import running
 from knnexp.tables.checking import check_rows
 from knnexp.tables.pooling import tabulate
 from knnexp.tables.storage import rounded
@@ -28,12 +29,13 @@ def run_study(
     Raises KnnexpError for a bad study, and when simulation and theory disagree.
     """
     study = parse_study((settings or {}) | keys)
-    study.try_out()
-    require_fit(study)
-    if isinstance(study, Dataset):
-        data = read_data(study)
-        return rounded(tabulate_scores(score(study, data, threads), sizes_of(study, data))[1])
-    assert isinstance(study, SyntheticStudy)
-    _, table = tabulate(study, simulate(study, threads))
+    with running(study.own_code()):
+        study.try_out()
+        require_fit(study)
+        if isinstance(study, Dataset):
+            data = read_data(study)
+            return rounded(tabulate_scores(score(study, data, threads), sizes_of(study, data))[1])
+        assert isinstance(study, SyntheticStudy)
+        _, table = tabulate(study, simulate(study, threads))
     check_rows(table.to_dict("records")).require("this study")
     return rounded(table)

@@ -40,6 +40,11 @@ def centered_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
     return _uniform(rng, shape, -1)
 
 
+def diagonal(d: np.ndarray, metric: str) -> np.ndarray:
+    """The longest distance in [0, 1]^d."""
+    return d ** {"euclidean": 0.5, "manhattan": 1, "chebyshev": 0}[metric]
+
+
 def logistic(z: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -z))
 
@@ -78,6 +83,18 @@ def gaussians(rng: Generator, n: int, d: int, *, separation: float) -> Sample:
     x = rng.standard_normal((n, d))
     x[:, 0] += separation * (rng.integers(2, size=n) - 0.5)
     return x, logistic(separation * x[:, 0])
+
+
+def gaussians_gap(rng: Generator, n: int, d: int, *, separation: float) -> Sample:
+    """Points of `gaussians` whose x₁ lies evenly between the two means."""
+    x = rng.standard_normal((n, d))
+    x[:, 0] = separation * ((np.arange(n) + rng.random(n)) / n - 0.5)
+    return x, logistic(separation * x[:, 0])
+
+
+def gaussians_density(x1: np.ndarray, separation: float) -> np.ndarray:
+    left, right = (np.exp(-((x1 - mean) ** 2) / 2) for mean in (-separation / 2, separation / 2))
+    return (left + right) / math.sqrt(8 * math.pi)
 
 
 def manifold(rng: Generator, n: int, d: int) -> Sample:

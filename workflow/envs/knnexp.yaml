@@ -11,6 +11,7 @@ dependencies:
   - numba>=0.61
   - numpy>=2.1
   - pandas>=2.2
+  - platformdirs>=4
   - plotly>=6
   - pyarrow>=17
   - pydantic>=2.9

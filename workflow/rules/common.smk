@@ -56,7 +56,7 @@ def job_threads(wildcards):
 
 def table_recipe(*modules):
     """A params function: the study's recipe, and the code that makes a table of it."""
-    code = code_digest(*modules, "knnexp.tables.storage", libraries=("scipy", "pandas"))
+    code = code_digest(*modules, "knnexp.tables.storage")
     return lambda wildcards: plan.recipe(study_of(wildcards)) | {"code": code}
 
 

@@ -7,6 +7,7 @@ from knnexp.files import remove_unfinished
 from knnexp.pipeline.failures import Failures
 from knnexp.pipeline.interpreter import make_python_safe_for_a_shell
 from knnexp.pipeline.locking import lock_folder
+from knnexp.pipeline.overwriting import require_inputs_spared, withdraw_manifest
 from knnexp.pipeline.seals import is_sealed
 from knnexp.pipeline.summary import summary
 from knnexp.proof.contents import is_recorded
@@ -55,17 +56,28 @@ if workflow.is_main_process:
             guarded.set_input(partial(remake_unless_sealed, guarded))
 
 
-onstart:
+def prepare_results():
+    jobs = list(workflow.dag.needrun_jobs())
+    require_inputs_spared(plan.inputs(), (f for job in workflow.dag.jobs for f in job.output))
+    if workflow.touch:  # It makes nothing, so nothing goes out of date.
+        return
     remove_unfinished(plan.results)
     if not workflow.local_exec:
         freeze_config()
         forget_old_params()
-    for job in workflow.dag.needrun_jobs():
-        # Neither an old log nor an old manifest may speak for what this run makes.
-        for file in job.log:
-            Path(file).unlink(missing_ok=True)
-        if any(is_recorded(file, plan.results) for file in job.output):
-            Path(plan.results, "manifest.json").unlink(missing_ok=True)
+    # Neither an old log nor an old manifest may speak for what this run makes.
+    for file in (file for job in jobs for file in job.log):
+        Path(file).unlink(missing_ok=True)
+    if any(is_recorded(file, plan.results) for job in jobs for file in job.output):
+        if kept := withdraw_manifest(Path(plan.results), plan.studies):
+            print(kept, flush=True)
+
+
+onstart:
+    try:
+        prepare_results()
+    except KnnexpError as error:
+        sys.exit(f"Error: {error}")
 
 
 onsuccess:

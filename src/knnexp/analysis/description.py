@@ -7,6 +7,7 @@ import pandas as pd
 
 from knnexp.analysis.features import is_standardised, project, standardise
 from knnexp.analysis.sizes import PERCENTS, sizes_of
+from knnexp.analysis.ties import fair_neighbors
 from knnexp.data.geometry import (
     components_needed,
     intrinsic_dimension,
@@ -14,7 +15,7 @@ from knnexp.data.geometry import (
     without_own_row,
 )
 from knnexp.data.records import Data
-from knnexp.search import nearest_neighbors, paired_distances
+from knnexp.search import paired_distances
 from knnexp.simulations.dataset import Dataset
 from knnexp.threads import usable_threads
 
@@ -77,10 +78,13 @@ def describe(
     }
     # A scale fitted on all rows would have seen the one that is left out.
     if numbers["classes"] and not standardised and rows <= MOST_LEAVE_ONE_OUT_ROWS:
-        found = nearest_neighbors(X, X, 2, study.metric, threads=threads)
+        order = rng.permutation(rows)
+        shuffled, y = X[order], data.y[order]
+        found = fair_neighbors(shuffled, shuffled, 2, study.metric, threads)
         nearest = without_own_row(*found, np.arange(rows))[1][:, 0]
-        numbers["leave_one_out_mistakes"] = int(np.sum(data.y[nearest] != data.y))
+        numbers["leave_one_out_mistakes"] = int(np.sum(y[nearest] != y))
     facts = {
+        "source": study.data,
         "numbers": numbers,
         "standardised": standardised,
         "columns": data.columns,

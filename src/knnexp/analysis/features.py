@@ -3,6 +3,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from knnexp.data.constants import is_constant
 from knnexp.data.records import Data
 from knnexp.simulations.dataset import Dataset
 
@@ -16,16 +17,17 @@ def is_standardised(study: Dataset, data: Data) -> bool:
 def standardise(train: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
     """Give each column of `train` mean 0 and SD 1, and shift and scale the others alike.
 
-    Float64 arrays are changed in place.
+    A column that is constant in `train` becomes 0 in all. Float64 arrays are changed in place.
     """
     arrays = [np.asarray(array, dtype=np.float64) for array in (train, *others)]
-    is_constant = arrays[0].min(axis=0) == arrays[0].max(axis=0)
+    constant = is_constant(arrays[0])
     mean = arrays[0].mean(axis=0)
     for array in arrays:
         array -= mean
     sd = np.sqrt(np.einsum("ij,ij->j", arrays[0], arrays[0]) / len(train))
     for array in arrays:
-        array /= np.where(is_constant, 1, sd)
+        array /= np.where(constant, 1, sd)
+        array[:, constant] = 0
     return arrays
 
 

@@ -5,7 +5,8 @@ from typing import Any
 from knnexp.analysis.sizes import PERCENTS
 from knnexp.data.wording import listed
 from knnexp.simulations.dataset import ALL, Dataset
-from knnexp.tables.rounding import counted, plain, with_se
+from knnexp.tables.rounding import counted, plain
+from knnexp.tables.spans import Span
 
 Profile = dict[str, Any]
 
@@ -24,16 +25,16 @@ def _the_error(study: Dataset, p: Profile) -> str:
     measure = "an error" if p["classes"] else "a mean squared error"
     guess = "the commonest class" if p["classes"] else "the mean"
     if p["test_rows"]:
-        method = f"on the test file; the SE is that of a mean over its {p['test_rows']:,} rows"
+        method = f"on the test file; the 95% interval is that of its {p['test_rows']:,} rows"
     else:
         method = (
-            f"by {study.folds}-fold cross-validation; the SE has Nadeau and Bengio's correction "
-            "for overlapping splits"
+            f"by {study.folds}-fold cross-validation; the 95% interval has Nadeau and Bengio's "
+            "correction for overlapping splits"
         )
     return (
         f"The best K is {p['best_K']}, at n = {p['n']:,} and d = {p['d']:,}. Choosing K on the "
-        f"training rows alone gives {measure} of {with_se(p['best_K_error'], p['best_K_error_se'])}"
-        f"; guessing {guess} gives {plain(p['guess_error'])}. It is scored {method}."
+        f"training rows alone gives {measure} of {Span.of(p, 'best_K_error')}; guessing {guess} "
+        f"gives {plain(p['guess_error'])}. It is scored {method}."
     )
 
 
@@ -67,7 +68,7 @@ def _the_geometry(p: Profile) -> str:
 
 def _the_verdict(p: Profile) -> str:
     dimension = max(p["twonn"] or 0, p["levina_bickel"] or 0)
-    helps = p["best_K_error"] + 2 * p["best_K_error_se"] < p["guess_error"]
+    helps = p["best_K_error_high"] < p["guess_error"]
     outcome = "K-NN clearly beats guessing" if helps else "K-NN does not clearly beat guessing"
     if not dimension:
         return f"{outcome}."

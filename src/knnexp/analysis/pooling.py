@@ -6,8 +6,29 @@ import numpy as np
 import pandas as pd
 
 from knnexp.errors import KnnexpError
+from knnexp.simulations.intervals import (
+    ENDS,
+    Estimate,
+    around,
+    columns_of,
+    of_share,
+    ratio,
+    skew_of_size,
+)
 from knnexp.simulations.storage import Columns
 from knnexp.theory.limits import bayes_range
+
+# In cross-validation two rows may be each other's neighbours, and then err together. A few splits
+# cannot show that, so the interval takes the SE to be this much larger.
+_ERRING_TOGETHER = 1.25
+
+
+def _estimate(error: np.ndarray, se: np.ndarray, rows: np.ndarray, classes: int) -> Estimate:
+    if not classes:
+        return around(error, se, rows, skew_of_size(se * np.sqrt(rows), error)).within(0, np.inf)
+    # As many independent rows as would give this SE.
+    worth = ratio(error * (1 - error), se**2)
+    return of_share(error, se, np.where(worth > 0, np.minimum(worth, rows), rows))
 
 
 def _pool(splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]) -> pd.DataFrame:
@@ -31,8 +52,12 @@ def _pool(splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]) -> pd.
         weighted = (splits[name] * splits["rows"]).groupby([splits[axis] for axis in axes])
         return weighted.sum(min_count=1) / groups["rows"].sum()
 
-    columns = {"splits": count, "error": mean("error"), "error_se": np.sqrt(variance)}
+    se = np.sqrt(variance.to_numpy())
+    doubt = 1 if numbers["test_rows"] else _ERRING_TOGETHER
+    error = _estimate(mean("error").to_numpy(), doubt * se, rows.to_numpy(), numbers["classes"])
+    columns = {"splits": count, **columns_of("error", error._replace(se=se))}
     columns |= {name: mean(name) for name in ("guess_error", "validation_error")}
+    columns["redone"] = groups["redone"].sum()
     return pd.DataFrame(columns).reset_index()
 
 
@@ -43,8 +68,7 @@ def _best_k(splits: pd.DataFrame, numbers: dict[str, Any]) -> dict[str, Any]:
     pooled = _pool(chosen, ["d", "n"], numbers).iloc[0]
     return {
         "best_K": validation.groupby(splits["K"]).mean().idxmin(),
-        "best_K_error": pooled["error"],
-        "best_K_error_se": pooled["error_se"],
+        **{f"best_K_error{end}": pooled[f"error{end}"] for end in ENDS},
         "guess_error": pooled["guess_error"],
     }
 
@@ -61,7 +85,7 @@ def tabulate_scores(
             f"no cell is left: {numbers['training_rows']:,} training rows of "
             f"{numbers['columns']:,} features are too few for every d, n and K."
         )
-    splits = splits.astype(dict.fromkeys([*keys, "rows"], int))
+    splits = splits.astype(dict.fromkeys([*keys, "rows", "redone"], int))
     table = _pool(splits, keys[:3], numbers)
 
     n, d = max(zip(splits["n"], splits["d"], strict=True))

@@ -9,11 +9,12 @@ from threadpoolctl import threadpool_limits
 
 from knnexp.analysis.features import is_standardised, project, standardise
 from knnexp.analysis.sizes import training_rows
+from knnexp.analysis.ties import fair_neighbors
 from knnexp.data.geometry import principal_axes, without_own_row
 from knnexp.data.records import Data
-from knnexp.search import nearest_neighbors
 from knnexp.simulations.dataset import Dataset
 from knnexp.simulations.progress import Progress
+from knnexp.simulations.spot_check import FEWEST_POINTS, plain_vote, points_to_redo, require_same
 from knnexp.simulations.storage import Columns
 from knnexp.threads import usable_threads
 from knnexp.voting import vote
@@ -31,6 +32,7 @@ COLUMNS = (
     "loss_variance",
     "guess_error",
     "validation_error",
+    "redone",
 )
 
 
@@ -56,6 +58,29 @@ def _losses(neighbor_labels: np.ndarray, truth: np.ndarray, ks: list[int], task:
     return np.ascontiguousarray((means - truth) ** 2)
 
 
+def _redo_losses(
+    labels: np.ndarray, truth: np.ndarray, ks: list[int], task: str, losses: np.ndarray, redo: int
+) -> None:
+    # Most votes may be unanimous, and would hide a miscount. So redo the most divided ones too.
+    divided = np.argsort((labels == labels[:, :1]).sum(axis=1))[:FEWEST_POINTS]
+    for row in (*range(redo), *divided):
+        if task == "classification":
+            plain = [float(plain_vote(labels[row, :k].tolist()) != truth[row]) for k in ks]
+        else:
+            plain = [(labels[row, :k].mean() - truth[row]) ** 2 for k in ks]
+        rounding = 0 if task == "classification" else 1e-9 * np.square(labels[row]).max()
+        require_same("the loss of a prediction", losses[:, row], plain, rounding)
+
+
+def _guess_error(data: Data, truth: np.ndarray) -> float:
+    """Guess from the whole file. A fold's own commonest class is the one that its rest lacks."""
+    if data.task == "regression":
+        return float(np.mean((data.y.mean() - truth) ** 2))
+    counts = np.bincount(data.y)
+    commonest = np.flatnonzero(counts == counts.max())
+    return 1 - float(np.isin(truth, commonest).mean()) / len(commonest)
+
+
 def _score_split(
     study: Dataset,
     data: Data,
@@ -63,6 +88,7 @@ def _score_split(
     held_out: np.ndarray | None,
     cells: dict[int, list[int]],
     threads: int,
+    is_checked: bool,
 ) -> Iterator[dict[str, Any]]:
     """A record for each d and K, from these training rows."""
     train, y = data.X[rows], data.y[rows]
@@ -75,20 +101,20 @@ def _score_split(
     n, columns = train.shape
     if min(cells) < columns:
         mean, axes, _ = principal_axes(train)
-    # Guessing is K-NN with the whole file as neighbours. A fold's own commonest class would be
-    # the one that its held-out rows lack, and make K-NN look better than it is.
-    guess_error = _losses(data.y[None], truth, [len(data.y)], data.task).mean()
-    left_out = np.linspace(0, n - 1, min(n, VALIDATION_ROWS)).astype(np.intp)
+    guess_error, left_out = _guess_error(data, truth), np.arange(min(n, VALIDATION_ROWS))
 
     for d, ks in cells.items():
         points, queries = train, test
         if d < columns and len(axes):
             points, queries = (project(X, mean, axes[:d]) for X in (train, test))
         queries = np.concatenate([queries, points[left_out]])
-        distances, found = nearest_neighbors(
-            points, queries, min(ks[-1] + 1, n), study.metric, threads=threads
+        redo = min(points_to_redo(d, n), len(test)) if is_checked else 0
+        distances, found = fair_neighbors(
+            points, queries, min(ks[-1] + 1, n), study.metric, threads, redo
         )
         losses = _losses(y[found[: len(test)]], truth, ks, data.task)
+        if redo:
+            _redo_losses(y[found[: len(test)]], truth, ks, data.task, losses, redo)
         validation = np.full(len(ks), np.nan)
         if smaller := [k for k in ks if k < n]:
             _, others = without_own_row(distances[len(test) :], found[len(test) :], left_out)
@@ -105,25 +131,24 @@ def _score_split(
                 "loss_variance": loss.var(),
                 "guess_error": guess_error,
                 "validation_error": validation_error,
+                "redone": redo,
             }
 
 
 def score(study: Dataset, data: Data, threads: int | None = None) -> Columns:
-    """A row for each (d, n, K, seed, fold). Rows keep the file's order, which settles ties."""
+    """A row for each (d, n, K, seed, fold)."""
     sizes = study.sizes(training_rows(study, data), data.X.shape[1])
     threads = usable_threads(threads)
     folds = study.folds if data.X_test is None else 1
     progress = Progress(len(study.seed) * folds * sum(sizes))
     records = []
-    whole_file: list[dict[str, Any]] = []  # The same for every seed.
     with threadpool_limits(1):
         for seed in study.seed:
             for fold, (pool, held_out) in enumerate(_splits(study, data, seed)):
                 for n, cells in sizes.items():
-                    scores = _score_split(study, data, np.sort(pool[:n]), held_out, cells, threads)
-                    if n == len(data.X):
-                        whole_file = whole_file or list(scores)
-                        scores = iter(whole_file)
+                    scores = _score_split(
+                        study, data, pool[:n], held_out, cells, threads, is_checked=fold == 0
+                    )
                     records += [record | {"seed": seed, "fold": fold} for record in scores]
                     progress.advance(n)
     return {name: np.array([record[name] for record in records]) for name in COLUMNS}

@@ -9,9 +9,9 @@ import yaml
 from knnexp.cli.workflow import run_workflow
 from knnexp.data.sizes import measure
 from knnexp.files import write_file
+from knnexp.pipeline.overwriting import require_name_free
 from knnexp.simulations.dataset import ALL, READING_KEYS
-from knnexp.studies.config import name_for_file
-from knnexp.studies.parsing import parse_study
+from knnexp.studies.config import name_for_file, parse_config
 
 
 def _grid(rows: int, columns: int) -> dict[str, Any]:
@@ -31,8 +31,9 @@ def main(options: Namespace, others: list[str]) -> int:
     study = {"simulation": "dataset"} | {k: v for k, v in given.items() if v is not None}
     study["title"] = Path(options.data).name
     study |= _grid(*measure(options.data))
-    name = name_for_file(options.data)
-    parse_study(study, name)
+    name = name_for_file(options.data) if options.name is None else options.name
+    parse_config({"studies": {name: study}})
+    require_name_free(Path("results"), name, options.data)
 
     config = Path("results", "configs", f"{name}.yaml")
     text = yaml.safe_dump(

@@ -61,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     option = data.add_argument
     option("data", metavar="FILE", help="a CSV, TSV, Parquet or .npz file")
     option("--label", metavar="COLUMN", help="the column to predict (not for .npz)")
+    option("--name", metavar="NAME", help="the name of the results (default: the file's)")
     option("--test", metavar="FILE", help="score on this file, in place of cross-validation")
     option("--K", metavar="1,5,9", type=lambda text: text.split(","), help="numbers of neighbours")
     option("--metric", metavar="M", help="euclidean (default), manhattan or chebyshev")

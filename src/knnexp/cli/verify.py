@@ -39,11 +39,20 @@ def _findings(verification: Verification) -> Iterator[str]:
             yield from _listed([f"{name}: {why}" if why else name for name, why in found.items()])
 
 
-def _circumstances(record: Record, rerun: Record) -> Iterator[str]:
-    old, new = record.circumstances(), rerun.circumstances()
-    changes = [f"  {k}: {v} then, {new[k]} now" for k, v in old.items() if new.get(k, v) != v]
+def _changes(record: Record, rerun: Record, inputs: dict[str, Path]) -> dict[str, str]:
+    digests = {name: file_digest(file) for name, file in inputs.items()}
+    old, new = record.circumstances(), rerun.model_copy(update={"inputs": digests}).circumstances()
+    return {
+        key: f"{then} then, {new[key]} now"
+        for key, then in old.items()
+        if new.get(key, then) != then
+    }
+
+
+def _circumstances(changes: dict[str, str]) -> Iterator[str]:
     if changes:
-        yield from ["Unlike the recorded run:", *changes]
+        yield "Unlike the recorded run:"
+        yield from (f"  {key}: {change}" for key, change in changes.items())
     else:
         yield "The code, the packages, the platform and the input files are as recorded."
 
@@ -92,8 +101,9 @@ def main(options: Namespace, _others: list[str]) -> int:
             if run_workflow([str(scratch / "config.yaml")], options.cores or "all", arguments):
                 raise KnnexpError("the rerun did not finish, so nothing is verified.")
         rerun = scratch / "results"
-        verification = Verification(record, manifest.parent, rerun, studies)
-        circumstances = _circumstances(record, read_record(rerun / "manifest.json"))
+        changes = _changes(record, read_record(rerun / "manifest.json"), inputs)
+        verification = Verification(record, manifest.parent, rerun, studies, set(changes))
         conclusion, status = _conclusion(verification)
-    print(*_findings(verification), *circumstances, *_originals(verification), conclusion, sep="\n")
+    lines = [*_findings(verification), *_circumstances(changes), *_originals(verification)]
+    print(*lines, conclusion, sep="\n")
     return status

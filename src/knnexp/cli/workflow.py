@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from knnexp.errors import KnnexpError
 from knnexp.pipeline.interpreter import path_with_this_python
 
 _PACKAGE = Path(__file__).parents[1]
@@ -79,6 +80,21 @@ def _explanation(messages: list[str]) -> str:
     return "".join(line for line in messages[-40:] if not _CHATTER.match(line))
 
 
+def _require_cache_folder() -> None:
+    """Snakemake cannot start without one."""
+    from platformdirs import user_cache_path
+
+    folder = user_cache_path("snakemake", "snakemake")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise KnnexpError(
+            f"Snakemake keeps a cache in your home folder, but {folder} cannot be written to "
+            f"({error.strerror}). Set HOME or XDG_CACHE_HOME to a folder that can."
+        ) from None
+
+
 def run_workflow(
     configs: Sequence[str],
     cores: str | None,
@@ -89,6 +105,8 @@ def run_workflow(
     command = snakemake_command(configs, cores, others)
     # Without an activated environment, jobs would find another Python, or none.
     environment = os.environ | {"PATH": path_with_this_python(), "PYTHONIOENCODING": "utf-8"}
+    environment["PYTHONSAFEPATH"] = "1"  # Or a random.py in the working folder would be run.
+    _require_cache_folder()
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         with subprocess.Popen(
             command,

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from knnexp.data.constants import is_constant
 from knnexp.data.identifiers import suspect
 from knnexp.data.numbers import LARGEST, MARK_NAMES, is_text, to_numbers, unusable
 from knnexp.data.tables import Table, is_empty
@@ -101,7 +102,7 @@ def _as_rows(values: np.ndarray, kept: list[int]) -> np.ndarray:
 def _is_constant(table: Table, column: int, values: np.ndarray) -> bool:
     if np.isnan(values).all():
         return len(table.columns[column].unique()) == 1
-    return bool(values.min() == values.max())
+    return bool(np.isfinite(values).all() and is_constant(values))
 
 
 def _left_out(table: Table, column: int, reason: str) -> str:

@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from knnexp.data.header import MISSING
 from knnexp.data.layout import tidy
 from knnexp.data.numbers import unusable
 from knnexp.data.wording import listed, quoted
@@ -14,7 +16,6 @@ from knnexp.errors import KnnexpError
 
 TASKS = ("classification", "regression")
 _FEW_CLASSES = 20
-_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,21 @@ class Labels:
     numbers: np.ndarray
     place: Callable[[int], str]
 
-    def names(self) -> list[str]:
-        """Return each row's class. 1, 1.0 and " 1" are one class."""
-        numbers = dict(zip(self.texts, self.numbers.tolist(), strict=True))
-        names = {text: _class_name(tidy(text), number) for text, number in numbers.items()}
+    @cached_property
+    def number_of(self) -> dict[str, float]:
+        return dict(zip(self.texts, self.numbers.tolist(), strict=True))
+
+    def codes(self) -> set[float]:
+        """The numbers that are spelt in more than one way, as 1.1 and 1.10 or 01 and 1 are."""
+        spellings = {(_spelling(text, number), number) for text, number in self.number_of.items()}
+        return {number for number, ways in Counter(n for _, n in spellings).items() if ways > 1}
+
+    def names(self, codes: set[float]) -> list[str]:
+        """Return each row's class: its number, or its spelling where that tells `codes` apart."""
+        names = {
+            text: _spelling(text, number) if number in codes else _class_name(tidy(text), number)
+            for text, number in self.number_of.items()
+        }
         return [names[text] for text in self.texts]
 
     def quantities(self) -> np.ndarray:
@@ -40,6 +52,14 @@ class Labels:
                 "labels are classes."
             )
         return self.numbers
+
+
+def _spelling(text: str, number: float) -> str:
+    """1, 1.0, +1 and " 1" are spelt alike."""
+    text = tidy(text).replace("−", "-").removeprefix("+")
+    whole = re.sub(r"[.,]0*$", "", text)
+    is_plain = number.is_integer() and whole == f"{number:.0f}"
+    return whole if is_plain else _class_name(text, np.nan)
 
 
 def _class_name(text: str, number: float) -> str:
@@ -61,7 +81,8 @@ def encode_labels(
                 f"{labels.place(labels.texts.index(''))}: the label is empty. "
                 "Fill it in or delete the row."
             )
-    names = train.names()
+    codes = train.codes() | (test.codes() if test else set())
+    names = train.names(codes)
     counts = Counter(names)
     if len(counts) < 2:
         raise KnnexpError(
@@ -89,7 +110,7 @@ def encode_labels(
             f"{listed(list(counts), 3)}: too many for classes. Choose another label, or, for "
             "amounts written as plain numbers, give --task regression."
         )
-    test_names = test.names() if test else []
+    test_names = test.names(codes) if test else []
     unseen = sorted(set(test_names) - set(counts), key=_class_order)
     if test and len(unseen) == len(set(test_names)):
         raise KnnexpError(
@@ -101,8 +122,10 @@ def encode_labels(
             f"Only the test file has the label {listed(unseen)}, so those rows count as errors."
         )
     classes = (*sorted(counts, key=_class_order), *unseen)
-    codes = {name: code for code, name in enumerate(classes)}
-    y, y_test = (np.array([codes[name] for name in part], np.int64) for part in (names, test_names))
+    if alike := {_spelling(text, n) for text, n in train.number_of.items() if n in codes}:
+        notes.append(f"The labels {listed(sorted(alike))} are told apart by their spelling.")
+    place = {name: position for position, name in enumerate(classes)}
+    y, y_test = (np.array([place[name] for name in part], np.int64) for part in (names, test_names))
     return task, classes, y, y_test if test else None, notes + _doubtful_classes(classes)
 
 
@@ -139,7 +162,7 @@ def _infer_task(labels: Labels, counts: Counter[str]) -> str:
 
 def _doubtful_classes(classes: tuple[str, ...]) -> list[str]:
     notes = []
-    if missing := [name for name in classes if name.casefold() in _MISSING]:
+    if missing := [name for name in classes if name.casefold() in MISSING]:
         notes.append(f"The label {listed(missing)} counts as a class, not as a missing value.")
     spellings = Counter(name.casefold() for name in classes)
     if alike := [name for name in classes if spellings[name.casefold()] > 1]:

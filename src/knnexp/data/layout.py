@@ -1,7 +1,6 @@
 """Where the table is in a text file: its separator, its header and its rows."""
 
 import csv
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,25 +10,30 @@ from pathlib import Path
 from statistics import median
 from typing import TextIO
 
+from knnexp.data.header import NUMBER, is_header
 from knnexp.errors import KnnexpError
 
 # The comma is last, since it also turns up inside numbers and names.
 _SEPARATORS = "\t;|,"
 _SAMPLE_CHARACTERS = 100_000
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d\.?([eE][+-]?\d+)?")
 
 Record = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` has an entry for each cell of a row, and `sample` holds the first few rows."""
+    """`names` has an entry for each cell of a row, and `sample` holds the first few rows.
+
+    Without a header the columns are named 1, 2, 3, ..., and the rows follow `header_line` too.
+    `has_header` is None where the first row could be either.
+    """
 
     separator: str
     header_line: int
     names: list[str]
     sample: list[list[str]]
     has_title: bool
+    has_header: bool | None
 
 
 def tidy(text: str) -> str:
@@ -49,7 +53,7 @@ def find_layout(path: Path, label: str | None = None) -> Layout:
                 candidates.append(candidate)
     if not candidates:
         raise KnnexpError(
-            f"{path} holds no table. It needs a header and rows below it, with two or more "
+            f"{path} holds no table. It needs two or more rows, with two or more "
             "columns separated by commas, semicolons or tabs."
         )
     return max(candidates, key=lambda candidate: candidate[0])[1]
@@ -68,7 +72,7 @@ def _try_separator(
     full = [position for position, count in enumerate(filled[:-1]) if count > enough]
     if not full:
         return None
-    wordy = [row for row in full[:50] if not any(map(_NUMBER.fullmatch, rows[row][1]))]
+    wordy = [row for row in full[:50] if not any(map(NUMBER.fullmatch, rows[row][1]))]
     with_label = [row for row in (full[0], *wordy) if label in list(map(tidy, rows[row][1]))]
     likely = wordy[0] if wordy and wordy[0] in full[:3] else full[0]
     header = max(with_label, key=filled.__getitem__, default=likely)
@@ -87,7 +91,10 @@ def _try_separator(
         names.insert(0, "")  # R gives its row names no cell in the header
     fit = (label in names, len(names) == width, regular)
     sample = [row for row in body if len(row) == len(names)]
-    return fit, Layout(separator, line, names, sample, has_title=header > 0)
+    has_header = is_header(names, sample, label) if sample else True
+    if has_header is False:
+        names, line = [str(place + 1) for place in range(len(names))], line - 1
+    return fit, Layout(separator, line, names, sample, header > 0, has_header)
 
 
 def _has_row_names(first_line: str, body: list[list[str]]) -> bool:
@@ -98,13 +105,6 @@ def _has_row_names(first_line: str, body: list[list[str]]) -> bool:
 
 def _empty_at_end(cells: list[str]) -> int:
     return next(position for position, cell in enumerate(reversed(cells)) if cell)
-
-
-def is_headless(names: list[str]) -> bool:
-    """Tell whether a header is really a row of numbers. pandas' 0, 1, 2, ... is a header."""
-    named = [name for name in names if name]
-    counted = [str(position) for position in range(len(named))]
-    return all(map(_NUMBER.fullmatch, named)) and named != counted
 
 
 def records(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Record]:

@@ -112,7 +112,7 @@ def _load_tables(
     if label is None:
         raise KnnexpError(
             f"Name the column of {path} to predict with --label, perhaps --label "
-            f"{quoted(_likely_label(table.names))}. Its header has {listed(table.names)}."
+            f"{quoted(_likely_label(table.names))}. Its columns are {listed(table.names)}."
         )
     target = table.find(label, "from --label")
     candidates, ignored = candidate_columns(table, target, ignore, features)

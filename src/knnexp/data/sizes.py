@@ -70,9 +70,9 @@ def reading(path: Path) -> Iterator[None]:
     """Turn a reader's complaint about a damaged file into a message that names the file."""
     try:
         yield
-    except KnnexpError:
+    except (KnnexpError, MemoryError):
         raise
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own.
         raise KnnexpError(
             f"{path} cannot be read as a {path.suffix} file ({error}). Check that you may read "
             "it, or save it again."

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from knnexp.data.layout import Layout, Record, find_layout, is_headless, open_text, records, tidy
+from knnexp.data.layout import Layout, Record, find_layout, open_text, records, tidy
 from knnexp.data.numbers import is_number, is_text, proven_mark, reads_either_way
 from knnexp.data.sizes import file_format, reading
 from knnexp.data.wording import listed, quoted
@@ -81,7 +81,7 @@ class Table:
         hint = f" Did you mean {quoted(folded[nearest[0]])}?" if nearest else ""
         raise KnnexpError(
             f"{self.path} has no column {quoted(name)} ({purpose}).{hint} "
-            f"Its header has {listed(names)}."
+            f"Its columns are {listed(names)}."
         )
 
     def settle_mark(self, columns: list[int], otherwise: str | None = None) -> str:
@@ -160,10 +160,10 @@ def _read_text(
     path: Path, label: str | None, mark: str | None, is_wanted: Callable[[str], bool]
 ) -> Table:
     layout = find_layout(path, label)
-    if is_headless(layout.names):
+    if layout.has_header is None:
         raise KnnexpError(
-            f"{path}, row {layout.header_line}: the table starts with numbers. "
-            "Add a row above them that names the columns."
+            f"{path}, row {layout.header_line}: {', '.join(layout.names)} could be a header or "
+            "data. Give the table a first row that names the columns in words."
         )
     wanted = [i for i, name in enumerate(layout.names) if name != label and is_wanted(name)]
     sample = pa.chunked_array([[row[i] for i in wanted for row in layout.sample]], pa.string())
@@ -187,9 +187,16 @@ def _read_text(
     def row_number(row: int) -> int:
         return next(islice(_rows(path, layout), row, None))[0]
 
-    title = f"The header of {path.name} is in row {layout.header_line}; what is above was skipped."
-    notes = (title,) if layout.has_title else ()
+    notes = tuple(_layout_notes(path, layout))
     return Table(path, layout.names, columns, row_number, mark, layout.separator, notes=notes)
+
+
+def _layout_notes(path: Path, layout: Layout) -> Iterator[str]:
+    if not layout.has_header:
+        yield f"{path.name} has no header, so its columns go by their numbers."
+    if layout.has_title:
+        start = layout.header_line + (not layout.has_header)
+        yield f"The table of {path.name} starts in row {start}; what is above was skipped."
 
 
 def _likely_types(

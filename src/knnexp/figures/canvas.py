@@ -43,9 +43,12 @@ class Canvas:
         self.shared_legend = False
         self.alike = False
 
-    def headline(self, words: str) -> None:
-        """The figure's point, as its title. A title that the user gave the study comes first."""
-        self.title = self.title or words
+    def headline(self, words: str, is_shown: object = True, otherwise: str = "") -> None:
+        """The figure's point if its numbers show it, or else a title that claims nothing.
+
+        A title that the user gave the study comes first.
+        """
+        self.title = self.title or (words if is_shown else otherwise)
 
     def compare_panels(self) -> None:
         """Give the finished panels one size, one y scale, one legend and only outer labels."""

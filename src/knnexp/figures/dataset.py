@@ -30,10 +30,7 @@ def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: 
     slices = {x: rows for x, rows in _slices(table, profile).items() if x in along}
     slices = {x: rows for x, rows in slices.items() if x == "K" or len(rows) > 1}
     y = "Error" if profile["classes"] else "Mean squared error"
-    bar_ends = (
-        rows["error"] - marks.STANDARD_ERRORS * rows["error_se"] for rows in slices.values()
-    )
-    lowest = min((ends.min() for ends in bar_ends), default=0)
+    lowest = min((rows["error_low"].min() for rows in slices.values()), default=0)
     # Far below guessing, only a log axis shows what K, n and d change.
     log = "y" if 0 < 16 * lowest < profile["guess_error"] else ""
     panels = []
@@ -111,7 +108,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     return (
         f"K-NN on {count(profile['rows'])} rows of {count(profile['columns'])} features. The error "
         f"against {listed(drawn)} is scored {scoring}"
-        f", with bars of ±2 standard errors; the best K, {profile['best_K']}, was chosen on "
+        f", with 95% intervals; the best K, {profile['best_K']}, was chosen on "
         f"training rows alone. {spectrum}. The last two panels set the number of features beside "
         "estimates of the intrinsic dimension, and the distances between rows beside those between "
         "uniform points."

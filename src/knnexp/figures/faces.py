@@ -25,8 +25,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     draw_dimensions(canvas, profile)
     drawn = draw_errors(canvas, tables[name], profile, "d")
     error = (
-        " (d) The error of naming the person from d components, cross-validated, with bars of ±2 "
-        "standard errors."
+        " (d) The error of naming the person from d components, cross-validated, with 95% "
+        "intervals."
     )
     return (
         f"(a) Four faces rebuilt from {listed(used)} principal components, which keep "

@@ -21,7 +21,6 @@ DASHES = (
     (0, (4, 1, 1, 1, 1, 1)),
 )
 MOST_SERIES = len(MARKERS)
-STANDARD_ERRORS = 2
 EXACT = "Lines: exact"
 
 
@@ -86,7 +85,7 @@ def measured(
     line: bool = True,
     size: float = 1,
 ) -> None:
-    """A quantity of a table against the column x: points with bars of ±2 SE.
+    """A quantity of a table against the column x: points with their 95% intervals.
 
     Where every row has an exact value, that is the line. Otherwise a faint line joins the points.
     With `line=False` there is neither, for a caller that draws the theory itself.
@@ -102,10 +101,8 @@ def measured(
     elif line:
         look = _guide(series)
         axes.plot(at, values, **look)
-    if f"{quantity}_se" in rows:
-        reach = STANDARD_ERRORS * rows[f"{quantity}_se"].to_numpy(float)
-        bars = {"color": color(series), "linewidth": line_width(0.8), "zorder": 3}
-        axes.vlines(at, values - reach, values + reach, **bars)
+    bars = {"color": color(series), "linewidth": line_width(0.8), "zorder": 3}
+    axes.vlines(at, rows[f"{quantity}_low"], rows[f"{quantity}_high"], **bars)
     point = _point(series)
     point["markersize"] *= size
     if label:

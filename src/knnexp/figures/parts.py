@@ -4,8 +4,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from knnexp.figures import marks
+from knnexp.figures.canvas import Canvas
 from knnexp.figures.scales import count_scale
-from knnexp.figures.wording import fixed, number
+from knnexp.figures.wording import count, fixed, number
+
+AT_THE_ORIGIN = "Squared error at the origin"
 
 
 def draw_parts(axes: Axes, rows: pd.DataFrame) -> None:
@@ -18,12 +21,29 @@ def draw_parts(axes: Axes, rows: pd.DataFrame) -> None:
     marks.exact_key(axes)
 
 
-def leading_part(rows: pd.DataFrame) -> tuple[str, str]:
-    """The larger part of the EPE at the largest d, and a sentence with both."""
-    last = rows.sort_values("d").tail(1)
-    bias2, variance = last["bias2_exact"].item(), last["variance_exact"].item()
-    sentence = (
-        f"At {fixed(last, 'd', 'n')} the squared bias is {number(bias2)} and the variance "
-        f"{number(variance, 2)}."
+def _at_largest_d(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["d"] == rows["d"].max()]
+
+
+def leading_part(rows: pd.DataFrame) -> str | None:
+    """The larger part of the EPE at the largest d, if all its points and lines agree on one."""
+    last = _at_largest_d(rows)
+    leads = pd.concat([last[f"bias2{end}"] > last[f"variance{end}"] for end in ("", "_exact")])
+    return "bias" if leads.all() else None if leads.any() else "variance"
+
+
+def parts_headline(canvas: Canvas, rows: pd.DataFrame, target: str, rule: str) -> None:
+    part, d = leading_part(rows), count(rows["d"].max())
+    canvas.headline(
+        f"On the {target}, the error of {rule} at d = {d} is mostly {part}",
+        part,
+        f"Bias and variance of {rule} on the {target}",
     )
-    return "bias" if bias2 > variance else "variance", sentence
+
+
+def exact_parts(rows: pd.DataFrame) -> str:
+    last = _at_largest_d(rows).iloc[:1]
+    return (
+        f"At {fixed(last, 'd', 'n')} the squared bias is {number(last['bias2_exact'].item())} and "
+        f"the variance {number(last['variance_exact'].item(), 2)}."
+    )

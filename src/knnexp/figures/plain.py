@@ -63,7 +63,7 @@ def _references(axes: Axes, lines: list[pd.DataFrame], x: str) -> None:
     column, label = "bayes_error", "Bayes error, estimated"
     if marks.has_exact(rows, column):
         column, label = "bayes_error_exact", "Bayes error"
-    for curve, shade in curves(column):
+    for curve, shade in curves(column) if rows[column].notna().all() else []:
         marks.floor(axes, curve[column], label, curve[x], shade)
 
 
@@ -84,6 +84,7 @@ def _panel(
     """`series` holds a label, rows and a quantity for each."""
     all_rows = pd.concat([rows for _, rows, _ in series])
     log = all(_spans_decades(all_rows, x, quantity) for *_, quantity in series)
+    y += " at the origin" if "epe" in all_rows else ""
     axes = canvas.plot(title, x=AXIS_NAMES[x], y=y, log="y" if log else "", width=width)
     count_scale(axes, all_rows[x])
     crowded = len(all_rows) > 60

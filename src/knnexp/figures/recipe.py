@@ -45,5 +45,5 @@ def figure_recipe(plan: Plan, figure: str) -> dict[str, Any]:
         "formats": list(config.formats),
         "title": plan.studies[figure].title if figure in plan.studies else None,
         "studies": {name: plan.studies[name].settings() for name in studies_shown(plan, figure)},
-        "code": code_digest(*sources, libraries=("matplotlib",)),
+        "code": code_digest(*sources),
     }

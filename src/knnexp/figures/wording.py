@@ -59,6 +59,6 @@ def error_bars(rows: pd.DataFrame, unit: str = "training set") -> str:
         return f"Each point comes from one {unit}, so it has no error bar."
     least = "at least " if rows["trials"].max() > trials else ""
     return (
-        f"Points are simulated from {least}{counted(trials, unit)} each; their bars, of ±2 "
-        "standard errors, may be smaller than the markers."
+        f"Points are simulated from {least}{counted(trials, unit)} each; their bars, which "
+        "are 95% intervals, may be smaller than the markers."
     )

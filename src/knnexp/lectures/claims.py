@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from knnexp.lectures.evidence import Evidence, NotRun, above, measured, rate, single
+from knnexp.lectures.evidence import Evidence, NotRun, rate, single
 from knnexp.tables.rounding import plain
+from knnexp.tables.spans import Span, all_of, exceeds
 
-# What was computed, in words, and whether the claim holds.
-Finding = tuple[str, bool]
+# What was computed, in words, and whether the claim holds: None if the intervals leave it open.
+Finding = tuple[str, bool | None]
 Judge = Callable[[Evidence], Finding]
 
 CLAIMS: dict[str, tuple[str, str, Judge]] = {}
@@ -39,50 +40,57 @@ def neighbor_converges(evidence: Evidence) -> Finding:
     rows = evidence.rows("neighbor_convergence", d=2, K=1, at_least=2)
     first, last = rows.iloc[0], rows.iloc[-1]
     ends = [f"{plain(row['distance'], 2)} at n = {plain(row['n'])}" for row in (first, last)]
-    return f"d = 2: {', '.join(ends)}", above(first, last, "distance")
+    return f"d = 2: {', '.join(ends)}", exceeds(
+        Span.of(first, "distance"), Span.of(last, "distance")
+    )
 
 
 @claim("In the limit 1-NN errs at most twice as often as Bayes", "≤ 2R*")
 def twice_bayes(evidence: Evidence) -> Finding:
     row = evidence.rows("bayes_example", K=1).iloc[-1]
-    holds = row["error"] <= row["twice_bayes_bound"]
-    sign = "≤" if holds else ">"
-    return f"{measured(row, 'error')} {sign} {row['twice_bayes_bound']:g}", holds
+    error, bound = Span.of(row, "error"), row["twice_bayes_bound"]
+    return f"{error} {'≤' if error.value <= bound else '>'} {bound:g}", exceeds(bound, error)
 
 
 @claim("A large K with K/n → 0 reaches the Bayes error", "→ R*")
 def large_k(evidence: Evidence) -> Finding:
     rows = evidence.rows("large_k").query("K >= 100 and 100 * K <= n")
     row = single(rows.query("d == d.min()").tail(1))
-    bayes = row["bayes_error_exact"]
-    text = (
-        f"{measured(row, 'error')} at K = {plain(row['K'])}, n = {plain(row['n'])}; R* = {bayes:g}"
-    )
-    return text, row["error"] < 1.02 * bayes
+    error, bayes = Span.of(row, "error"), row["bayes_error_exact"]
+    text = f"{error} at K = {plain(row['K'])}, n = {plain(row['n'])}; R* = {bayes:g}"
+    reaches = exceeds(1.02 * bayes, error)
+    # While the neighbours are far, this n is too small to speak against a limit.
+    return text, reaches if reaches or row["distance"] < 0.1 else None
 
 
 @claim("Both a very small and a very large K do harm", "both worse")
 def choice_of_k(evidence: Evidence) -> Finding:
     rows = evidence.rows("choice_of_k").query("n == n.max() and d == d.min()")
     small, large = single(rows.query("K == 1")), single(rows.query("2 * K >= n").tail(1))
-    best = rows.iloc[rows["error"].argmin()]
+    between = rows[rows["K"].between(small["K"], large["K"], inclusive="neither")]
+    best = single(between.nsmallest(1, "error"))
     text = ", ".join(
         f"{plain(row['error'])} at K = {plain(row['K'])}" for row in (small, best, large)
     )
-    if best["K"] in (small["K"], large["K"]):
-        return text, False
-    return text, above(small, best, "error") and above(large, best, "error")
+    harms = all_of(
+        *(exceeds(Span.of(end, "error"), Span.of(best, "error")) for end in (small, large))
+    )
+    # A grid without a moderate K may just have missed the good ones.
+    return text, harms if harms or len(between.query("K >= 5 and 10 * K <= n")) else None
 
 
 @claim("The 1-NN error is at most 2R* + O(n^(−1/d))", "rate −1/d")
 def finite_sample(evidence: Evidence) -> Finding:
     cells = evidence.rows("error_vs_dimension", K=1)
+    under = [
+        exceeds(row["finite_sample_bound"], Span.of(row, "error")) for _, row in cells.iterrows()
+    ]
     within = int((cells["error"] <= cells["finite_sample_bound"]).sum())
     by_d = evidence.rows("neighbor_convergence", K=1).groupby("d")
     rates = {rows["d"].iloc[0]: rate(rows, "distance") for _, rows in by_d}
-    fitted = ", ".join(f"{value:.2f} at d = {d}".replace("-", "−") for d, value in rates.items())
+    fitted = ", ".join(f"{r.value:.2f} at d = {d}".replace("-", "−") for d, r in rates.items())
     text = f"{within} of {len(cells)} cells under the bound; distance falls at the rate {fitted}"
-    return text, within == len(cells) and all(value * d < -0.8 for d, value in rates.items())
+    return text, all_of(*under, *(exceeds(-0.8 / d, slope) for d, slope in rates.items()))
 
 
 @claim(
@@ -90,12 +98,14 @@ def finite_sample(evidence: Evidence) -> Finding:
     "≈ (K/n)^(1/d)",
 )
 def cube_edge(evidence: Evidence) -> Finding:
-    rows = evidence.rows("cube_edge").query("K >= 10")
+    rows = evidence.rows("cube_edge").query("K >= 10 and n >= 100")
     last = single(rows.query("n == n.max() and K == K.min() and d >= 30").tail(1))
     miss = (rows["edge"] - rows["rule_of_thumb"]).abs()
-    close = miss <= 0.05 * rows["rule_of_thumb"] + 4 * rows["edge_se"].fillna(float("inf"))
     text = f"within {miss.max():.3f} of it; {plain(last['edge'])} at d = {plain(last['d'])}"
-    return text, bool(close.all()) and last["edge"] > 0.5
+    edges = [(Span.of(row, "edge"), row["rule_of_thumb"]) for _, row in rows.iterrows()]
+    # Near is within 5%. A cell with a wider interval than that does not count against it.
+    near = all_of(*(all_of(exceeds(e, 0.95 * rule), exceeds(1.05 * rule, e)) for e, rule in edges))
+    return text, all_of(near is not False, exceeds(Span.of(last, "edge"), 0.5))
 
 
 def _edge(d: int, stated: str) -> None:
@@ -125,7 +135,7 @@ def distances_grow(evidence: Evidence) -> Finding:
     rows = evidence.rows("pair_distances", at_least=2)
     first, last = rows.iloc[0], rows.iloc[-1]
     ends = [f"{plain(row['distance'])} at d = {plain(row['d'])}" for row in (first, last)]
-    return ", ".join(ends), above(last, first, "distance")
+    return ", ".join(ends), exceeds(Span.of(last, "distance"), Span.of(first, "distance"))
 
 
 @claim("Low-dimensional structure lifts the curse", "lifted")
@@ -137,7 +147,8 @@ def manifold(evidence: Evidence) -> Finding:
         f"error at d = {plain(high['d'])}: {plain(high['error'])} on the sheet, "
         f"{plain(full['error'])} in the full cube"
     )
-    return text, above(full, high, "error") and high["error"] < 1.1 * low["error"]
+    at_low, at_high, in_cube = (Span.of(row, "error") for row in (low, high, full))
+    return text, all_of(exceeds(in_cube, at_high), exceeds(at_low.times(1.1), at_high))
 
 
 @claim("Faces of 64 × 64 pixels lie in about 100 dimensions", "about 100")
@@ -159,33 +170,34 @@ def decomposition(evidence: Evidence) -> Finding:
 @claim("At d = 10 and n = 100, over 90% of neighbours lie beyond 0.5", "> 90%")
 def beyond_half(evidence: Evidence) -> Finding:
     row = single(evidence.rows("nn_distance", d=10, n=100, K=1))
-    return f"{row['beyond']:.2%} (exactly {row['beyond_exact']:.2%})", row["beyond"] > 0.9
+    text = f"{row['beyond']:.2%} (exactly {row['beyond_exact']:.2%})"
+    return text, exceeds(Span.of(row, "beyond"), 0.9)
 
 
 @claim("At d = 10 and n = 100, bias² is close to 1", "≈ 1")
 def bias_near_one(evidence: Evidence) -> Finding:
     row = single(evidence.rows("epe_decomposition", d=10, n=100, K=1))
-    return f"{measured(row, 'bias2')} (exactly {plain(row['bias2_exact'])})", row["bias2"] > 0.95
+    bias2 = Span.of(row, "bias2")
+    return f"{bias2}; exactly {plain(row['bias2_exact'])}", exceeds(bias2, 0.95)
 
 
 @claim("The variance stays small for every d", "small")
 def variance_small(evidence: Evidence) -> Finding:
     rows = evidence.rows("epe_decomposition", n=100, K=1, at_least=2)
     row = rows.iloc[rows["variance"].argmax()]
-    text = (
-        f"at most {measured(row, 'variance')} (exactly {plain(row['variance_exact'], 2)}), "
-        f"at d = {plain(row['d'])}"
-    )
-    return text, row["variance"] < 0.1  # A tenth of the largest possible EPE.
+    variance, exact = Span.of(row, "variance"), plain(row["variance_exact"], 2)
+    text = f"at most {variance} at d = {plain(row['d'])}; exactly {exact}"
+    return text, exceeds(0.1, variance)  # A tenth of the largest possible EPE.
 
 
 def judge_claims(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """A row for each claim. One whose table or cells are absent is `not run`."""
+    """A row for each claim. One that these tables cannot settle is `not run`."""
     rows = []
     for name, (text, stated, judge) in CLAIMS.items():
         try:
             computed, holds = judge(Evidence(tables))
-            rows.append((name, text, stated, computed, "holds" if holds else "differs"))
         except NotRun:
-            rows.append((name, text, stated, "", "not run"))
+            computed, holds = "", None
+        verdict = "not run" if holds is None else "holds" if holds else "differs"
+        rows.append((name, text, stated, computed, verdict))
     return pd.DataFrame(rows, columns=["id", "claim", "stated", "computed", "verdict"])

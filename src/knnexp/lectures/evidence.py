@@ -1,13 +1,12 @@
 """How a claim looks things up in the tables."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from knnexp.tables.rounding import with_se
+from knnexp.tables.spans import Span
 
 
 class NotRun(Exception):
@@ -35,20 +34,14 @@ def single(rows: pd.DataFrame) -> pd.Series:
     return rows.iloc[0]
 
 
-def measured(row: pd.Series, quantity: str) -> str:
-    return with_se(row[quantity], row[f"{quantity}_se"])
-
-
-def above(high: pd.Series, low: pd.Series, quantity: str) -> bool:
-    """Whether the first is the larger. Within two SEs, or without them, nobody can tell."""
-    lead = high[quantity] - low[quantity]
-    if not abs(lead) > 2 * math.hypot(high[f"{quantity}_se"], low[f"{quantity}_se"]):
-        raise NotRun
-    return bool(lead > 0)
-
-
-def rate(rows: pd.DataFrame, quantity: str) -> float:
+def rate(rows: pd.DataFrame, quantity: str) -> Span:
     """The exponent of n, fitted on log axes over at least two powers of ten."""
     if rows["n"].max() < 100 * rows["n"].min():
         raise NotRun
-    return float(np.polyfit(np.log(rows["n"]), np.log(rows[quantity]), 1)[0])
+    log_n = np.log(rows["n"].to_numpy(float))
+    weights = (log_n - log_n.mean()) / (len(log_n) * log_n.var())
+    value = rows[quantity].to_numpy()
+    # The cells share their data, so their errors may all tilt the line one way.
+    reach = np.maximum(value - rows[f"{quantity}_low"], rows[f"{quantity}_high"] - value) / value
+    slope, doubt = weights @ np.log(value), abs(weights) @ np.asarray(reach)
+    return Span(slope, slope - doubt, slope + doubt)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import pandas as pd
 
 from knnexp.latex import escape
-from knnexp.tables.rounding import plain, with_se
+from knnexp.tables.rounding import INTERVAL_NOTE, plain
+from knnexp.tables.spans import Span
 
 # Columns of text, by their headings.
 Columns = dict[str, list[str]]
@@ -17,7 +18,7 @@ def _plain(table: pd.DataFrame, column: str, digits: int = 3) -> list[str]:
 
 
 def _measured(table: pd.DataFrame, quantity: str) -> list[str]:
-    return list(map(with_se, table[quantity], table[f"{quantity}_se"]))
+    return [str(Span.of(row, quantity)) for _, row in table.iterrows()]
 
 
 def _claims(table: pd.DataFrame) -> Columns:
@@ -76,6 +77,12 @@ LAYOUTS: dict[str, Callable[[pd.DataFrame], Columns]] = {
 }
 # Shares of the line for the columns of a table of prose. Other tables hold numbers.
 _PROSE_WIDTHS = {"claims": (0.35, 0.16, 0.38, 0.11)}
+# The tables with simulated values in them.
+_WITH_INTERVALS = ("claims", "bayes_example", "epe_decomposition")
+
+
+def table_note(name: str) -> str:
+    return INTERVAL_NOTE if name in _WITH_INTERVALS else ""
 
 
 def table_lines(name: str, table: pd.DataFrame) -> list[tuple[str, ...]]:
@@ -87,7 +94,8 @@ def as_markdown(name: str, table: pd.DataFrame) -> str:
     lines = table_lines(name, table)
     heading, *rows = ([re.sub(r"([\\*_|<^])", r"\\\1", cell) for cell in line] for line in lines)
     rule = ["---" if name in _PROSE_WIDTHS else "--:"] * len(heading)
-    return "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *rows))
+    text = "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *rows))
+    return f"{text}\n{note}\n" if (note := table_note(name)) else text
 
 
 def as_latex(name: str, table: pd.DataFrame) -> str:
@@ -98,4 +106,7 @@ def as_latex(name: str, table: pd.DataFrame) -> str:
     columns = prose or "r" * len(lines[0])
     heading, *rows = (" & ".join(map(escape, line)) + r" \\" for line in lines)
     parts = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", heading, r"\midrule", *rows]
-    return "\n".join([*parts, r"\bottomrule", r"\end{tabular}", ""])
+    parts.append(r"\bottomrule")
+    if note := table_note(name):
+        parts.append(rf"\multicolumn{{{len(lines[0])}}}{{l}}{{\footnotesize {escape(note)}}}")
+    return "\n".join([*parts, r"\end{tabular}", ""])

@@ -9,11 +9,13 @@ from typing import Any
 from knnexp.errors import KnnexpError
 from knnexp.figures.catalog import LECTURE_FIGURES
 from knnexp.lectures.syllabus import READING_TABLES, THEORY_TABLES, is_lecture_study
+from knnexp.pipeline.overwriting import require_analyses_spared
 from knnexp.pipeline.resources import require_fit
-from knnexp.pipeline.sources import code_digest, file_digest
+from knnexp.pipeline.sources import NUMERICAL, code_digest, file_digest
 from knnexp.simulations.dataset import READING_KEYS
 from knnexp.studies.config import parse_config
 from knnexp.studies.study import Study
+from knnexp.studies.user_code import file_of, running
 
 MOST_JOBS = 50_000
 
@@ -31,12 +33,19 @@ class Plan:
             if study.on_request and not any(Path(self.results, "jobs", name).rglob("[!.]*.*"))
         }
         self.jobs = {name: _jobs_of(name, study) for name, study in self.studies.items()}
-        self._file_digests = {
-            name: {str(file): file_digest(file) for file in study.files()}
-            for name, study in self.studies.items()
-        }
+        self._file_digests = {name: _inputs_of(name, study) for name, study in self.studies.items()}
         if self.config.lectures:
             self._check_reserved_names()
+        tables = (*THEORY_TABLES, "claims") if self.config.lectures else ()
+        made = (*tables, *self.figures)
+        sources = {name: getattr(self.studies.get(name), "data", None) for name in made}
+        require_analyses_spared(Path(self.results), sources)
+
+    def inputs(self) -> dict[str, str]:
+        """The hash of each of the user's files."""
+        digests = {k: v for files in self._file_digests.values() for k, v in files.items()}
+        style = self.config.style_file
+        return digests | ({style: file_digest(style)} if style else {})
 
     def wanted(self, names: Iterable[str], targets: Iterable[str]) -> list[str]:
         """These studies or figures, less the studies `on_request` that were never asked for."""
@@ -96,7 +105,9 @@ class Plan:
         """All that the numbers of a study, or of one of its jobs, depend on."""
         study = self.studies[name] if job is None else self.jobs[name][job]
         runner = "knnexp.analysis.scoring" if name in self.datasets else "knnexp.simulations.runner"
-        code = code_digest(type(study).__module__, runner, libraries=("numpy",))
+        # The user's own code may draw on any of these.
+        libraries = NUMERICAL if file_of(study.own_code()) else ()
+        code = code_digest(type(study).__module__, runner, libraries=libraries)
         return {
             "study": study.settings(),
             "files": self._file_digests[name],
@@ -111,7 +122,7 @@ class Plan:
                 k: settings[k] for k in ("simulation", *READING_KEYS, *keys) if k in settings
             },
             "files": self._file_digests[name],
-            "code": code_digest(module, libraries=("numpy",)),
+            "code": code_digest(module),
         }
 
     def notes(self) -> list[str]:
@@ -137,8 +148,14 @@ def _jobs_of(name: str, study: Study) -> dict[str, Study]:
     jobs = study.jobs()
     for job in jobs.values():
         require_fit(job, place)
-    try:
-        study.try_out()
-    except KnnexpError as error:
-        raise KnnexpError(f"{place}: {error}") from None
     return dict(jobs)
+
+
+def _inputs_of(name: str, study: Study) -> dict[str, str]:
+    """Try the study out, and hash the files that it names and those that its code then used."""
+    try:
+        with running(study.own_code()) as used:
+            study.try_out()
+    except KnnexpError as error:
+        raise KnnexpError(f"Study {name!r}: {error}") from None
+    return {str(file): file_digest(file) for file in dict.fromkeys([*study.files(), *used])}

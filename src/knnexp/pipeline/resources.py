@@ -10,8 +10,9 @@ from functools import singledispatch
 from knnexp.data.sizes import measure
 from knnexp.errors import KnnexpError
 from knnexp.simulations.dataset import Dataset
+from knnexp.simulations.draws import FIRST_BLOCK_ROWS, LARGEST_BLOCK
 from knnexp.simulations.epe import Epe
-from knnexp.simulations.knn_error import FIRST_BLOCK_ROWS, LARGEST_BLOCK, KnnError
+from knnexp.simulations.knn_error import KnnError
 from knnexp.simulations.one_query import LARGE_BLOCK, SMALL_BLOCK, OneQueryStudy
 from knnexp.simulations.pair_distance import PairDistance
 from knnexp.simulations.synthetic import SyntheticStudy
@@ -101,16 +102,22 @@ def work(study: Study) -> Work:
 @work.register
 def _knn_error(study: KnnError) -> Work:
     n, k = study.n[-1], study.largest_k()
-    queries = study.test_points + study.train_error * min(study.test_points, n)
+    queries = study.test_points * (1 + study.mistakes_are_rare())
+    queries += study.train_error * min(study.test_points, n)
+    rows = study.rows_per_trial()
     drawing = 4e-9 if study.problem in ("constant", "ramp", "waves") else 1.2e-8
     seconds = 0.0
     for d in study.d:
         per_pair = 1.2e-11 * (8 + d) * (1 if study.metric == "euclidean" else 2)
-        pairs = queries * (n if d > 6 else min(n, 2**d * 50 * k))
-        seconds += n * (1.5e-7 + drawing * d) + per_pair * pairs + 3e-7 * queries * k * len(study.n)
+        pairs = queries * (rows if d > 6 else min(rows, 2**d * 50 * k))
+        seconds += rows * (1.5e-7 + drawing * d) + per_pair * pairs
+        seconds += 3e-7 * queries * k * len(study.n)
     # Blocks grow fourfold until they add up to n.
     last_block = FIRST_BLOCK_ROWS * 4 ** math.floor(math.log(1 + 3 * n / FIRST_BLOCK_ROWS, 4))
     values = n + 4 * max(min(LARGEST_BLOCK / d, last_block) * (d + 1) for d in study.d)
+    if not study.has_theory():  # One call draws all the points, and may copy them once or twice.
+        values += (n + queries) * (2 * study.d[-1] + 4)
+    values += n * 2 * (study.labels == "sampled")
     values += queries * (6 * k + 6 * len(study.K) + 3 * study.d[-1])
     return _simulation(study, seconds, values, shares_search=True)
 
@@ -196,7 +203,7 @@ def require_fit(job: Study, place: str = "Study") -> None:
     if needed.mem_mb(1) > MOST_MEMORY_MB:
         raise KnnexpError(
             f"{place}: a job would need {needed.mem_mb(1) / 1000:,.0f} GB of memory; the limit is "
-            f"{MOST_MEMORY_MB // 1000} GB. Lower K, d, test_points or trials."
+            f"{MOST_MEMORY_MB // 1000} GB. Lower n, K, d, test_points or trials."
         )
     if (hours := needed.minutes(needed.threads) / 60) > MOST_HOURS:
         raise KnnexpError(

@@ -8,6 +8,11 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^\s*from (knnexp[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_PACKAGE_IMPORT = re.compile(r"^\s*(?:from|import) (\w+)", re.MULTILINE)
+# The libraries that can change a result, by the names under which they are imported.
+NUMERICAL = ("numpy", "pandas", "scikit-learn", "scipy")
+_LIBRARIES = {name: name for name in (*NUMERICAL, "matplotlib", "pyarrow")}
+_LIBRARIES["sklearn"] = "scikit-learn"
 
 
 def file_digest(path: str | Path) -> str:
@@ -42,12 +47,20 @@ def source_files(*roots: str) -> list[Path]:
     return sorted({file for file in files if file.is_file()})
 
 
+@cache
+def _libraries_of(file: Path) -> set[str]:
+    text = file.read_text(encoding="utf-8") if file.suffix == ".py" else ""
+    return {_LIBRARIES[name] for name in _PACKAGE_IMPORT.findall(text) if name in _LIBRARIES}
+
+
 _digest_once = cache(file_digest)
 _version_once = cache(version)
 
 
 @cache
 def code_digest(*roots: str, libraries: tuple[str, ...] = ()) -> str:
-    """A hash of `source_files` and of the versions of the libraries that shape their output."""
-    parts = [*map(_digest_once, source_files(*roots)), *map(_version_once, libraries)]
+    """A hash of `source_files`, and of the versions of these libraries and those they import."""
+    files = source_files(*roots)
+    used = sorted(set(libraries).union(*map(_libraries_of, files)))
+    parts = [*map(_digest_once, files), *map(_version_once, used)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]

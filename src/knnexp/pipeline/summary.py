@@ -26,12 +26,25 @@ def _theory(tables: dict[str, Path]) -> Iterable[str]:
     for name, check in checks.items():
         # A run that asks for a table alone has no check among its jobs.
         check.require(str(tables[name]))
+    rows = counted(sum(check.rows for check in checks.values()), "cell")
+    if redone := sum(check.redone for check in checks.values()):
+        yield (
+            f"Redid a few test points in {redone:,} of {rows} by a plain path (all distances, "
+            "a direct vote or fit); all agree."
+        )
+    if floored := sum(check.held_against_bayes for check in checks.values()):
+        yield (
+            f"Held the error of {counted(floored, 'cell')} against the Bayes error; none is below "
+            "it beyond chance."
+        )
     if cells := sum(check.cells for check in checks.values()):
         name, worst = max(checks.items(), key=lambda item: item[1].largest_gap)
+        exact = sum((Counter(check.exact) for check in checks.values()), Counter[str]())
         yield (
             f"Checked {counted(cells, 'cell')} against exact theory; all agree. Largest gap: "
             f"{worst.largest_gap:.1f} SE ({name}, {worst.largest_gap_at})."
         )
+        yield f"  Exact values of: {', '.join(f'{k} ({v:,})' for k, v in sorted(exact.items()))}."
 
 
 def _claims(table: Path) -> str:

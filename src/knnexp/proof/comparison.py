@@ -9,14 +9,18 @@ from scipy.special import stdtr
 
 from knnexp.simulations.synthetic import SyntheticStudy
 from knnexp.studies.study import Study
+from knnexp.tables.checking import BELOW_BAYES
 from knnexp.tables.comparison import with_theory
-from knnexp.tables.storage import DIGITS
+from knnexp.tables.expectations import expectations
+from knnexp.tables.storage import digits_kept, is_interval_end
 
 # How often two honest draws of one table may be called really different.
 FALSE_ALARM = 1e-4
 ROUNDING = 1e-9
-# Columns that follow from a quantity's draws, and those drawn with no SE of their own.
-_FOLLOWERS = ("_se", "_gap", "_chance", "guess_error", "validation_error")
+# Columns that follow from a quantity's draws, and one that is drawn with no SE of its own.
+_FOLLOWERS = ("_se", "_gap", "_chance", BELOW_BAYES, "guess_error")
+# It only serves to choose K, from a sample of the training rows.
+_UNJUDGED = "validation_error"
 
 
 class Verdict(IntEnum):
@@ -36,13 +40,12 @@ class Finding:
     reason: str = ""
 
 
-def _beyond_rounding(name: str, old: pd.Series, new: pd.Series) -> np.ndarray:
+def _beyond_rounding(name: str, old: pd.Series, new: pd.Series, digits: int) -> np.ndarray:
     """For each row. The last digit that a file keeps may always have tipped over."""
     if old.dtype.kind not in "if" or new.dtype.kind not in "if":
         return (old.fillna("").astype(str) != new.fillna("").astype(str)).to_numpy()
     if old.dtype.kind == new.dtype.kind == "i":
         return (old != new).to_numpy()
-    digits = next((digits for end, digits in DIGITS.items() if name.endswith(end)), 99)
     # A difference of larger numbers, such as a mean near 0, keeps their absolute error.
     floor = 0.0101 if name.endswith("_gap") else 1e-12 * min(1, old.abs().max())
     relative = max(ROUNDING, 1.01 * 10.0 ** (1 - digits))
@@ -73,7 +76,8 @@ def _chance_under_theory(study: Study | None, table: pd.DataFrame) -> pd.DataFra
         return pd.DataFrame()
     quantities = [str(name).removesuffix("_se") for name in table if str(name).endswith("_se")]
     measured = [*study.axes[:-1], "trials", *quantities, *(f"{name}_se" for name in quantities)]
-    return with_theory(study, table[measured]).filter(like="_chance").fillna(0)
+    theory = [expectations(study, cell) for cell in table.to_dict("records")]
+    return with_theory(study, table[measured], theory).filter(like="_chance").fillna(0)
 
 
 def _at(name: str, rows: np.ndarray, old: pd.DataFrame, new: pd.DataFrame) -> str:
@@ -90,15 +94,23 @@ def compare(old: pd.DataFrame, new: pd.DataFrame, study: Study | None = None) ->
     if len(old) != len(new):
         return Finding(Verdict.REAL_DIFFERENCE, f"it had {len(old):,} rows and has {len(new):,}")
     old, new = old.reset_index(drop=True), new.reset_index(drop=True)
-    changed = {name: _beyond_rounding(name, old[name], new[name]) for name in map(str, old)}
+    changed = {
+        name: _beyond_rounding(name, old[name], new[name], digits_kept(name, old))
+        for name in map(str, old)
+    }
     changed = {name: rows for name, rows in changed.items() if rows.any()}
     if not changed:
         return Finding(
             Verdict.SAME_NUMBERS if old.equals(new[old.columns]) else Verdict.ROUNDING_ONLY
         )
 
+    if study and _UNJUDGED in changed and len(changed) == 1:
+        return Finding(Verdict.CHANCE, _at(_UNJUDGED, changed[_UNJUDGED], old, new))
     # New draws change the followers too. Followers that change alone are a new formula.
-    leaders = [name for name in changed if not name.endswith(_FOLLOWERS)] or list(changed)
+    followers = [
+        k for k in changed if k.endswith((*_FOLLOWERS, _UNJUDGED)) or is_interval_end(k, old)
+    ]
+    leaders = [name for name in changed if name not in followers] or list(changed)
     tests = {name: _chance_of_difference(name, old, new) if study else None for name in leaders}
     chances = {name: chance for name, chance in tests.items() if chance is not None}
     for name in leaders:

@@ -7,16 +7,16 @@ from typing import Any
 
 from knnexp.lectures.syllabus import THEORY_TABLES
 from knnexp.pipeline.plan import Plan
-from knnexp.pipeline.sources import code_digest, file_digest
+from knnexp.pipeline.sources import code_digest
 
-FOLDERS = ("cells", "tables", "figures")
+RECORDED = ("cells", "tables", "figures", "manifest.json")
 
 # From names of studies or figures to those of them that the run makes.
 Wanted = Callable[[Iterable[str]], list[str]]
 
 
 def is_recorded(file: str, results: str) -> bool:
-    return any(Path(file).is_relative_to(Path(results, folder)) for folder in FOLDERS)
+    return any(Path(file).is_relative_to(Path(results, part)) for part in RECORDED)
 
 
 def _tables(stems: Iterable[str]) -> list[str]:
@@ -59,12 +59,9 @@ def _resolved_config(plan: Plan, made: list[str]) -> dict[str, Any]:
 
 def manifest_recipe(plan: Plan, wanted: Wanted) -> dict[str, Any]:
     made = wanted(plan.studies)
-    inputs = {k: v for name in plan.studies for k, v in plan.recipe(name)["files"].items()}
-    if style_file := plan.config.style_file:
-        inputs[style_file] = file_digest(style_file)
     return {
         "code": {"version": version("knnexp"), "hash": code_digest("**/*.py", "**/*.mplstyle")},
         "config": _resolved_config(plan, made),
-        "inputs": inputs,
+        "inputs": plan.inputs(),
         "files": recorded_files(plan, wanted),
     }

@@ -1,6 +1,7 @@
-"""Set a manifest's run up again in a scratch folder, with the user's files linked in."""
+"""Set a manifest's run up again in a scratch folder, with the user's files copied in."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +49,10 @@ def stage(record: Record, inputs: dict[str, Path], scratch: Path) -> tuple[Path,
     for name, file in inputs.items():
         if Path(name).is_absolute():
             moved[name] = file
-        elif not (link := folder / name).exists():
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(file)
+        elif not (copy := folder / name).exists():
+            # Through a link, code could find the files beside the original and not these.
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
     moved = {name: file for name, file in moved.items() if file != Path(name)}
     config = _redirected(record.config, moved) | {
         "studies": {k: _redirected(v, moved) for k, v in record.config["studies"].items()},

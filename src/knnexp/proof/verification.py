@@ -12,16 +12,35 @@ from knnexp.studies.study import Study
 from knnexp.tables.storage import read_table
 
 CLAIMS = "tables/claims.csv"
+# An earlier release stated these also where it could not know them.
+MAY_BE_WITHDRAWN = ("bayes_error", "limit_error")
 
 
 class Verification:
-    """`beside` is the manifest's folder, which may hold the original files; `rerun` has the new."""
+    """`beside` is the manifest's folder, which may hold the original files; `rerun` has the new.
+
+    `changed` names the circumstances of the rerun that are unlike the recorded ones.
+    """
 
     def __init__(
-        self, record: Record, beside: Path, rerun: Path, studies: dict[str, Study]
+        self,
+        record: Record,
+        beside: Path,
+        rerun: Path,
+        studies: dict[str, Study],
+        changed: set[str],
     ) -> None:
         self.record, self.beside, self.rerun = record, beside, rerun
-        self.studies = {f"tables/{name}.csv": study for name, study in studies.items()}
+        self.is_new_code = any(key.startswith("knnexp ") for key in changed)
+        inputs = {name for name in record.inputs if f"input {name}" in changed}
+        has_new_input = bool(inputs - {record.config.get("style_file")})
+        # Only other software can draw other numbers from the same inputs and seeds.
+        may_redraw = len(changed) > len(inputs)
+        self.studies = {
+            f"tables/{name}.csv": study
+            for name, study in studies.items()
+            if may_redraw and not (has_new_input and study.files())
+        }
         present = [name for name in record.files if (beside / name).is_file()]
         self.intact = {name for name in present if file_digest(beside / name) == record.files[name]}
         self.altered = [name for name in present if name not in self.intact]
@@ -46,26 +65,31 @@ class Verification:
         source = max(sources, key=lambda source: self.findings[source].verdict, default="")
         inherited = self.findings[source].verdict if source else Verdict.SAME_BYTES
         follows = Finding(inherited, f"it follows {source}")
+        if inherited <= Verdict.SAME_NUMBERS:
+            follows = Finding(Verdict.SAME_NUMBERS, "its tables match; it is drawn or worded anew")
         if not name.endswith(".csv"):
-            if inherited > Verdict.SAME_NUMBERS:
-                return follows
-            return Finding(Verdict.SAME_NUMBERS, "its tables match; it is drawn or worded anew")
+            return follows
         own = self._compare_numbers(name)
         if own.verdict < Verdict.REAL_DIFFERENCE:
             return own
-        if name == CLAIMS and inherited in (Verdict.ROUNDING_ONLY, Verdict.CHANCE):
-            # The numbers that the claims quote may move, but not the verdicts.
-            old, new = self._tables(name)
-            return follows if list(old["verdict"]) == list(new["verdict"]) else own
+        may_be_reworded = self.is_new_code or inherited >= Verdict.ROUNDING_ONLY
+        if name == CLAIMS and may_be_reworded and inherited < Verdict.REAL_DIFFERENCE:
+            # The words and the numbers that the claims quote may move, but not the verdicts.
+            old, new = (table[["id", "verdict"]] for table in self._tables(name))
+            verdicts = compare(old, old[["id"]].merge(new, how="left"))
+            return verdicts if verdicts.verdict == Verdict.REAL_DIFFERENCE else follows
         return follows if inherited == Verdict.CHANCE else own
 
     def _tables(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The original and the rerun, or those rows of each that the manifest has kept."""
-        new = read_table(self.rerun / name)
+        new, numbers = read_table(self.rerun / name), self.record.numbers[name]
         if name in self.intact:
-            return read_table(self.beside / name), new
-        numbers = self.record.numbers[name]
-        return read_table(io.BytesIO(numbers.csv)), new.iloc[:: numbers.step]
+            old = read_table(self.beside / name)
+        else:
+            old, new = read_table(io.BytesIO(numbers.csv)), new.iloc[:: numbers.step]
+        withdrawn = [key for key in new if str(key).startswith(MAY_BE_WITHDRAWN)]
+        withdrawn = [key for key in withdrawn if self.is_new_code and new[key].isna().all()]
+        return old.drop(columns=withdrawn, errors="ignore"), new
 
     def _compare_numbers(self, name: str) -> Finding:
         numbers = self.record.numbers[name]

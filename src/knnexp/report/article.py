@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from knnexp.lectures.reading_tables import table_lines
+from knnexp.lectures.reading_tables import table_lines, table_note
 from knnexp.report.explorer import views
 from knnexp.tables.storage import read_table
 
@@ -46,6 +46,7 @@ def article(contents: Mapping[str, Any], files: Mapping[str, str]) -> str:
         text=text,
         embedded=embedded,
         lines={name: table_lines(name, tables[name]) for name in reading},
+        table_note=table_note,
         checks={name: json.loads(text(f"checks/{name}.json")) for name in studies},
         views=views(studies, tables),
         plotly=_plotly,

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from knnexp.tables.rounding import with_se
+from knnexp.simulations.intervals import ENDS
+from knnexp.tables.rounding import with_interval
 
 AXES = ("d", "n", "K")
 # The panels that a table can fill: a title, and a label for each column.
@@ -13,7 +14,7 @@ _PANELS: dict[str, dict[str, str]] = {
     "Error": {"error": "K-NN", "bayes_error_exact": "Bayes", "guess_error": "Guessing"},
     "Distance": {"distance": "Mean"},
     "Edge of the cube": {"edge": "Edge"},
-    "Parts of the EPE": {
+    "Parts of the EPE at the origin": {
         "epe": "EPE",
         "noise2": "Noise²",
         "variance": "Variance",
@@ -28,18 +29,20 @@ _LECTURE_TABLES = {
 _LECTURE_TITLES = {
     "Error": "Error on the ramp",
     "Distance": "Distance to the K-th neighbour",
-    "Parts of the EPE": "Parts of the EPE on the bump",
+    "Parts of the EPE at the origin": "Parts of the EPE at the origin of the bump",
 }
 
 
 def _series(table: pd.DataFrame, column: str, label: str) -> dict[str, Any]:
-    se = table.get(f"{column}_se", pd.Series(float("nan"), table.index))
+    values = table[column]
+    low, high = (table.get(f"{column}_{end}", values).fillna(values) for end in ("low", "high"))
     return {
         "label": label,
         "is_simulated": f"{column}_se" in table,
-        "values": table[column].tolist(),
-        "se": se.fillna(0).tolist(),
-        "texts": list(map(with_se, table[column], se)),
+        "values": values.tolist(),
+        "below": (values - low).tolist(),
+        "above": (high - values).tolist(),
+        "texts": list(map(with_interval, values, low, high)),
     }
 
 
@@ -64,7 +67,7 @@ def views(studies: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> lis
     shown = [(s["title"], tables[name], {}) for name, s in studies.items() if not s["is_lecture"]]
     if all(name in studies and studies[name]["is_lecture"] for name in _LECTURE_TABLES):
         errors, epe = (
-            tables[name].filter([*AXES, *columns, *(f"{column}_se" for column in columns)])
+            tables[name].filter([*AXES, *(c + end for c in columns for end in ENDS)])
             for name, columns in _LECTURE_TABLES.items()
         )
         shown.insert(0, ("The lectures", errors.merge(epe, on=list(AXES)), _LECTURE_TITLES))

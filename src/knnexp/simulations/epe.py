@@ -1,19 +1,19 @@
 """Regression at the origin from n uniform points of [-1, 1]^d: EPE = noise² + variance + bias²."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from knnexp.errors import KnnexpError
 from knnexp.problems import centered_cube
+from knnexp.simulations.intervals import UNSEEN, Estimate, of_mean, of_size, of_square, of_variance
 from knnexp.simulations.moments import Moments
-from knnexp.simulations.one_query import SMALL_BLOCK, OneQueryStudy
-from knnexp.simulations.synthetic import Batch, Estimate
+from knnexp.simulations.one_query import LARGE_BLOCK, SMALL_BLOCK, OneQueryStudy
+from knnexp.simulations.spot_check import require_same
+from knnexp.simulations.synthetic import Batch, Known
 from knnexp.studies.fields import Metric, one_of
-from knnexp.studies.user_code import Reference, built_in_or_own, file_of, own_target
+from knnexp.studies.user_code import Reference, built_in_or_own, own_target, try_target
 from knnexp.targets import TARGETS, Target
 
 
@@ -43,64 +43,81 @@ class Epe(OneQueryStudy):
             return "n < d + 3, where the EPE of least squares is not finite"
         return super().reason_for_exclusion()
 
-    def files(self) -> list[Path]:
-        return [file] if (file := file_of(self.target)) else []
+    def own_code(self) -> Reference:
+        return self.target
 
     def function(self) -> Target:
         return TARGETS.get(str(self.target)) or own_target(self.target)
 
     def try_out(self) -> None:
         for d in self.d:
-            x, f = centered_cube(np.random.default_rng(0), (5, d)), self.function()
-            if not np.array_equal(f(x), f(x)):
-                raise KnnexpError(f"{self.target} is random. Set the key 'noise' for that.")
+            try_target(self.target, self.function(), d)
 
     def measure(self, batch: Batch) -> Iterator[dict[str, Moments]]:
         f = self.function()
         truth = f(np.zeros((1, batch.d)))[0]
         predict = self._knn if self.estimator == "knn" else self._least_squares
-        for prediction in predict(batch, f):
+        for prediction, redone in predict(batch, f):
             error = prediction - truth
             # The noise of the test label is independent of all else, and adds its variance.
-            yield {"epe": Moments.of(error * error + self.noise**2), "bias": Moments.of(error)}
+            squares = error * error + self.noise**2
+            yield {"epe": Moments.of(squares), "bias": Moments.of(error), "redone": redone}
 
-    def _knn(self, batch: Batch, f: Target) -> Iterator[np.ndarray]:
+    def _knn(self, batch: Batch, f: Target) -> Iterator[tuple[np.ndarray, Moments]]:
         origin = np.zeros((batch.trials, batch.d))
         # Noise does not depend on x, so it can be drawn for the neighbours alone.
         shape = (self.largest_k(), batch.trials)
         noise = batch.rng("noise").normal(0, self.noise, shape) if self.noise else np.zeros(shape)
-        for ks, values in self.neighbors(batch, centered_cube, origin, self.metric, f):
+        for ks, values, redone in self.neighbors(batch, centered_cube, origin, self.metric, f):
             y = values.T + noise[: values.shape[1]]
-            yield np.cumsum(y, axis=0)[ks - 1] / ks[:, None]
+            predictions = np.cumsum(y, axis=0)[ks - 1] / ks[:, None]
+            if redone:
+                plain = [y[:k, :redone].mean(axis=0) for k in ks]
+                require_same("a prediction", predictions[:, :redone], plain, 1e-9 * abs(y).max())
+            yield predictions, batch.tally(redone, len(ks))
 
-    def _least_squares(self, batch: Batch, f: Target) -> Iterator[np.ndarray]:
+    def _least_squares(self, batch: Batch, f: Target) -> Iterator[tuple[np.ndarray, Moments]]:
         d, trials = batch.d, batch.trials
         block_rows = max(128, SMALL_BLOCK // (trials * d))
         # Each n starts afresh: sums carried over would round by which other n are in the grid.
         for n in self.sizes(d):
             points, noise = batch.rng("train"), batch.rng("noise")
             products = np.zeros((trials, d + 2, d + 2))
+            # The plain fit needs a whole training set at once.
+            redone, first_set = batch.index == 0 and n * d <= LARGE_BLOCK, []
             for start in range(0, n, block_rows):
                 x = centered_cube(points, (min(block_rows, n - start), trials, d))
                 y = f(x.reshape(-1, d)).reshape(-1, trials, 1)
                 y = y + self.noise * noise.standard_normal(y.shape)
                 rows = np.concatenate([np.ones_like(y), x, y], axis=2).swapaxes(0, 1)
                 products += rows.mT @ rows
+                if redone:
+                    first_set.append(rows[0].copy())
                 batch.advance(len(x) * trials)
-            coefficients = np.linalg.solve(products[:, :-1, :-1], products[:, :-1, -1:])
-            yield coefficients[None, :, 0, 0]  # At the origin, the intercept.
+            # At the origin the prediction is the intercept.
+            intercepts = np.linalg.solve(products[:, :-1, :-1], products[:, :-1, -1:])[:, 0, 0]
+            if redone:
+                design, y = np.hsplit(np.concatenate(first_set), [-1])
+                plain = np.linalg.lstsq(design, y)[0][0]
+                require_same("a prediction", intercepts[:1], plain, 1e-5 * abs(y).max())
+            yield intercepts[None], batch.tally(redone, 1)
 
     def rows_per_trial(self) -> int:
         return self.n[-1] if self.estimator == "knn" else sum(self.n)
 
-    def estimates(self, measured: dict[str, Moments]) -> dict[str, Estimate]:
-        bias = measured["bias"]
-        # The variance of the square of a normal mean.
-        bias2_se = bias.mean_se * np.sqrt(4 * bias.mean**2 + 2 * bias.mean_se**2)
-        plain = super().estimates(measured)
+    def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
+        errors, noise2 = measured["bias"], self.noise**2
+        # Without theory, allow for what the trials may all have missed: a neighbour so near that it
+        # takes its share of the bias away. Within four SDs they would have seen the like.
+        step = np.maximum(abs(errors.mean) / known["K"] - 4 * np.sqrt(errors.variance), 0)
+        step *= np.isnan(known["bias"]) & (self.estimator == "knn")
+        chance = UNSEEN / errors.trials
+        bias = of_mean(errors, known["bias"])
+        bias = bias.allowing(chance * step * (errors.mean > 0), chance * step * (errors.mean < 0))
+        epe = of_size(measured["epe"], known["epe"], noise2)
         return {
-            "epe": plain["epe"],
-            "variance": (bias.variance, bias.variance_se),
-            "bias2": (bias.mean**2, bias2_se),
-            "bias": plain["bias"],
+            "epe": epe.allowing(chance * 2 * step * abs(errors.mean), 0).within(noise2, np.inf),
+            "variance": of_variance(errors, known["variance"]).allowing(0, chance * step**2),
+            "bias2": of_square(bias),
+            "bias": bias,
         }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from knnexp.simulations.spot_check import require_same
 from knnexp.simulations.synthetic import Batch, NeighborStudy
 from knnexp.targets import Target
 
@@ -21,19 +22,24 @@ class OneQueryStudy(NeighborStudy):
 
     def neighbors(
         self, batch: Batch, draw: Draw, queries: np.ndarray, metric: str, f: Target | None = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each n: its values of K, and the neighbours' distances, of shape (trials, K_max).
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+        """For each n: its values of K, the neighbours' distances, and how many trials were redone.
 
-        With `f`, its values at the neighbours come in place of the distances.
+        The distances have the shape (trials, K_max). With `f`, its values at the neighbours come in
+        their place.
         """
-        from knnexp.search import nearest_in_each  # Only a job that simulates pays for numba.
+        # Only a job that simulates pays for numba.
+        from knnexp.search import nearest_in_each
+        from knnexp.search.plain import PlainSearch
 
         rng, k, width = batch.rng("train"), self.largest_k(), batch.trials * batch.d
         block_rows = max(1, SMALL_BLOCK // width, min(96 * k, LARGE_BLOCK // width))
         trial = np.arange(batch.trials)[:, None]
         distances = values = np.empty((batch.trials, 0))
+        plain = [PlainSearch(query, k, metric) for query in queries[: batch.points_to_redo(1)]]
         drawn = 0
         for n, ks in self.sizes(batch.d).items():
+            del plain[batch.points_to_redo(n) :]
             while drawn < n:
                 # Rows come first, so the stream is the same however it is cut into blocks.
                 block = draw(rng, (min(block_rows, n - drawn), batch.trials, batch.d))
@@ -45,6 +51,13 @@ class OneQueryStudy(NeighborStudy):
                 if f is not None:
                     new = f(block[rows, trial].reshape(-1, batch.d)).reshape(rows.shape)
                     values = np.hstack([values, new])[trial, nearest]
+                for place, search in enumerate(plain):
+                    search.add(block[:, place])
                 drawn += len(block)
                 batch.advance(len(block) * batch.trials)
-            yield ks, distances if f is None else values
+            for place, search in enumerate(plain):
+                require_same("a neighbour's distance", distances[place], search.distances)
+                if f is not None:
+                    rounding = 1e-4 * abs(values).max()  # The user's may work in float32.
+                    require_same("a neighbour's value", values[place], f(search.points), rounding)
+            yield ks, distances if f is None else values, len(plain)

@@ -7,9 +7,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from knnexp.problems import unit_cube
+from knnexp.problems import diagonal, unit_cube
+from knnexp.simulations.intervals import Estimate, of_size, of_variance
 from knnexp.simulations.moments import Moments
-from knnexp.simulations.synthetic import Batch, Estimate, SyntheticStudy
+from knnexp.simulations.spot_check import require_same
+from knnexp.simulations.synthetic import Batch, Known, SyntheticStudy
 from knnexp.studies.fields import Metric, Trials
 
 BINS = 40
@@ -35,24 +37,37 @@ class PairDistance(SyntheticStudy):
         return max(center - reach, 0.0), float(min(center + reach, longest))
 
     def measure(self, batch: Batch) -> Iterator[dict[str, Moments]]:
-        from knnexp.search import paired_distances  # Only a job that simulates pays for numba.
+        # Only a job that simulates pays for numba.
+        from knnexp.search import paired_distances
+        from knnexp.search.plain import plain_distances
 
         rng, step = batch.rng("pairs"), max(1, 2**16 // batch.d)
-        distances = np.empty(batch.trials)
+        distances, redone = np.empty(batch.trials), min(batch.points_to_redo(1), step, batch.trials)
         for start in range(0, batch.trials, step):
             first, second = unit_cube(rng, (2, min(step, batch.trials - start), batch.d))
             distances[start : start + step] = paired_distances(first, second, self.metric)
+            if start == 0:
+                plain = plain_distances(first[:redone], second[:redone], self.metric)
+                require_same("a distance", distances[:redone], plain)
         batch.advance(batch.trials)
 
         low, high = self.histogram_range(batch.d)
         bins = ((distances - low) * (BINS / (high - low))).astype(np.intp).clip(0, BINS - 1)
         shares = np.array(Moments.of_share(np.bincount(bins, minlength=BINS), batch.trials))
         histogram = {name: Moments(*shares[:, i : i + 1]) for i, name in enumerate(self.tallies)}
-        yield {"distance": Moments.of(distances[None]), **histogram}
+        yield {
+            "distance": Moments.of(distances[None]),
+            "redone": batch.tally(redone, 1),
+            **histogram,
+        }
 
-    def estimates(self, measured: dict[str, Moments]) -> dict[str, Estimate]:
-        distance = measured["distance"]
-        spread = np.sqrt(distance.variance)
-        return super().estimates(measured) | {
-            "spread": (spread, distance.variance_se / (2 * spread))
+    def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
+        distance, longest = measured["distance"], diagonal(known["d"], self.metric)
+        variance = of_variance(distance)
+        spread, low, high = np.sqrt([variance.value, variance.low, variance.high])
+        return {
+            "distance": of_size(distance, known["distance"]).within(0, longest),
+            "spread": Estimate(spread, variance.se / (2 * spread), low, high).within(
+                0, longest / 2
+            ),
         }

@@ -1,8 +1,9 @@
-"""Progress lines in the log of a long job."""
+"""Progress lines in the log of a long job, and the points at which its threads can be stopped."""
 
 import logging
 import threading
 import time
+from concurrent.futures import CancelledError
 
 log = logging.getLogger(__name__)
 
@@ -15,8 +16,15 @@ class Progress:
         self.done = 0
         self.started = self.reported = time.monotonic()
         self.lock = threading.Lock()
+        self.is_cancelled = False
+
+    def cancel(self) -> None:
+        """Ctrl-C reaches the main thread alone. The others stop when they next report."""
+        self.is_cancelled = True
 
     def advance(self, amount: int) -> None:
+        if self.is_cancelled:
+            raise CancelledError
         with self.lock:
             self.done += amount
             now = time.monotonic()

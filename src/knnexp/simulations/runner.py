@@ -1,6 +1,7 @@
 """Run the trials of a study on joblib's threads, and pool them into cells."""
 
 import logging
+from contextlib import ExitStack
 from itertools import groupby, islice
 
 import numpy as np
@@ -56,7 +57,8 @@ def simulate(study: SyntheticStudy, threads: int | None = None) -> Columns:
     # of the time goes on giving memory back to the system and asking for it again.
     np.empty(31 * 2**20, np.uint8)
     parts = []
-    with threadpool_limits(1):
+    with threadpool_limits(1), ExitStack() as on_exit:
+        on_exit.callback(progress.cancel)
         parallel = Parallel(workers, backend="threading", return_as="generator")
         results = parallel(delayed(_measure)(study, batch) for batch in batches)
         for d, cells in cells_at.items():

@@ -1,18 +1,21 @@
 """What the simulations on synthetic data have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
+from knnexp.simulations.intervals import Estimate, of_mean
 from knnexp.simulations.moments import Moments
+from knnexp.simulations.spot_check import points_to_redo
 from knnexp.studies.fields import Dimensions, NeighborCounts, Sizes, Trials
 from knnexp.studies.study import Study
 
-# A value and its standard error, for each cell.
-Estimate = tuple[np.ndarray, np.ndarray]
+# For each cell: its coordinates by axis, and by quantity the variance of one trial (NaN unless
+# theory knows it).
+Known = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,14 @@ class Batch:
     threads: int = 1
     # Told how many more rows of training data are done.
     advance: Callable[[int], None] = lambda rows: None
+
+    def points_to_redo(self, n: int) -> int:
+        """The first batch of each seed is the one that a plain path checks."""
+        return points_to_redo(self.d, n) if self.index == 0 else 0
+
+    def tally(self, count: int, cells: int) -> Moments:
+        """A count for this batch in each cell, as a measurement that pools like any other."""
+        return Moments.of_share(np.full(cells, float(count)), self.trials)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A fresh stream. Its key holds neither n nor K: a larger n reads further along it."""
@@ -50,12 +61,12 @@ class SyntheticStudy(Study):
         """For each n that has cells, in order: every quantity, with an entry for each K."""
         raise NotImplementedError
 
-    def estimates(self, measured: dict[str, Moments]) -> dict[str, Estimate]:
-        """The quantities of the table, from the pooled measurements."""
+    def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
+        """The quantities of the table, from the pooled measurements. By default each is a mean."""
         return {
-            name: (moments.mean, moments.mean_se)
+            name: of_mean(moments, known[name])
             for name, moments in measured.items()
-            if name not in self.tallies
+            if name not in (*self.tallies, "redone")
         }
 
     def rows_per_trial(self) -> int:

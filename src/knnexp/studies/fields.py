@@ -33,6 +33,8 @@ def one_of(kind: str, names: Iterable[str]) -> AfterValidator:
 
 def whole_number(value: Any, smallest: int, largest: int) -> int:
     """Read 100, 1e4 or 10_000, as a number or as text."""
+    if isinstance(value, list | tuple | dict):
+        raise ValueError("expected a number, where there is a list or a mapping.")
     try:
         number = Decimal(str(value))
     except InvalidOperation:
@@ -46,13 +48,22 @@ def whole_number(value: Any, smallest: int, largest: int) -> int:
     return int(number)
 
 
+def _short(values: range, name: object) -> range:
+    if values[MOST_AXIS_VALUES:]:  # `len` itself fails on a huge range.
+        size = (values[-1] - values[0]) // values.step + 1
+        raise ValueError(f"{name} has {size:,} values; the limit is {MOST_AXIS_VALUES:,}.")
+    return values
+
+
 def as_list(value: Any) -> list[Any]:
     """A list from a list, a single value, or text such as `1,5,9`."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
     if hasattr(value, "tolist"):
         value = value.tolist()
-    return list(value) if isinstance(value, list | tuple | range) else [value]
+    if isinstance(value, range):
+        return list(_short(value, value))
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _expand(item: Any, read: Callable[[Any], int]) -> Iterable[int]:
@@ -69,10 +80,7 @@ def _expand(item: Any, read: Callable[[Any], int]) -> Iterable[int]:
             raise ValueError(f"the log range {item} cannot start at 0.")
         steps = whole_number(match[4], 2, MOST_AXIS_VALUES) - 1
         return [round(first * math.pow(last / first, i / steps)) for i in range(steps + 1)]
-    values = range(first, last + 1, whole_number(match[4] or 1, 1, 2**62))
-    if len(values) > MOST_AXIS_VALUES:
-        raise ValueError(f"{item} has {len(values):,} values; the limit is {MOST_AXIS_VALUES:,}.")
-    return values
+    return _short(range(first, last + 1, whole_number(match[4] or 1, 1, 2**62)), item)
 
 
 def read_axis(value: Any, smallest: int, largest: int) -> tuple[int, ...]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from knnexp.studies.fields import Seeds, as_list, one_of, unknown
+from knnexp.studies.user_code import Reference, file_of
 
 AXES = ("d", "n", "K", "seed")
 MOST_CELLS = 2_000_000
@@ -91,9 +92,13 @@ class Study(Model):
             mode="json", exclude={"fan_out", "title", "on_request"}, exclude_none=True
         )
 
+    def own_code(self) -> Reference | None:
+        """The option that may name a function of the user's."""
+        return None
+
     def files(self) -> list[Path]:
-        """The user's files that the numbers depend on."""
-        return []
+        """The user's files that the config names. Their code may use more."""
+        return [file] if (file := file_of(self.own_code())) else []
 
     def try_out(self) -> None:
         """Raise KnnexpError if the user's files will not do. Called before any job starts."""

@@ -1,10 +1,53 @@
-"""Faults in a YAML file that its loader would pass over, or report without a line number."""
+"""Faults in a YAML file that its loader would pass over, choke on, or report without a line."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from knnexp.errors import KnnexpError
+
+MOST_LEVELS = 20
+MOST_ALIASED_VALUES = 100_000
+
+
+@dataclass
+class _Extent:
+    """Of a node, once its aliases are written out."""
+
+    values: int = 1
+    levels: int = 0
+    is_open: bool = False
+
+
+def _refuse_runaways(text: str, file: str | Path) -> None:
+    """Read the events, which needs no recursion and writes out no alias."""
+    parents, aliased = [_Extent()], 0
+    anchors: dict[str | None, _Extent] = {}
+    for event in yaml.parse(text):
+        assert event.start_mark
+        place = f"{file}, line {event.start_mark.line + 1}"
+        node = _Extent(is_open=isinstance(event, yaml.CollectionStartEvent))
+        if isinstance(event, yaml.AliasEvent):
+            node = anchors.get(event.anchor, node)
+            if node.is_open:
+                raise KnnexpError(f"{place}: *{event.anchor} stands inside what it refers to.")
+            if (aliased := aliased + node.values) > MOST_ALIASED_VALUES:
+                raise KnnexpError(
+                    f"{place}: the aliases stand for over {MOST_ALIASED_VALUES:,} values."
+                )
+        elif isinstance(event, yaml.NodeEvent):
+            anchors[event.anchor] = node
+        elif isinstance(event, yaml.CollectionEndEvent):
+            node = parents.pop()
+            node.is_open = False
+        if len(parents) + node.levels > MOST_LEVELS:
+            raise KnnexpError(f"{place}: lists or keys are nested over {MOST_LEVELS} deep.")
+        if node.is_open:
+            parents.append(node)
+        else:
+            parents[-1].values += node.values
+            parents[-1].levels = max(parents[-1].levels, node.levels + 1)
 
 
 def _refuse_repeated_keys(node: yaml.Node, file: str | Path) -> None:
@@ -24,7 +67,9 @@ def _refuse_repeated_keys(node: yaml.Node, file: str | Path) -> None:
 
 def check_yaml(file: str | Path) -> None:
     try:
-        root = yaml.compose(Path(file).read_text(encoding="utf-8-sig"))
+        text = Path(file).read_text(encoding="utf-8-sig")
+        _refuse_runaways(text, file)
+        root = yaml.compose(text)
     except OSError as error:
         raise KnnexpError(f"{file}: {error.strerror}.") from None
     except UnicodeDecodeError:

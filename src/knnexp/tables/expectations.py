@@ -4,7 +4,7 @@ Theory that needs SciPy is imported where it is used: most tables do without, an
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any
@@ -15,11 +15,10 @@ from knnexp.simulations.knn_error import KnnError
 from knnexp.simulations.nn_distance import NnDistance
 from knnexp.simulations.pair_distance import BINS, PairDistance
 from knnexp.studies.study import Study
-from knnexp.targets import TARGETS
 from knnexp.theory import limits
 from knnexp.theory.law import Law
 
-# A row of the table.
+# A row of the table, or just its coordinates.
 Cell = dict[Hashable, Any]
 
 
@@ -32,8 +31,12 @@ class Expectation:
     # How many such numbers a trial holds.
     copies: float = 1
     variance_is_exact: bool = True
-    # That mean less `law.mean`, where the quantity is not itself the mean.
-    gap: float | None = None
+    # From a row of the table, that mean less `law.mean`, where the quantity is not itself it.
+    gap: Callable[[Cell], float] | None = None
+
+    @property
+    def trial_variance(self) -> float:
+        return self.law.variance / self.copies if self.variance_is_exact else math.nan
 
 
 def _mean_of(law: Law, copies: float = 1) -> Expectation:
@@ -78,11 +81,14 @@ def _pair_distance(study: PairDistance, cell: Cell) -> Known:
 
     law = pairs.pair_distance(cell["d"], study.metric)
     square = law.squared_about(law.mean, 0, pairs.LARGEST_KURTOSIS * law.variance**2)
-    mean_square = cell["spread"] ** 2 + (cell["distance"] - law.mean) ** 2
+
+    def gap(row: Cell) -> float:
+        return row["spread"] ** 2 + (row["distance"] - law.mean) ** 2 - square.mean
+
     low, high = study.histogram_range(cell["d"])
     return {
         "distance": _mean_of(law),
-        "spread": Expectation(math.sqrt(law.variance), square, gap=mean_square - square.mean),
+        "spread": Expectation(math.sqrt(law.variance), square, gap=gap),
         "bins_from": low,
         "bin_width": (high - low) / BINS,
     }
@@ -91,19 +97,26 @@ def _pair_distance(study: PairDistance, cell: Cell) -> Known:
 @expectations.register
 def _epe(study: Epe, cell: Cell) -> Known:
     noise2 = study.noise**2
-    if study.estimator != "knn" or study.metric != "euclidean" or study.target not in TARGETS:
+    from knnexp.theory.prediction import IN_BALL, knn_prediction
+
+    is_euclidean = study.metric == "euclidean" or cell["d"] == 1
+    if study.estimator != "knn" or not is_euclidean or study.target not in IN_BALL:
         return {"noise2": noise2}
-    from knnexp.theory.prediction import knn_prediction
 
     exact = knn_prediction(str(study.target), cell["d"], cell["n"], cell["K"], study.noise)
     bias, square = exact.bias, exact.squared_error
-    # The sample's variance and bias² are not means of trials, but these two are tied to them.
-    mean_square = cell["variance"] + (cell["bias"] - bias) ** 2
-    bias_size_gap = math.sqrt(cell["bias2"]) - abs(bias)
     variance = exact.law.variance
+
+    # The sample's variance and bias² are not means of trials, but these two are tied to them.
+    def variance_gap(row: Cell) -> float:
+        return row["variance"] + (row["bias"] - bias) ** 2 - variance
+
+    def bias_size_gap(row: Cell) -> float:
+        return math.sqrt(row["bias2"]) - abs(bias)
+
     return {
         "epe": Expectation(square.mean + noise2, square),
-        "variance": Expectation(variance, exact.squared_deviation, gap=mean_square - variance),
+        "variance": Expectation(variance, exact.squared_deviation, gap=variance_gap),
         "bias2": Expectation(bias**2, exact.law, gap=bias_size_gap),
         "bias": Expectation(bias, exact.law),
         "noise2": noise2,
@@ -130,8 +143,9 @@ def _knn_error(study: KnnError, cell: Cell) -> Known:
     bayes = Law.of(limits.bayes_error(eta), weights)
     limit = Law.of(limits.limit_error(eta, k), weights)
     known: Known = {
-        "bayes_error": _mean_of(bayes, study.test_points),
-        "limit_error": _mean_of(limit, study.test_points),
+        # Weighted test points vary less than plain ones.
+        name: Expectation(law.mean, law, study.test_points, not study.mistakes_are_rare())
+        for name, law in (("bayes_error", bayes), ("limit_error", limit))
     }
 
     def error_of(exact: float) -> Expectation:

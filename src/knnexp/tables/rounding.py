@@ -1,7 +1,8 @@
-"""Numbers as a reader wants them: no more digits than the standard error supports."""
+"""Numbers as a reader wants them: no more digits than the interval supports."""
 
 import math
 
+INTERVAL_NOTE = "Each ± or range is a 95% interval."
 _RAISED = str.maketrans("-0123456789d", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵈ")
 
 
@@ -21,16 +22,26 @@ def plain(value: float, digits: int = 3) -> str:
     return f"{mantissa} × 10{raised(int(exponent))}"
 
 
-def with_se(value: float, se: float) -> str:
-    """Such as 0.3204 ± 0.0021: two digits of the SE, and the value to the same place."""
-    if not se > 0:
+def with_interval(value: float, low: float, high: float) -> str:
+    """Such as 0.3204 ± 0.0042, where ± always spans the 95% interval, or 0.03 (0.01 to 0.21).
+
+    The reach has two digits, and the value ends at the same place.
+    """
+    near, reach = sorted([value - low, high - value])
+    if not reach > 2e-7 * abs(value):  # A table keeps eight digits of the ends.
         return plain(value, 4)
-    last_place = int(f"{se:.1e}".split("e")[1]) - 1
-    exponent = math.floor(math.log10(max(abs(value), se)))
-    if -4 <= exponent < 7:
-        rounded = (round(number, -last_place) + 0.0 for number in (value, se))
-        return " ± ".join(f"{number:,.{max(0, -last_place)}f}" for number in rounded)
-    return f"({with_se(value / 10.0**exponent, se / 10.0**exponent)}) × 10{raised(exponent)}"
+    exponent = math.floor(math.log10(max(abs(value), reach)))
+    if not -4 <= exponent < 7:
+        scaled = with_interval(*(number / 10.0**exponent for number in (value, low, high)))
+        return f"({scaled}) × 10{raised(exponent)}"
+    last_place = int(f"{reach:.1e}".split("e")[1]) - 1
+
+    def text(number: float) -> str:
+        return f"{round(number, -last_place) + 0.0:,.{max(0, -last_place)}f}"
+
+    if reach > 1.5 * near:
+        return f"{text(value)} ({text(low)} to {text(high)})"
+    return f"{text(value)} ± {text(reach)}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,24 +1,43 @@
 """Tables as CSV."""
 
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
 
 from knnexp.files import write_file
+from knnexp.tables.checking import BELOW_BAYES
 
 # Significant digits by the end of a column's name. The digits that are dropped mean nothing, and
 # differ between processors.
-DIGITS = {"_se": 6, "_exact": 8, "_chance": 2, "share": 8}
+DIGITS = {"_se": 6, "_exact": 8, "_chance": 2, BELOW_BAYES: 2, "share": 8}
 USUAL_DIGITS = 12
+# An interval's ends are rounded outwards, so that it still holds what is rounded to nearest.
+_OUTWARDS = {"_low": Context(8, ROUND_FLOOR), "_high": Context(8, ROUND_CEILING)}
+
+
+def is_interval_end(name: str, table: pd.DataFrame) -> bool:
+    return name.endswith(tuple(_OUTWARDS)) and f"{name.rpartition('_')[0]}_se" in table
+
+
+def digits_kept(name: str, table: pd.DataFrame) -> int:
+    if is_interval_end(name, table):
+        return 8
+    return next((digits for end, digits in DIGITS.items() if name.endswith(end)), USUAL_DIGITS)
 
 
 def rounded(table: pd.DataFrame) -> pd.DataFrame:
     """The table with the digits that its file keeps."""
     table = table.copy()
-    for name in table.select_dtypes("float"):
-        digits = next((v for end, v in DIGITS.items() if str(name).endswith(end)), USUAL_DIGITS)
-        table[name] = [float(f"{value:.{digits}g}") for value in table[name].tolist()]
+    for name in map(str, table.select_dtypes("float")):
+        values = table[name].tolist()
+        if is_interval_end(name, table):
+            outwards = _OUTWARDS[f"_{name.rpartition('_')[2]}"].create_decimal
+            table[name] = [float(outwards(f"{value:.{USUAL_DIGITS}g}")) for value in values]
+        else:
+            digits = digits_kept(name, table)
+            table[name] = [float(f"{value:.{digits}g}") for value in values]
     return table
 
 

@@ -7,12 +7,13 @@ target, and one more integral, over the distance, gives its moments.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import log_expit
 
-from knnexp.targets import BUMP_DECAY, TARGETS
+from knnexp.targets import BUMP_DECAY, TARGETS, cubic, linear
 from knnexp.theory.ball import ball
 from knnexp.theory.law import Law
 from knnexp.theory.neighbor import WEIGHTS, share_log_odds
@@ -62,13 +63,18 @@ def _first_coordinate_in_ball(target: Callable, d: int, log_odds: np.ndarray) ->
     return target(x1.reshape(-1, 1)).reshape(x1.shape), density
 
 
+# The targets whose law in a ball is worked out. Any other has no exact values.
+IN_BALL: dict[str, Callable[[int, np.ndarray], Nodes]] = {
+    "bump": _bump_in_ball,
+    "cubic": partial(_first_coordinate_in_ball, cubic),
+    "linear": partial(_first_coordinate_in_ball, linear),
+}
+
+
 def knn_prediction(target: str, d: int, n: float, k: int, noise: float = 0.0) -> Prediction:
     # With K = n there is no further neighbour, and the ball is the whole cube.
     log_odds = share_log_odds(n, k + 1) if k < n else np.full(len(WEIGHTS), np.inf)
-    if target == "bump":
-        values, weights = _bump_in_ball(d, log_odds)
-    else:
-        values, weights = _first_coordinate_in_ball(TARGETS[target], d, log_odds)
+    values, weights = IN_BALL[target](d, log_odds)
     weights = weights / weights.sum(axis=1, keepdims=True)
 
     # Moments of the mean of K noisy values in each ball...

@@ -62,7 +62,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"(a) The target f(x) = exp(−{BUMP_DECAY:g}‖x‖²) and {POINTS} uniform points without "
         "noise. 1-NN estimates f(0) = 1 by the value at the nearest point, here "
         f"{number(estimate, 2)}. Every sample errs on the same side, so the estimate is biased. "
-        "(b) The same points with a second coordinate. The nearest one (ringed) is "
-        f"{number(reach[0], 2)} away by x₁ alone and {number(reach[1], 2)} away in the plane, "
-        f"where the estimate is {number(bump(points)[nearest[1]], 2)}."
+        "(b) The same points with a second coordinate. The ringed point in the strip is the "
+        f"nearest by x₁ alone, {number(reach[0], 2)} away. The nearest in the plane is another, "
+        f"ringed on the circle: it is {number(reach[1], 2)} away, and its estimate is "
+        f"{number(bump(points)[nearest[1]], 2)}."
     )

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.parts import AT_THE_ORIGIN
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest, groups
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, listed, number
@@ -23,14 +24,26 @@ def _stack(axes: Axes, rows: pd.DataFrame) -> None:
     axes.stackplot(ks, parts, labels=["Noise²", "Variance", "Bias²"], colors=colors, linewidth=0)
 
 
+def _headline(canvas: Canvas, table: pd.DataFrame) -> None:
+    by_d = table.groupby("d")[["variance_exact", "bias2_exact"]]
+    gain, price = (by_d.last() - by_d.first()).to_numpy().T * [[-1], [1]]
+    rises = len(price) > 1 and (np.diff(price) > 0).all()
+    # A thousandth of the largest EPE is the least that the stacks can show.
+    canvas.headline(
+        "A larger K trades variance for bias" + (", at a price that rises with d" if rises else ""),
+        min(gain.min(), price.max()) > 1e-3 * table["epe_exact"].max() and price.min() > 0,
+        "The parts of the prediction error, against K",
+    )
+
+
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("A larger K trades variance for bias, at a price that rises with d")
     table = closest(tables["bias_variance_vs_k"], n=1000)
     table = table[table["d"].isin(sorted(set(table["d"]))[:MOST_PANELS])]
+    _headline(canvas, table)
     best_ks = []
     for d, rows in groups(table, "d", MOST_PANELS):
         axes = canvas.plot(
-            f"d = {count(d)}", x=AXIS_NAMES["K"], y="Squared error", width=11, letter=False
+            f"d = {count(d)}", x=AXIS_NAMES["K"], y=AT_THE_ORIGIN, width=11, letter=False
         )
         count_scale(axes, rows["K"])
         _stack(axes, rows)

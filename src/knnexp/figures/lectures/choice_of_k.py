@@ -5,17 +5,18 @@ from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+from knnexp.tables.spans import Span, exceeds
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     rows = closest(tables["choice_of_k"], d=2, n=500)
     best = rows.loc[[rows["error"].idxmin()]]
     k, bayes = best["K"].item(), rows["bayes_error_exact"].iloc[0]
-    is_between = rows["K"].min() < k < rows["K"].max()
+    least = Span.of(best.iloc[0], "error")
     canvas.headline(
-        "Too small a K and too large a K both do harm"
-        if is_between
-        else "Test and training error against K"
+        "Too small a K and too large a K both do harm",
+        all(exceeds(Span.of(rows.iloc[end], "error"), least) for end in (0, -1)),
+        "Test and training error against K",
     )
     axes = canvas.plot(x=AXIS_NAMES["K"], y="Error")
     count_scale(axes, rows["K"])

@@ -46,10 +46,15 @@ def _picture(canvas: Canvas, lengths: pd.DataFrame) -> str:
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("In high dimensions, a neighbourhood is not local")
     caption = _picture(canvas, tables["edge_lengths"])
     table = closest(tables["cube_edge"], n=10_000)
     table = table.assign(fraction=table["K"] / table["n"])
+    highest = table[table["d"] == table["d"].max()]
+    canvas.headline(
+        "In high dimensions, a neighbourhood is not local",
+        table["d"].max() >= 10 and highest[["edge", "edge_exact"]].min().min() > 0.5,
+        "The cube that holds a share of the points",
+    )
 
     axes = canvas.plot("Against the share", x="Share captured, K/n", y="Edge", width=16.5)
     for series, (d, rows) in enumerate(groups_near(table, "d", (1, 3, 10, 100))):
@@ -67,8 +72,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     example = example[example["d"].isin((2, 10, 30))]
     return (
         f"{caption} (b, c) The edge of the smallest cube at a corner of [0, 1]ᵈ that holds K of "
-        f"{fixed(table, 'n')} uniform points. It is close to the d-th root of K/n, which tends to "
-        f"1: for K/n = {number(example['fraction'].iloc[0])} that root is "
+        f"{fixed(table, 'n')} uniform points. For large K it is close to the d-th root of K/n, "
+        f"which tends to 1: for K/n = {number(example['fraction'].iloc[0])} that root is "
         f"{listed(number(edge, 2) for edge in example['edge'])} at d = {listed(example['d'])}. "
         f"{error_bars(table)} Lines are exact."
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
-from knnexp.figures.parts import draw_parts, leading_part
+from knnexp.figures.parts import AT_THE_ORIGIN, draw_parts, exact_parts, parts_headline
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed
 from knnexp.targets import cubic
@@ -13,20 +13,18 @@ from knnexp.targets import cubic
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     rows = closest(tables["epe_cubic"], K=1, n=1000)
     rule = f"{count(rows['K'].iloc[0])}-NN"
-    part, numbers = leading_part(rows)
-    canvas.headline(
-        f"On the cubic, the error of {rule} at d = {count(rows['d'].max())} is mostly {part}"
-    )
+    parts_headline(canvas, rows, "cubic", rule)
     axes = canvas.plot("f(x) = ½(x₁ + 1)³", x="x₁", y="f(x)", width=16)
     curve = np.linspace(-1, 1, 101)[:, None]
     axes.plot(curve, cubic(curve), color=marks.GREY)
     marks.query(axes, (0, cubic(np.zeros((1, 1)))[0]), "Truth f(0)")
-    axes = canvas.plot(fixed(rows, "n"), x=AXIS_NAMES["d"], y="Squared error", width=26)
+    axes = canvas.plot(fixed(rows, "n"), x=AXIS_NAMES["d"], y=AT_THE_ORIGIN, width=26)
     draw_parts(axes, rows)
     canvas.shared_legend = True
     return (
         "(a) A target that depends on x₁ alone, and has no peak at the origin. (b) The expected "
         f"prediction error (EPE) of {rule} there, from {fixed(rows, 'n')} uniform points of "
         "[−1, 1]ᵈ without noise. A far neighbour is as likely to lie above the truth as below it, "
-        f"so its errors largely cancel in the mean. {numbers} {error_bars(rows)} Lines are exact."
+        f"so its errors partly cancel in the mean. {exact_parts(rows)} {error_bars(rows)} Lines "
+        "are exact."
     )

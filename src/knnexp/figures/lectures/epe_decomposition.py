@@ -1,7 +1,9 @@
 """EPE, variance and bias² on the bump, against d."""
 
+import pandas as pd
+
 from knnexp.figures.canvas import Canvas, Studies, Tables
-from knnexp.figures.parts import draw_parts, leading_part
+from knnexp.figures.parts import AT_THE_ORIGIN, draw_parts, exact_parts, parts_headline
 from knnexp.figures.selection import closest, groups
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars
 from knnexp.targets import BUMP_DECAY
@@ -12,15 +14,13 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     rule = f"{count(table['K'].iloc[0])}-NN"
     shown = groups(table, "n", 3)
     for n, rows in shown:
-        axes = canvas.plot(f"n = {count(n)}", x=AXIS_NAMES["d"], y="Squared error", width=14.5)
+        axes = canvas.plot(f"n = {count(n)}", x=AXIS_NAMES["d"], y=AT_THE_ORIGIN, width=14.5)
         draw_parts(axes, rows)
     canvas.compare_panels()
-    part, numbers = leading_part(shown[0][1])
-    largest_d = count(shown[0][1]["d"].max())
-    canvas.headline(f"On the bump, the error of {rule} at d = {largest_d} is mostly {part}")
+    parts_headline(canvas, pd.concat(rows for _, rows in shown), "bump", rule)
     return (
         f"The expected prediction error (EPE) of {rule} at the origin is variance + bias². The "
         f"target is f(x) = exp(−{BUMP_DECAY:g}‖x‖²), without noise, on n uniform points of "
         "[−1, 1]ᵈ. Once the neighbours are far away, every estimate is near 0 where the truth is "
-        f"1. {numbers} {error_bars(table)} Lines are exact."
+        f"1. {exact_parts(shown[0][1])} {error_bars(table)} Lines are exact."
     )

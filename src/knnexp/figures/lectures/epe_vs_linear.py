@@ -17,15 +17,20 @@ PAIRS = {
 
 
 def _ratio(knn: pd.DataFrame, line: pd.DataFrame) -> pd.DataFrame:
-    """At the d and n that both studies have. The SE takes the two as independent."""
+    """At the d and n that both studies have. The interval takes the two as independent."""
     both = knn.merge(line, on=["d", "n"], suffixes=("", "_line"))
     ratio = both["epe"] / both["epe_line"]
-    relative = np.hypot(both["epe_se"] / both["epe"], both["epe_se_line"] / both["epe_line"])
-    return both[["d", "n"]].assign(ratio=ratio, ratio_se=ratio * relative)
+
+    def reach(own_end: str, other_end: str) -> pd.Series:
+        own, other = both[own_end] / both["epe"], both[f"{other_end}_line"] / both["epe_line"]
+        return np.exp(np.hypot(np.log(own), np.log(other)))
+
+    low, high = ratio / reach("epe_low", "epe_high"), ratio * reach("epe_high", "epe_low")
+    return both[["d", "n"]].assign(ratio=ratio, ratio_low=low, ratio_high=high)
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    errors = canvas.plot("The two methods", x=AXIS_NAMES["d"], y="EPE")
+    errors = canvas.plot("The two methods", x=AXIS_NAMES["d"], y="EPE at the origin")
     ratios, setups, shown = {}, {}, []
     for series, (target, (knn_study, line_study)) in enumerate(PAIRS.items()):
         knn = closest(tables[knn_study], K=1, n=500)
@@ -67,11 +72,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
             f"(a) {caption} (b) The ratio starts at {listed(starts)}. A single neighbour passes on "
             "its own noise in full, so its EPE is at least twice the noise's variance."
         )
-    wins = ratios and all((ratio["ratio"] > 1).all() for ratio in ratios.values())
     canvas.headline(
-        "A rigid model that is nearly right beats the neighbours"
-        if wins
-        else "Nearest neighbours against least squares"
+        "A rigid model that is nearly right beats the neighbours",
+        len(ratios) == len(PAIRS) and all((r["ratio_low"] > 1).all() for r in ratios.values()),
+        "Nearest neighbours against least squares",
     )
     canvas.shared_legend = True
     return f"{caption} {error_bars(everything)} Faint lines only join the points."

@@ -12,8 +12,10 @@ GUESSING = 0.5
 
 
 def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> str:
-    axes = canvas.plot("The bound goes vacuous", x=AXIS_NAMES[x], y="Bound on the error", log="y")
     rows = pd.concat([line for _, line in lines])
+    passes_one = rows["finite_sample_bound"].min() < 1 < rows["finite_sample_bound"].max()
+    title = "The bound goes vacuous" if passes_one and x == "d" else "The bound"
+    axes = canvas.plot(title, x=AXIS_NAMES[x], y="Bound on the error", log="y")
     count_scale(axes, rows[x])
     for series, (_, line) in enumerate(lines):
         marks.bound(axes, line["finite_sample_bound"], None, line[x], series)
@@ -35,24 +37,30 @@ def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> 
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("In high dimensions, no sample of a practical size is near the limit")
     table = closest(tables["error_vs_dimension"], K=1)
     x, other = ("n", "d") if table["d"].nunique() == 1 < table["n"].nunique() else ("d", "n")
     lines, first = groups(table, other, 4), table.iloc[0]
     rule = f"{count(first['K'])}-NN"
+    highest, limit = table[table["d"] == table["d"].max()], first["limit_error_exact"]
+    # Far from the limit is a quarter of the way to guessing.
+    is_far = (highest["error_low"] > limit + (GUESSING - limit) / 4).all()
+    canvas.headline(
+        "In high dimensions, no sample of a practical size is near the limit",
+        is_far and highest["n"].max() >= 10_000,
+        f"The error of {rule} on the ramp, beside its limit",
+    )
     axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES[x], y="Test error")
     count_scale(axes, table[x])
     for series, (value, rows) in enumerate(lines):
         marks.measured(axes, rows, x, "error", series, f"{other} = {count(value)}")
     marks.landmark(axes, GUESSING, "Guessing")
-    marks.limit(axes, first["limit_error_exact"], "Limit as n → ∞")
+    marks.limit(axes, limit, "Limit as n → ∞")
     marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")
     canvas.shared_legend = True
     caption = (
         f"Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. In "
         f"every dimension R* = {number(first['bayes_error_exact'])} and the limit as n → ∞ is "
-        f"{number(first['limit_error_exact'])}. {error_bars(table)} Faint lines only join the "
-        "points."
+        f"{number(limit)}. {error_bars(table)} Faint lines only join the points."
     )
     if "finite_sample_bound" in table and table["finite_sample_bound"].notna().all():
         return f"(a) {caption}{_bounds(canvas, lines, x)}"

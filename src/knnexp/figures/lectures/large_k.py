@@ -9,11 +9,16 @@ from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("With K large and K/n small, K-NN reaches the Bayes error")
     table, limits = tables["large_k"], tables["large_k_limits"]
     rows = closest(table, n=table["n"].max(), d=2)
     ramp, constant = (limits[limits["problem"] == name] for name in ("ramp", "constant"))
     bayes, simulated = ramp["bayes_error"].iloc[0], f"Simulated, {fixed(rows, 'n')}"
+    large = rows.query("K >= 100 and 100 * K <= n")
+    canvas.headline(
+        "With K large and K/n small, K-NN reaches the Bayes error",
+        len(large) and large["error_high"].iloc[-1] < 1.02 * bayes,
+        "The error of K-NN against K, beside its limit and the Bayes error",
+    )
 
     axes = canvas.plot("The error", x=AXIS_NAMES["K"], y="Test error", log="x")
     marks.measured(axes, rows, "K", "error", 0, simulated, line=False)
@@ -21,7 +26,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     marks.floor(axes, bayes, "Bayes error R*")
 
     axes = canvas.plot("What is left above R*", x=AXIS_NAMES["K"], y="Test error − R*", log="xy")
-    left, excess = ramp["limit_error"] - bayes, rows.assign(error=rows["error"] - bayes)
+    left = ramp["limit_error"] - bayes
+    excess = rows.assign(**{key: rows[key] - bayes for key in ("error", "error_low", "error_high")})
     lowest = left.min() / 3
     marks.measured(axes, excess[excess["error"] > lowest], "K", "error", 0, line=False)
     marks.limit(axes, left, None, ramp["K"], marks.color(0))

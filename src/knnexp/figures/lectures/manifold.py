@@ -13,6 +13,7 @@ from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import count, error_bars, fixed, number
 from knnexp.problems import roll_up, waves
+from knnexp.tables.spans import Span, exceeds
 
 POINTS, SEED, STRIPS = 200, 1, 40
 
@@ -54,12 +55,24 @@ def _sheet(canvas: Canvas) -> None:
             axes.plot(*own[:, :2].T, "o", mfc=fill, zorder=layer + 4.5, **dot)
 
 
+def _escapes(sheet: pd.DataFrame, full: pd.DataFrame) -> bool:
+    """Whether d leaves the error on the sheet within a tenth, and lifts that in the cube."""
+    ends = (table.iloc[end] for table in (sheet, full) for end in (0, -1))
+    first, last, first_in_cube, last_in_cube = (Span.of(row, "error") for row in ends)
+    pairs = [(first.times(1.1), last), (last_in_cube, last), (last_in_cube, first_in_cube)]
+    return sheet["d"].max() >= max(10, 2 * sheet["d"].min()) and all(exceeds(*p) for p in pairs)
+
+
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("The curse follows the data's own dimension, not the ambient one")
     _sheet(canvas)
     sheet = closest(tables["manifold"], K=1, n=2000)
     full = closest(tables["full_dimension"], K=sheet["K"].iloc[0], n=sheet["n"].iloc[0])
     same = fixed(sheet, "n", "K") == fixed(full, "n", "K")
+    canvas.headline(
+        "The curse follows the data's own dimension, not the ambient one",
+        same and _escapes(sheet, full),
+        "Points on a sheet, and points that fill the cube",
+    )
     errors = canvas.plot("Error", x="Ambient dimension d", y="Test error", width=16)
     distances = canvas.plot(
         "Distance", x="Ambient dimension d", y="Distance to the neighbour", log="y", width=16

@@ -43,11 +43,17 @@ def _squares(canvas: Canvas) -> None:
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("As n grows, the nearest neighbour closes in on the query")
     _squares(canvas)
     table = closest(tables["neighbor_convergence"], K=1)
     k = table["K"].iloc[0]
-    title = "Its distance falls to 0" if k == 1 else f"Distance to neighbour {count(k)}"
+    by_d = table.groupby("d")[["distance", "distance_exact"]]
+    falls = k == 1 and (by_d.last() < by_d.first()).all().all()
+    canvas.headline(
+        "As n grows, the nearest neighbour closes in on the query",
+        falls,
+        "The distance to a neighbour, against n",
+    )
+    title = "Its distance falls to 0" if falls else f"Distance to neighbour {count(k)}"
     axes = canvas.plot(title, x=AXIS_NAMES["n"], y="Mean distance", log="xy", width=24)
     for series, (d, rows) in enumerate(groups(table, "d", marks.MOST_SERIES)):
         marks.measured(axes, rows, "n", "distance", series, f"d = {count(d)}")

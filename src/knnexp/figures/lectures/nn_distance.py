@@ -8,10 +8,15 @@ from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, percent
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("As d grows, even the nearest neighbour is far away")
     table, radius = closest(tables["nn_distance"], K=1), studies["nn_distance"]["radius"]
     k = table["K"].iloc[0]
     neighbor = "nearest neighbour" if k == 1 else f"farthest of {count(k)} neighbours"
+    at_highest = table.loc[table["d"] == table["d"].max(), ["distance", "distance_exact"]]
+    canvas.headline(
+        "As d grows, even the nearest neighbour is far away",
+        k == 1 and table["d"].nunique() > 1 and at_highest.min().min() > radius,
+        f"The distance to the {neighbor}, against d",
+    )
     means = canvas.plot(f"The {neighbor}", x=AXIS_NAMES["d"], y="Mean distance")
     shares = canvas.plot(
         f"How often it is beyond {radius:g}", x=AXIS_NAMES["d"], y="Share of training sets"

@@ -10,7 +10,6 @@ from knnexp.figures.wording import count, counted, number
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("As d grows, random points are all about equally far apart")
     shown = [rows.iloc[0] for _, rows in groups(tables["pair_distances"], "d", 6)]
     top = 1.25 * max(histogram(row)[1].max() for row in shown)
     for row in shown:
@@ -33,6 +32,11 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         axes.set(xlim=(0, np.sqrt(row["d"])), ylim=(0, top))
     canvas.compare_panels()
     first, last = shown[0], shown[-1]
+    canvas.headline(
+        "As d grows, random points are all about equally far apart",
+        len(shown) > 1 and last["spread_exact"] < 0.1 * last["distance_exact"],
+        "The distance between two random points",
+    )
     ends = [
         f"at d = {count(row['d'])} the mean is {number(row['distance_exact'])} and the standard "
         f"deviation {number(row['spread_exact'], 2)}"

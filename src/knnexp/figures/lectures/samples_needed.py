@@ -23,22 +23,28 @@ def _crossing(n: np.ndarray, epe: np.ndarray, threshold: float) -> float:
 
 
 def _crossings(table: pd.DataFrame, threshold: float) -> pd.DataFrame:
-    """For each d: the simulated n, and the n of the curves 2 SE lower and higher."""
+    """For each d: the simulated n, and the n at the two ends of the intervals."""
     found = []
     for d, rows in table.groupby("d"):
-        n, epe, se = rows[["n", "epe", "epe_se"]].to_numpy(float).T
-        shifts = (0, -marks.STANDARD_ERRORS * se, marks.STANDARD_ERRORS * se)
-        found.append((d, *(_crossing(n, epe + shift, threshold) for shift in shifts)))
+        n, *curves = rows[["n", "epe", "epe_low", "epe_high"]].to_numpy(float).T
+        found.append((d, *(_crossing(n, epe, threshold) for epe in curves)))
     return pd.DataFrame(found, columns=["d", "n", "low", "high"]).dropna(subset="n")
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("The sample that 1-NN needs grows faster than exponentially with d")
     table, sizes = closest(tables["samples_needed"], K=1), tables["sample_sizes"]
     threshold, k = sizes["threshold"].iloc[0], table["K"].iloc[0]
+    growth = np.diff(np.log(sizes["n_exact"])) / np.diff(sizes["d"])
+    canvas.headline(
+        "The sample that 1-NN needs grows faster than exponentially with d",
+        k == 1 and (np.diff(growth[sizes["d"][1:] > NEAR_D]) > 0).all(),
+        "The prediction error against n, and the sample that 1-NN needs",
+    )
     goal = f"EPE ≤ {number(threshold)}"
 
-    axes = canvas.plot(f"EPE of {count(k)}-NN", x=AXIS_NAMES["n"], y="EPE", log="x", width=15.5)
+    axes = canvas.plot(
+        f"EPE of {count(k)}-NN", x=AXIS_NAMES["n"], y="EPE at the origin", log="x", width=15.5
+    )
     for series, (d, rows) in enumerate(groups(table, "d", 5)):
         marks.measured(axes, rows, "n", "epe", series, f"d = {count(d)}", size=0.7)
     marks.landmark(axes, threshold, "Goal")

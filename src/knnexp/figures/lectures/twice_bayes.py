@@ -39,6 +39,11 @@ def _limits(canvas: Canvas, table: pd.DataFrame) -> str:
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    canvas.headline("With endless data, 1-NN errs at most twice as often as the best rule")
     rows = closest(tables["twice_bayes"], K=1, d=2)
+    last = rows.iloc[-1]
+    canvas.headline(
+        "With endless data, 1-NN errs at most twice as often as the best rule",
+        last["K"] == 1 and last["error_high"] < 2 * last["bayes_error_exact"],
+        "The error of K-NN against n, and its limit",
+    )
     return f"{_against_n(canvas, rows)} {_limits(canvas, tables['vote_limits'])}"

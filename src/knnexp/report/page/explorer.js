@@ -71,7 +71,11 @@ function drawPanel(plot, panel, along, rows) {
     x: rows.map((row) => along.cells[row]),
     y: rows.map((row) => series.values[row]),
     text: rows.map((row) => `${series.label}: ${series.texts[row]}`),
-    error_y: { array: rows.map((row) => 2 * series.se[row]), width: 0 },
+    error_y: {
+      array: rows.map((row) => series.above[row]),
+      arrayminus: rows.map((row) => series.below[row]),
+      width: 0,
+    },
     mode: series.is_simulated ? "lines+markers" : "lines",
     line: { color: LOOKS[index].color, width: 1.5, dash: series.is_simulated ? "solid" : "dash" },
     marker: { symbol: LOOKS[index].symbol, size: 7 },

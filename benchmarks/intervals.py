@@ -1,0 +1,97 @@
+"""How often the 95% intervals hold the truth, over 400 seeds, and how wide they are beside t.
+
+The truth is the exact value where there is one, and else the mean over all the seeds.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from knnexp.simulations.runner import simulate
+from knnexp.studies.parsing import parse_study
+from knnexp.tables.pooling import tabulate
+
+ERROR = {"simulation": "knn_error", "n": [30, 100, 1000], "K": [1, 15]}
+TINY = {"n": 10, "K": [1, 5, 9]}
+ONE_QUERY = {"n": [10, 100], "K": [1, 5]}
+ORDINARY = {
+    "ramp": ERROR | {"problem": "ramp", "d": [1, 8], "train_error": True},
+    "waves": ERROR | {"problem": "waves", "d": [2, 8]},
+    "manifold": ERROR | {"problem": "manifold", "d": 5, "metric": "manhattan"},
+    "gaussians": ERROR | {"problem": "gaussians", "d": [1, 16], "n": [100, 1000]},
+    "constant, sampled": ERROR | {"problem": "constant", "labels": "sampled", "d": 2},
+    "nn_distance": ONE_QUERY | {"simulation": "nn_distance", "d": [1, 3, 5]},
+    "nn_distance, random": ONE_QUERY
+    | {"simulation": "nn_distance", "d": [1, 5], "query": "random"},
+    "epe": ONE_QUERY | {"simulation": "epe", "d": [1, 3]},
+    "epe, noisy cubic": ONE_QUERY
+    | {"simulation": "epe", "d": [1, 8], "target": "cubic", "noise": 1},
+    "epe, manhattan": ONE_QUERY | {"simulation": "epe", "d": [2, 3], "metric": "manhattan"},
+    "least squares": {
+        "simulation": "epe",
+        "estimator": "least_squares",
+        "d": [1, 3],
+        "n": 30,
+        "noise": 1,
+    },
+    "cube_edge": ONE_QUERY | {"simulation": "cube_edge", "d": [1, 20]},
+    "pair_distance": {"simulation": "pair_distance", "d": [1, 20]},
+}
+HARD = {
+    "separation 8": ERROR
+    | {"problem": "gaussians", "separation": 8, "d": [1, 16], "train_error": True},
+    "separation 10": ERROR | {"problem": "gaussians", "separation": 10, "d": 2},
+    "gaussians, n = 10": ERROR | TINY | {"problem": "gaussians", "d": 2, "train_error": True},
+    "waves, n = 10": ERROR | TINY | {"problem": "waves", "d": 2, "train_error": True},
+    "constant, sampled, n = 10": ERROR
+    | TINY
+    | {"problem": "constant", "labels": "sampled", "d": 2, "train_error": True},
+    "beyond near 0 or 1": {"simulation": "nn_distance", "d": [1, 2, 10, 14], "n": [30, 100]},
+    "epe in high d": {"simulation": "epe", "d": [7, 10, 20], "n": 100, "K": [1, 5]},
+    "epe in high d, manhattan": {
+        "simulation": "epe",
+        "d": [7, 10, 20],
+        "n": 100,
+        "K": [1, 5],
+        "metric": "manhattan",
+    },
+    "epe, 10 trials": ONE_QUERY | {"simulation": "epe", "d": [1, 3, 10], "trials": 10},
+    "epe, 10 trials, manhattan": ONE_QUERY
+    | {"simulation": "epe", "d": [2, 3, 10], "trials": 10, "metric": "manhattan"},
+    "nn_distance, 10 trials": ONE_QUERY
+    | {"simulation": "nn_distance", "d": [1, 20], "query": "random", "trials": 10},
+    "pair_distance, 10 trials": {"simulation": "pair_distance", "d": [1, 20], "trials": 10},
+}
+
+
+def coverage(study, columns) -> pd.DataFrame:
+    """A row for each cell and quantity."""
+    cells, table = tabulate(study, columns)
+    axes, rows = list(study.axes[:-1]), []
+    for (place, seeds), (_, pooled) in zip(cells.groupby(axes), table.iterrows(), strict=True):
+        for name in (key.removesuffix("_se") for key in cells if key.endswith("_se")):
+            exact = pooled.get(f"{name}_exact", np.nan)
+            truth = pooled[name] if np.isnan(exact) else exact
+            low, high, slack = seeds[f"{name}_low"], seeds[f"{name}_high"], 1e-8 * abs(truth)
+            by_t = 2 * stats.t.ppf(0.975, study.trials - 1) * seeds[f"{name}_se"].mean()
+            covered = np.mean((low - slack <= truth) & (truth <= high + slack))
+            width = (high - low).mean() / by_t if by_t > slack else np.nan
+            rows.append((tuple(map(int, place)), name, covered, width))
+    return pd.DataFrame(rows, columns=["cell", "quantity", "covered", "width"])
+
+
+def main(first_seed: int) -> None:
+    for kind, studies in (("Ordinary", ORDINARY), ("Hard", HARD)):
+        print(f"\n| {kind} cells | Intervals | Mean coverage | Least | Median width over t's |")
+        print("|---|--:|--:|--:|--:|")
+        for name, settings in studies.items():
+            study = parse_study(settings | {"seed": range(first_seed, first_seed + 400)})
+            found = coverage(study, simulate(study))
+            shares = f"{found.covered.mean():.1%} | {found.covered.min():.1%}"
+            print(f"| {name} | {len(found)} | {shares} | {found.width.median():.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
