@@ -46,7 +46,7 @@ CASES = {
     "epe_decomposition": (
         "mostly bias",
         {"d": [1, 9], "trials": 50},
-        [{"d": 2, "n": [5, 1000], "trials": 1}],
+        [{"d": 1, "n": [2, 1000]}],
     ),
 }
 

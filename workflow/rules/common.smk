@@ -3,6 +3,9 @@
 import re
 import sys
 
+# Snakemake looks for modules beside the Snakefile first, where a stray statistics.py would be run.
+sys.path[:] = [folder for folder in sys.path if folder != str(workflow.basedir)]
+
 from knnexp.errors import KnnexpError
 from knnexp.lectures.syllabus import THEORY_TABLES
 from knnexp.pipeline.plan import Plan

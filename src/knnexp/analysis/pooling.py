@@ -12,7 +12,6 @@ from knnexp.simulations.intervals import (
     around,
     columns_of,
     of_share,
-    ratio,
     skew_of_size,
 )
 from knnexp.simulations.storage import Columns
@@ -27,8 +26,8 @@ def _estimate(error: np.ndarray, se: np.ndarray, rows: np.ndarray, classes: int)
     if not classes:
         return around(error, se, rows, skew_of_size(se * np.sqrt(rows), error)).within(0, np.inf)
     # As many independent rows as would give this SE.
-    worth = ratio(error * (1 - error), se**2)
-    return of_share(error, se, np.where(worth > 0, np.minimum(worth, rows), rows))
+    worth = np.maximum(error * (1 - error), 1 / rows) / se**2
+    return of_share(error, se, np.minimum(worth, rows))
 
 
 def _pool(splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]) -> pd.DataFrame:
