@@ -1,5 +1,5 @@
 # config -> results/jobs -> results/cells -> results/tables -> figures, claims and report.
-# Logs, benchmarks and seals mirror the rules: results/logs/RULE/NAME.log, and so on.
+# A job is `due` when its seal does not match its recipe or its files: see docs/architecture.md.
 
 from snakemake.utils import min_version
 
@@ -13,13 +13,16 @@ if str(config.get("lectures")).lower() not in ("false", "no", "off", "0"):
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/cluster.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/datasets.smk"
-include: "workflow/rules/lectures.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/manifest.smk"
+
+
+if plan.config.lectures:
+
+    include: "workflow/rules/lectures.smk"
 
 
 rule all:
@@ -38,8 +41,17 @@ rule faces:
 
 rule tables:
     input:
-        for_each("<results>/checks/{name}.json", plan.studies),
+        for_each(results.check, plan.studies),
         lecture_tables,
 
 
-include: "workflow/rules/safety.smk"
+onstart:
+    supervisor.start()
+
+
+onsuccess:
+    supervisor.finish()
+
+
+onerror:
+    supervisor.fail(log)

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from knnexp.simulations.runner import simulate
-from knnexp.studies.parsing import parse_study
-from knnexp.tables.pooling import tabulate
+from knnexp.grid.pooling import tabulate
+from knnexp.grid.runner import simulate
+from knnexp.simulations.registry import parse_study
 
 ERROR = {"simulation": "knn_error", "n": [30, 100, 1000], "K": [1, 15]}
 TINY = {"n": 10, "K": [1, 5, 9]}
@@ -69,7 +69,7 @@ HARD = {
 def coverage(study, columns) -> pd.DataFrame:
     """A row for each cell and quantity."""
     cells, table = tabulate(study, columns)
-    axes, rows = list(study.axes[:-1]), []
+    axes, rows = list(study.axes()), []
     for (place, seeds), (_, pooled) in zip(cells.groupby(axes), table.iterrows(), strict=True):
         for name in (key.removesuffix("_se") for key in cells if key.endswith("_se")):
             exact = pooled.get(f"{name}_exact", np.nan)

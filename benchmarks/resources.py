@@ -1,4 +1,4 @@
-"""Hold the estimates of knnexp.pipeline.resources against measured peaks and times.
+"""Hold the estimates of knnexp.grid.cost against measured peaks and times.
 
 python benchmarks/resources.py [WORD]   measures the cases whose description has WORD in it
 
@@ -15,8 +15,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
-from knnexp.pipeline import resources
-from knnexp.studies.parsing import parse_study
+from knnexp.grid import cost
+from knnexp.simulations.registry import parse_study
 
 KS = [1, 3, 5, 9, 15, 31, 51, 99]
 
@@ -72,19 +72,21 @@ DATA = [
 
 
 def simulate(settings, threads, folder):
-    from knnexp.simulations import runner, storage
+    from knnexp.grid import job_files, runner
 
-    with patch.object(runner, "cpu_count", lambda: threads):
-        storage.write_columns(folder / "job.json", runner.simulate(parse_study(settings), threads))
+    with patch("knnexp.basics.threads.cpu_count", lambda: threads):
+        job_files.write_columns(
+            folder / "job.json", runner.simulate(parse_study(settings), threads)
+        )
 
 
 def tabulate(settings, _threads, folder):
-    from knnexp.simulations.storage import read_columns
-    from knnexp.tables import checking, pooling, storage
+    from knnexp.grid import checking, csv_files, pooling
+    from knnexp.grid.job_files import read_columns
 
     tables = pooling.tabulate(parse_study(settings), read_columns([folder / "job.json"]))
     for table in tables:
-        storage.write_table(folder / "table.csv", table)
+        csv_files.write_table(folder / "table.csv", table)
     checking.check_file(folder / "table.csv")
 
 
@@ -102,24 +104,24 @@ def make_data(file, rows, columns):
 
 
 def read(settings, _threads, folder):
-    from knnexp.analysis.reading import read_data
-    from knnexp.data.records import save_data
 
-    save_data(read_data(parse_study(settings)), folder / "arrays.npz")
+    from knnexp.datasets.records import save_data
+
+    save_data(parse_study(settings).read(), folder / "arrays.npz")
 
 
 def describe(settings, threads, folder):
-    from knnexp.analysis import description
-    from knnexp.data.records import open_data
+    from knnexp.datasets import description
+    from knnexp.datasets.records import open_data
 
     description.describe(parse_study(settings), open_data(folder / "arrays.npz"), threads)
 
 
 def score(settings, threads, folder):
-    from knnexp.analysis import scoring
-    from knnexp.data.records import open_data
+    from knnexp.datasets import scoring
+    from knnexp.datasets.records import open_data
 
-    with patch.object(scoring, "cpu_count", lambda: threads):
+    with patch("knnexp.basics.threads.cpu_count", lambda: threads):
         scoring.score(parse_study(settings), open_data(folder / "arrays.npz"), threads)
 
 
@@ -134,11 +136,11 @@ def in_fresh_process(step, *arguments):
         return pool.submit(_usage, step, *arguments).result()
 
 
-def hold(step, estimate, settings, folder):
+def hold(step, rule, settings, folder):
     """Print a row, and say whether the job stayed within what it asked for."""
-    work = estimate(parse_study(settings))
+    work = parse_study(settings).work(rule)
     seconds, megabytes = in_fresh_process(step, settings, work.threads, folder)
-    megabytes += resources.SNAKEMAKE_MB
+    megabytes += cost.SNAKEMAKE_MB
     asked, minutes = work.mem_mb(work.threads), work.minutes(work.threads)
     print(
         f"{work.threads:7} {asked:8} {megabytes:7.0f} {asked / megabytes:5.2f} {minutes:7} "
@@ -156,20 +158,20 @@ def cases(folder, word):
     """The steps that are measured, each after what it needs has been made."""
     for settings in SIMULATIONS:
         if word in f"simulate {settings}":
-            yield simulate, resources.work, settings
+            yield simulate, "simulate_cells", settings
     for settings in GRIDS:
         if word in f"tabulate {settings}":
-            yield simulate, resources.work, settings
-            yield tabulate, resources.table_work, settings
+            yield simulate, "simulate_cells", settings
+            yield tabulate, "tabulate_study", settings
     for kind, rows, columns in DATA:
         if word in f"dataset {kind}":
             file = folder / f"{rows}x{columns}.{kind}"
             in_fresh_process(make_data, file, rows, columns)
             settings = {"simulation": "dataset", "data": str(file), "d": [10, "all"]}
             settings |= {} if kind == "npz" else {"label": "y"}
-            yield read, resources.reading_work, settings
-            yield describe, resources.description_work, settings
-            yield score, resources.work, settings
+            yield read, "read_dataset", settings
+            yield describe, "describe_dataset", settings
+            yield score, "score_dataset", settings
 
 
 def main(word=""):
@@ -180,7 +182,9 @@ def main(word=""):
         if word in "cold":
             os.environ["NUMBA_CACHE_DIR"] = name
             print("With every kernel still to compile:")
-            within.append(hold(simulate, resources.work, error(d=[2, 8, 64], n=1e4, K=301), folder))
+            within.append(
+                hold(simulate, "simulate_cells", error(d=[2, 8, 64], n=1e4, K=301), folder)
+            )
     sys.exit(0 if all(within) else "A job needed more than it asked for.")
 
 

@@ -6,9 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from workflow_run import run_study, timed
-
-from knnexp.cli.workflow import snakemake_command
+from workflow_run import run_study, snakemake_command, timed
 
 RAMP = {"simulation": "knn_error", "problem": "ramp", "trials": 2, "test_points": 2000}
 SIZES = [

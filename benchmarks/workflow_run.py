@@ -3,10 +3,15 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
-from knnexp.cli.workflow import snakemake_command
+from knnexp.cli.launch import snakemake_arguments
+
+
+def snakemake_command(configs: list[str], cores: str | None, others: list[str]) -> list[str]:
+    return [sys.executable, "-m", "snakemake", *snakemake_arguments(configs, cores, others)]
 
 
 def timed(command: list[str], folder: Path) -> tuple[float, float]:

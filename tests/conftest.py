@@ -1,6 +1,8 @@
 """A scratch project folder in which the real `snakemake` runs."""
 
+import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -66,3 +68,17 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy of the package to edit, and the environment that runs it."""
+    package = shutil.copytree(ROOT / "src" / "knnexp", tmp_path / "src" / "knnexp")
+    return package, os.environ | {"PYTHONPATH": str(package.parent)}
+
+
+def pytest_collection_modifyitems(items):
+    """Whatever starts Snakemake is slow."""
+    for item in items:
+        if {"project", "original", "finished", "lectures"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)

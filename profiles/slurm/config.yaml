@@ -18,6 +18,8 @@ resources: {local_slots: 4}
 set-resource-scopes: {local_slots: local}
 
 default-resources:
+  mem_mb: 500  # For the steps that estimate nothing themselves.
+  runtime: 10
   local_slots: 1
   # The plugin would override sbatch's own variables with its guesses.
   slurm_account: "?repr(os.environ.get('SBATCH_ACCOUNT', ''))"

@@ -7,7 +7,7 @@ from typing import Any
 _HOMES = {
     "KNNClassifier": "knnexp.estimators",
     "KNNRegressor": "knnexp.estimators",
-    "KnnexpError": "knnexp.errors",
+    "KnnexpError": "knnexp.basics.errors",
     "nearest_neighbors": "knnexp.search",
     "run_study": "knnexp.notebook",
 }

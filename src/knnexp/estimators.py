@@ -12,11 +12,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from knnexp.data.geometry import without_own_row
-from knnexp.errors import KnnexpError
-from knnexp.search import nearest_neighbors
-from knnexp.threads import threads_for
-from knnexp.voting import vote
+from knnexp.basics.errors import KnnexpError
+from knnexp.basics.threads import threads_for
+from knnexp.estimation.knn import KNN
+from knnexp.search.api import nearest_neighbors, without_own_row
+from knnexp.search.metrics import as_metric
 
 _FLOATS = [np.float64, np.float32]
 
@@ -54,8 +54,7 @@ class _Neighbors(BaseEstimator):
         """Keep a copy of the training rows, and return the checked y."""
         _check_count(self.n_neighbors)
         points, targets = validate_data(self, X, y, dtype=_FLOATS, order="C", copy=True, **checks)
-        # The search knows its metrics, and a wrong one should fail here and not at predict.
-        nearest_neighbors(points[:1], points[:1], 1, self.metric, threads=1)
+        as_metric(self.metric)  # A wrong one should fail here, and not at predict.
         self.points_ = points
         self.n_samples_fit_ = len(points)
         return targets
@@ -118,7 +117,7 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
 
     def predict(self, X: ArrayLike | None) -> np.ndarray:
         _, indices = self._search(X)
-        return self.classes_[vote(self.codes_[indices], [self.n_neighbors])[:, 0]]
+        return self.classes_[KNN.winners(self.codes_[indices], [self.n_neighbors])[0]]
 
     @_as_our_errors()
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -136,7 +135,7 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
         np.add.at(shares, (queries[:, None], codes), 1)
         shares /= self.n_neighbors
         tied = (shares == shares.max(axis=1, keepdims=True)).sum(axis=1) > 1
-        winners = queries[tied], vote(codes[tied], [self.n_neighbors])[:, 0]
+        winners = queries[tied], KNN.winners(codes[tied], [self.n_neighbors])[0]
         shares[winners] = np.nextafter(shares[winners], 1)
         return shares
 
@@ -154,7 +153,9 @@ class KNNRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
 
     def predict(self, X: ArrayLike | None) -> np.ndarray:
         _, indices = self._search(X)
-        return self.targets_[indices].mean(axis=1)
+        columns = self.targets_.reshape(self.n_samples_fit_, -1).T
+        means = [KNN.averages(column[indices], [self.n_neighbors])[0] for column in columns]
+        return np.stack(means, axis=1).reshape(len(indices), *self.targets_.shape[1:])
 
     @_as_our_errors()
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -4,19 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from knnexp.analysis.pooling import tabulate_scores
-from knnexp.analysis.reading import read_data
-from knnexp.analysis.scoring import score
-from knnexp.analysis.sizes import sizes_of
-from knnexp.pipeline.resources import require_fit
-from knnexp.simulations.dataset import Dataset
-from knnexp.simulations.runner import simulate
-from knnexp.simulations.synthetic import SyntheticStudy
-from knnexp.studies.parsing import parse_study
-from knnexp.studies.user_code import running
-from knnexp.tables.checking import check_rows
-from knnexp.tables.pooling import tabulate
-from knnexp.tables.storage import rounded
+from knnexp.grid.checking import check_rows
+from knnexp.grid.csv_files import rounded
+from knnexp.grid.own_code import running
+from knnexp.simulations.registry import parse_study
 
 
 def run_study(
@@ -31,11 +22,7 @@ def run_study(
     study = parse_study((settings or {}) | keys)
     with running(study.own_code()):
         study.try_out()
-        require_fit(study)
-        if isinstance(study, Dataset):
-            data = read_data(study)
-            return rounded(tabulate_scores(score(study, data, threads), sizes_of(study, data))[1])
-        assert isinstance(study, SyntheticStudy)
-        _, table = tabulate(study, simulate(study, threads))
+        study.work().require_fit()
+        table = study.table(threads)
     check_rows(table.to_dict("records")).require("this study")
     return rounded(table)

@@ -40,11 +40,6 @@ def centered_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
     return _uniform(rng, shape, -1)
 
 
-def diagonal(d: np.ndarray, metric: str) -> np.ndarray:
-    """The longest distance in [0, 1]^d."""
-    return d ** {"euclidean": 0.5, "manhattan": 1, "chebyshev": 0}[metric]
-
-
 def logistic(z: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -z))
 

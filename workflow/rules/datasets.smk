@@ -1,79 +1,80 @@
 # A data set is read once, then scored and described. Its cells and table land where any study's do.
 
 
-wildcard_constraints:
-    dataset=any_of(plan.datasets),
-
-
+# First, and here unless a file is large: a bad one shows at once, and nodes are often offline.
 rule read_dataset:
+    input:
+        due=supervisor.due("read_dataset"),
     output:
-        data="<results>/jobs/{dataset}/data/arrays.npz",
-        seal="<results>/.seals/read_dataset/{dataset}",
+        data=results.arrays("{study}"),
+        seal=results.seal("read_dataset", "{study}"),
     log:
-        "<results>/logs/read_dataset/{dataset}.log",
+        results.log("read_dataset", "{study}"),
     benchmark:
-        "<results>/benchmarks/read_dataset/{dataset}.tsv"
-    # First, and here unless a file is large: a bad one shows at once, and nodes are often offline.
+        results.benchmark("read_dataset", "{study}")
+    wildcard_constraints:
+        study=any_of(plan.studies_with("read_dataset")),
     priority: 10
-    localrule: all_light(reading_work, plan.datasets)
+    localrule: needs("read_dataset").is_local()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=memory_of(of_study(reading_work)),
-        runtime=minutes_of(of_study(reading_work)),
+        **needs("read_dataset").resources(),
     params:
-        recipe=lambda wildcards: plan.data_recipe(wildcards.dataset, "knnexp.analysis.reading"),
+        recipe=supervisor.recipe("read_dataset"),
     script:
         "../scripts/read_dataset.py"
 
 
 rule score_dataset:
     input:
-        data=rules.read_dataset.output.data,
+        data=results.arrays("{study}"),
+        due=supervisor.due("score_dataset"),
     output:
-        statistics="<results>/jobs/{dataset}/{job}.json",
-        seal="<results>/.seals/score_dataset/{dataset}/{job}",
+        statistics=results.statistics("{study}", "{job}"),
+        seal=results.seal("score_dataset", "{study}", "{job}"),
     log:
-        "<results>/logs/score_dataset/{dataset}/{job}.log",
+        results.log("score_dataset", "{study}", "{job}"),
     benchmark:
-        "<results>/benchmarks/score_dataset/{dataset}/{job}.tsv"
+        results.benchmark("score_dataset", "{study}", "{job}")
+    wildcard_constraints:
+        study=any_of(plan.studies_with("score_dataset")),
     group:
-        job_group
+        needs("score_dataset").group
     conda:
         "../envs/knnexp.yaml"
-    threads: job_threads
+    threads: needs("score_dataset").threads
     resources:
-        mem_mb=memory_of(job_work),
-        runtime=minutes_of(job_work),
-        lanes=job_lanes,
+        **needs("score_dataset").resources(),
+        lanes=needs("score_dataset").lanes,
     params:
-        recipe=lambda wildcards: plan.recipe(wildcards.dataset, wildcards.job),
+        recipe=supervisor.recipe("score_dataset"),
     script:
         "../scripts/score_dataset.py"
 
 
 rule describe_dataset:
     input:
-        data=rules.read_dataset.output.data,
+        data=results.arrays("{study}"),
+        due=supervisor.due("describe_dataset"),
     output:
-        facts="<results>/jobs/{dataset}/data/facts.json",
-        spectrum="<results>/tables/{dataset}/spectrum.csv",
-        distances="<results>/tables/{dataset}/distances.csv",
-        seal="<results>/.seals/describe_dataset/{dataset}",
+        facts=results.facts("{study}"),
+        spectrum=results.table("{study}/spectrum"),
+        distances=results.table("{study}/distances"),
+        seal=results.seal("describe_dataset", "{study}"),
     log:
-        "<results>/logs/describe_dataset/{dataset}.log",
+        results.log("describe_dataset", "{study}"),
     benchmark:
-        "<results>/benchmarks/describe_dataset/{dataset}.tsv"
-    localrule: all_light(description_work, plan.datasets)
+        results.benchmark("describe_dataset", "{study}")
+    wildcard_constraints:
+        study=any_of(plan.studies_with("describe_dataset")),
+    localrule: needs("describe_dataset").is_local()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=memory_of(of_study(description_work)),
-        runtime=minutes_of(of_study(description_work)),
+        **needs("describe_dataset").resources(),
     params:
-        recipe=lambda wildcards: plan.data_recipe(
-            wildcards.dataset, "knnexp.analysis.description", "scale", "metric", "folds"
-        ),
+        recipe=supervisor.recipe("describe_dataset"),
     script:
         "../scripts/describe_dataset.py"
 
@@ -81,46 +82,48 @@ rule describe_dataset:
 rule tabulate_dataset:
     input:
         statistics=job_files,
-        facts=rules.describe_dataset.output.facts,
+        facts=results.facts("{study}"),
+        due=supervisor.due("tabulate_dataset"),
     output:
-        cells="<results>/cells/{dataset}.csv",
-        table="<results>/tables/{dataset}.csv",
-        profile="<results>/tables/{dataset}/profile.csv",
-        findings="<results>/tables/{dataset}/findings.txt",
-        seal="<results>/.seals/tabulate_dataset/{dataset}",
+        cells=results.cells("{study}"),
+        table=results.table("{study}"),
+        profile=results.table("{study}/profile"),
+        findings=results.findings("{study}"),
+        seal=results.seal("tabulate_dataset", "{study}"),
     log:
-        "<results>/logs/tabulate_dataset/{dataset}.log",
+        results.log("tabulate_dataset", "{study}"),
     benchmark:
-        "<results>/benchmarks/tabulate_dataset/{dataset}.tsv"
-    localrule: all_light(table_work, plan.datasets)
+        results.benchmark("tabulate_dataset", "{study}")
+    wildcard_constraints:
+        study=any_of(plan.studies_with("tabulate_dataset")),
+    localrule: needs("tabulate_dataset").is_local()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=memory_of(of_study(table_work)),
-        runtime=minutes_of(of_study(table_work)),
+        **needs("tabulate_dataset").resources(),
     params:
-        recipe=table_recipe("knnexp.analysis.pooling", "knnexp.analysis.findings"),
+        recipe=supervisor.recipe("tabulate_dataset"),
     script:
         "../scripts/tabulate_dataset.py"
 
 
 rule rebuild_images:
     input:
-        data=rules.read_dataset.output.data,
+        data=results.arrays("{study}"),
+        due=supervisor.due("rebuild_images"),
     output:
-        table="<results>/tables/{dataset}/rebuilt.csv",
-        seal="<results>/.seals/rebuild_images/{dataset}",
+        table=results.table("{study}/rebuilt"),
+        seal=results.seal("rebuild_images", "{study}"),
     log:
-        "<results>/logs/rebuild_images/{dataset}.log",
+        results.log("rebuild_images", "{study}"),
     benchmark:
-        "<results>/benchmarks/rebuild_images/{dataset}.tsv"
+        results.benchmark("rebuild_images", "{study}")
+    wildcard_constraints:
+        study=any_of(plan.studies_with("read_dataset")),
     localrule: True
     conda:
         "../envs/knnexp.yaml"
-    resources:
-        mem_mb=500,
-        runtime=10,
     params:
-        recipe=lambda wildcards: plan.data_recipe(wildcards.dataset, "knnexp.analysis.description"),
+        recipe=supervisor.recipe("rebuild_images"),
     script:
         "../scripts/rebuild_images.py"

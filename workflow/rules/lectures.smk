@@ -1,80 +1,64 @@
 # The lectures' own tables: from theory alone, the claims, and the versions for reading.
 
 
-# Without the lectures, a study may take the name of one of these tables.
-ruleorder: tabulate_study > tabulate_dataset > tabulate_theory > judge_claims
-
-
 rule tabulate_theory:
+    input:
+        due=supervisor.due("tabulate_theory"),
     output:
-        **{table: f"<results>/tables/{table}.csv" for table in THEORY_TABLES},
-        seal="<results>/.seals/tabulate_theory",
+        **{table: results.table(table) for table in THEORY_TABLES},
+        seal=results.seal("tabulate_theory"),
     log:
-        "<results>/logs/tabulate_theory.log",
+        results.log("tabulate_theory"),
     benchmark:
-        "<results>/benchmarks/tabulate_theory.tsv"
+        results.benchmark("tabulate_theory")
     localrule: True
     conda:
         "../envs/knnexp.yaml"
-    resources:
-        mem_mb=500,
-        runtime=10,
     params:
-        recipe=lambda wildcards: {
-            "epe_threshold": plan.config.epe_threshold,
-            "code": code_digest("knnexp.lectures.theory_tables", "knnexp.tables.storage"),
-        },
+        recipe=supervisor.recipe("tabulate_theory"),
     script:
         "../scripts/tabulate_theory.py"
 
 
 rule judge_claims:
     input:
-        tables=lambda wildcards: expand("<results>/tables/{table}.csv", table=evidence()),
-        checks=for_each("<results>/checks/{name}.json", plan.lecture_studies),
+        tables=lambda wildcards: [*map(results.table, supervisor.recipes.judge_claims()["tables"])],
+        checks=for_each(results.check, plan.lecture_studies),
+        due=supervisor.due("judge_claims"),
     output:
-        table="<results>/tables/claims.csv",
-        seal="<results>/.seals/judge_claims",
+        table=results.table("claims"),
+        seal=results.seal("judge_claims"),
     log:
-        "<results>/logs/judge_claims.log",
+        results.log("judge_claims"),
     benchmark:
-        "<results>/benchmarks/judge_claims.tsv"
+        results.benchmark("judge_claims")
     localrule: True
     conda:
         "../envs/knnexp.yaml"
-    resources:
-        mem_mb=500,
-        runtime=10,
     params:
-        recipe=lambda wildcards: {
-            "tables": evidence(),
-            "studies": [plan.recipe(name) for name in wanted(plan.lecture_studies)],
-            "code": code_digest("knnexp.lectures.claims", "knnexp.tables.storage"),
-        },
+        recipe=supervisor.recipe("judge_claims"),
     script:
         "../scripts/judge_claims.py"
 
 
 rule typeset_table:
     input:
-        table="<results>/tables/{table}.csv",
+        table=results.table("{table}"),
+        due=supervisor.due("typeset_table"),
     output:
-        markdown="<results>/tables/{table}.md",
-        latex="<results>/tables/{table}.tex",
-        seal="<results>/.seals/typeset_table/{table}",
+        markdown=results.table("{table}", "md"),
+        latex=results.table("{table}", "tex"),
+        seal=results.seal("typeset_table", "{table}"),
     log:
-        "<results>/logs/typeset_table/{table}.log",
+        results.log("typeset_table", "{table}"),
     benchmark:
-        "<results>/benchmarks/typeset_table/{table}.tsv"
+        results.benchmark("typeset_table", "{table}")
     wildcard_constraints:
         table=any_of(plan.reading_tables),
     localrule: True
     conda:
         "../envs/knnexp.yaml"
-    resources:
-        mem_mb=500,
-        runtime=10,
     params:
-        recipe=lambda wildcards: {"code": code_digest("knnexp.lectures.reading_tables")},
+        recipe=supervisor.recipe("typeset_table"),
     script:
         "../scripts/typeset_table.py"

@@ -1,26 +1,22 @@
 # The record of a whole run. `knnexp verify` reruns it.
 
-from knnexp.proof.contents import manifest_recipe, recorded_files
-
 
 rule write_manifest:
     input:
-        files=lambda wildcards: expand("<results>/{file}", file=recorded_files(plan, wanted)),
-        checks=for_each("<results>/checks/{name}.json", plan.studies),
+        files=files_in(supervisor.recipes.write_manifest),
+        checks=for_each(results.check, plan.studies),
+        due=supervisor.due("write_manifest"),
     output:
-        manifest="<results>/manifest.json",
-        seal="<results>/.seals/write_manifest",
+        manifest=results.manifest(),
+        seal=results.seal("write_manifest"),
     log:
-        "<results>/logs/write_manifest.log",
+        results.log("write_manifest"),
     benchmark:
-        "<results>/benchmarks/write_manifest.tsv"
+        results.benchmark("write_manifest")
     localrule: True
     conda:
         "../envs/knnexp.yaml"
-    resources:
-        mem_mb=500,
-        runtime=10,
     params:
-        recipe=lambda wildcards: manifest_recipe(plan, wanted),
+        recipe=supervisor.recipe("write_manifest"),
     script:
         "../scripts/write_manifest.py"

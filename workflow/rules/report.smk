@@ -1,27 +1,21 @@
 # One page that holds the whole run.
 
-from knnexp.report.contents import report_contents, report_inputs
-
 
 rule write_report:
     input:
-        lambda wildcards: expand(
-            "<results>/{file}", file=report_inputs(report_contents(plan, wanted))
-        ),
+        files=files_in(supervisor.recipes.write_report),
+        due=supervisor.due("write_report"),
     output:
-        page="<results>/report.html",
-        seal="<results>/.seals/write_report",
+        page=results.report(),
+        seal=results.seal("write_report"),
     log:
-        "<results>/logs/write_report.log",
+        results.log("write_report"),
     benchmark:
-        "<results>/benchmarks/write_report.tsv"
+        results.benchmark("write_report")
     localrule: True
     conda:
         "../envs/knnexp.yaml"
-    resources:
-        mem_mb=500,
-        runtime=10,
     params:
-        recipe=lambda wildcards: report_contents(plan, wanted),
+        recipe=supervisor.recipe("write_report"),
     script:
         "../scripts/write_report.py"

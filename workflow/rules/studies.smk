@@ -1,30 +1,28 @@
 # A study's jobs are simulated, pooled into its cells and its table, and held against theory.
 
 
-wildcard_constraints:
-    study=any_of(name for name in plan.studies if name not in plan.datasets),
-    job=r"\w+",
-
-
 rule simulate_cells:
+    input:
+        due=supervisor.due("simulate_cells"),
     output:
-        statistics="<results>/jobs/{study}/{job}.json",
-        seal="<results>/.seals/simulate_cells/{study}/{job}",
+        statistics=results.statistics("{study}", "{job}"),
+        seal=results.seal("simulate_cells", "{study}", "{job}"),
     log:
-        "<results>/logs/simulate_cells/{study}/{job}.log",
+        results.log("simulate_cells", "{study}", "{job}"),
     benchmark:
-        "<results>/benchmarks/simulate_cells/{study}/{job}.tsv"
+        results.benchmark("simulate_cells", "{study}", "{job}")
+    wildcard_constraints:
+        study=any_of(plan.studies_with("simulate_cells")),
     group:
-        job_group
+        needs("simulate_cells").group
     conda:
         "../envs/knnexp.yaml"
-    threads: job_threads
+    threads: needs("simulate_cells").threads
     resources:
-        mem_mb=memory_of(job_work),
-        runtime=minutes_of(job_work),
-        lanes=job_lanes,
+        **needs("simulate_cells").resources(),
+        lanes=needs("simulate_cells").lanes,
     params:
-        recipe=lambda wildcards: plan.recipe(wildcards.study, wildcards.job),
+        recipe=supervisor.recipe("simulate_cells"),
     script:
         "../scripts/simulate_cells.py"
 
@@ -32,22 +30,24 @@ rule simulate_cells:
 rule tabulate_study:
     input:
         statistics=job_files,
+        due=supervisor.due("tabulate_study"),
     output:
-        cells="<results>/cells/{study}.csv",
-        table="<results>/tables/{study}.csv",
-        seal="<results>/.seals/tabulate_study/{study}",
+        cells=results.cells("{study}"),
+        table=results.table("{study}"),
+        seal=results.seal("tabulate_study", "{study}"),
     log:
-        "<results>/logs/tabulate_study/{study}.log",
+        results.log("tabulate_study", "{study}"),
     benchmark:
-        "<results>/benchmarks/tabulate_study/{study}.tsv"
-    localrule: all_light(table_work, plan.studies)
+        results.benchmark("tabulate_study", "{study}")
+    wildcard_constraints:
+        study=any_of(plan.studies_with("tabulate_study")),
+    localrule: needs("tabulate_study").is_local()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=memory_of(of_study(table_work)),
-        runtime=minutes_of(of_study(table_work)),
+        **needs("tabulate_study").resources(),
     params:
-        recipe=table_recipe("knnexp.tables.pooling"),
+        recipe=supervisor.recipe("tabulate_study"),
     script:
         "../scripts/tabulate_study.py"
 
@@ -55,23 +55,23 @@ rule tabulate_study:
 # A rule of its own, because a job that fails loses its outputs and the table must stay.
 rule check_theory:
     input:
-        table="<results>/tables/{study}.csv",
+        table=results.table("{study}"),
+        due=supervisor.due("check_theory"),
     output:
-        check="<results>/checks/{study}.json",
-        seal="<results>/.seals/check_theory/{study}",
+        check=results.check("{study}"),
+        seal=results.seal("check_theory", "{study}"),
     log:
-        "<results>/logs/check_theory/{study}.log",
+        results.log("check_theory", "{study}"),
     benchmark:
-        "<results>/benchmarks/check_theory/{study}.tsv"
+        results.benchmark("check_theory", "{study}")
     wildcard_constraints:
-        study=any_of(plan.studies),
-    localrule: all_light(table_work, plan.studies)
+        study=any_of(plan.studies_with("check_theory")),
+    localrule: needs("check_theory").is_local()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        mem_mb=memory_of(of_study(table_work)),
-        runtime=minutes_of(of_study(table_work)),
+        **needs("check_theory").resources(),
     params:
-        recipe=lambda wildcards: {"code": code_digest("knnexp.tables.checking")},
+        recipe=supervisor.recipe("check_theory"),
     script:
         "../scripts/check_theory.py"

@@ -1,17 +1,13 @@
-from knnexp.pipeline.job import job
+from knnexp.cli.job import job
 
-from knnexp.analysis.description import describe
-from knnexp.data.records import open_data
-from knnexp.files import write_json
-from knnexp.studies.parsing import parse_study
-from knnexp.tables.storage import write_table
+from knnexp.basics.files import write_json
+from knnexp.datasets.description import describe
+from knnexp.datasets.records import open_data
+from knnexp.grid.csv_files import write_table
+from knnexp.grid.study import study_in
 
-recipe = snakemake.params.recipe
-title = f"description of study {snakemake.wildcards.dataset!r}"
-with job(title, snakemake.log[0], snakemake.output, recipe):
-    facts, tables = describe(
-        parse_study(recipe["study"]), open_data(snakemake.input.data), snakemake.threads
-    )
+with job(snakemake) as recipe:
+    facts, tables = describe(study_in(recipe), open_data(snakemake.input.data), snakemake.threads)
     write_json(snakemake.output.facts, facts)
     for name, table in tables.items():
         write_table(snakemake.output[name], table)

@@ -1,11 +1,7 @@
-from knnexp.pipeline.job import job
+from knnexp.cli.job import job
 
-from knnexp.analysis.reading import read_data
-from knnexp.data.records import save_data
-from knnexp.studies.parsing import parse_study
+from knnexp.datasets.records import save_data
+from knnexp.grid.study import study_in
 
-recipe = snakemake.params.recipe
-with job(
-    f"data of study {snakemake.wildcards.dataset!r}", snakemake.log[0], snakemake.output, recipe
-):
-    save_data(read_data(parse_study(recipe["study"])), snakemake.output.data)
+with job(snakemake) as recipe:
+    save_data(study_in(recipe).read(), snakemake.output.data)

@@ -1,14 +1,12 @@
-from knnexp.pipeline.job import job
+from knnexp.cli.job import job
 
-from knnexp.simulations.runner import simulate
-from knnexp.simulations.storage import write_columns
-from knnexp.studies.parsing import parse_study
-from knnexp.studies.user_code import require_foreseen, running
+from knnexp.grid.job_files import write_columns
+from knnexp.grid.own_code import require_foreseen, running
+from knnexp.grid.runner import simulate
+from knnexp.grid.study import study_in
 
-recipe = snakemake.params.recipe
-title = f"study {snakemake.wildcards.study!r}, job {snakemake.wildcards.job}"
-with job(title, snakemake.log[0], snakemake.output, recipe):
-    study = parse_study(recipe["study"])
+with job(snakemake) as recipe:
+    study = study_in(recipe)
     with running(study.own_code()) as used:
         columns = simulate(study, snakemake.threads)
     require_foreseen(used, recipe["files"])

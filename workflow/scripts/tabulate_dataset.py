@@ -1,23 +1,18 @@
-from knnexp.pipeline.job import job
+from knnexp.cli.job import job
 
 import pandas as pd
 
-from knnexp.analysis.findings import findings
-from knnexp.analysis.pooling import tabulate_scores
-from knnexp.files import read_json, write_file
-from knnexp.simulations.storage import read_columns
-from knnexp.studies.parsing import parse_study
-from knnexp.tables.storage import write_table
+from knnexp.basics.files import read_json, write_file
+from knnexp.datasets.findings import findings
+from knnexp.datasets.scores import tabulate_scores
+from knnexp.grid.csv_files import write_table
+from knnexp.grid.job_files import read_columns
+from knnexp.grid.study import study_in
 
-recipe = snakemake.params.recipe
-with job(
-    f"table of study {snakemake.wildcards.dataset!r}", snakemake.log[0], snakemake.output, recipe
-):
-    facts = read_json(snakemake.input.facts)
-    cells, table, profile = tabulate_scores(
-        read_columns(snakemake.input.statistics), facts["numbers"]
-    )
+with job(snakemake) as recipe:
+    facts, scores = read_json(snakemake.input.facts), read_columns(snakemake.input.statistics)
+    cells, table, profile = tabulate_scores(scores, facts["numbers"])
     write_table(snakemake.output.cells, cells)
     write_table(snakemake.output.table, table)
     write_table(snakemake.output.profile, pd.DataFrame([profile]))
-    write_file(snakemake.output.findings, findings(parse_study(recipe["study"]), facts, profile))
+    write_file(snakemake.output.findings, findings(study_in(recipe), facts, profile))

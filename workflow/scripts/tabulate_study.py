@@ -1,12 +1,11 @@
-from knnexp.pipeline.job import job
+from knnexp.cli.job import job
 
-from knnexp.simulations.storage import read_columns
-from knnexp.studies.parsing import parse_study
-from knnexp.tables.pooling import tabulate
-from knnexp.tables.storage import write_table
+from knnexp.grid.csv_files import write_table
+from knnexp.grid.job_files import read_columns
+from knnexp.grid.pooling import tabulate
+from knnexp.grid.study import study_in
 
-recipe = snakemake.params.recipe
-with job(f"table of {snakemake.wildcards.study!r}", snakemake.log[0], snakemake.output, recipe):
-    cells, table = tabulate(parse_study(recipe["study"]), read_columns(snakemake.input.statistics))
+with job(snakemake) as recipe:
+    cells, table = tabulate(study_in(recipe), read_columns(snakemake.input.statistics))
     write_table(snakemake.output.cells, cells)
     write_table(snakemake.output.table, table)

@@ -1,9 +1,8 @@
-from knnexp.pipeline.job import job
+from knnexp.cli.job import job
 
+from knnexp.grid.csv_files import write_table
 from knnexp.lectures.theory_tables import theory_tables
-from knnexp.tables.storage import write_table
 
-recipe = snakemake.params.recipe
-with job("theory tables", snakemake.log[0], snakemake.output, recipe):
+with job(snakemake) as recipe:
     for name, table in theory_tables(recipe["epe_threshold"]).items():
         write_table(snakemake.output[name], table)

@@ -1,10 +1,7 @@
-from pathlib import Path
+from knnexp.cli.job import job
 
-from knnexp.pipeline.job import job
+from knnexp.basics.files import write_json
+from knnexp.manifests.writing import make_manifest
 
-from knnexp.files import write_json
-from knnexp.proof.manifest import make_manifest
-
-recipe, manifest = snakemake.params.recipe, Path(snakemake.output.manifest)
-with job("manifest", snakemake.log[0], snakemake.output, recipe):
-    write_json(manifest, make_manifest(recipe, manifest.parent))
+with job(snakemake) as recipe:
+    write_json(snakemake.output.manifest, make_manifest(recipe, snakemake.input.files))

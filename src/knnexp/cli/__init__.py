@@ -1,1 +1,1 @@
-"""The `knnexp` command: a thin layer over the one workflow."""
+"""The `knnexp` command and what the workflow's rules call: all the code that knows Snakemake."""

@@ -6,12 +6,14 @@ from typing import Any
 
 import yaml
 
-from knnexp.cli.workflow import run_workflow
-from knnexp.data.sizes import measure
-from knnexp.files import write_file
-from knnexp.pipeline.overwriting import require_name_free
-from knnexp.simulations.dataset import ALL, READING_KEYS
-from knnexp.studies.config import name_for_file, parse_config
+from knnexp.basics.files import write_file
+from knnexp.cli.launch import run_workflow
+from knnexp.datasets.dataset import READING_KEYS
+from knnexp.datasets.reading.formats import measure
+from knnexp.datasets.records import ALL
+from knnexp.runs.config import name_for_file, parse_config
+from knnexp.runs.overwriting import require_name_free
+from knnexp.runs.paths import Paths
 
 
 def _grid(rows: int, columns: int) -> dict[str, Any]:
@@ -33,12 +35,11 @@ def main(options: Namespace, others: list[str]) -> int:
     study |= _grid(*measure(options.data))
     name = name_for_file(options.data) if options.name is None else options.name
     parse_config({"studies": {name: study}})
-    require_name_free(Path("results"), name, options.data)
+    paths = Paths("results")
+    require_name_free(paths, name, options.data)
 
-    config = Path("results", "configs", f"{name}.yaml")
     text = yaml.safe_dump(
         {"studies": {name: study}}, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
-    write_file(config, text)
-    findings = Path("results", "tables", name, "findings.txt")
-    return run_workflow([str(config)], options.cores, others, findings)
+    write_file(paths.config(name), text)
+    return run_workflow([paths.config(name)], options.cores, others, Path(paths.findings(name)))

@@ -4,8 +4,8 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from knnexp.cli.workflow import HOME
-from knnexp.errors import KnnexpError
+from knnexp.basics.errors import KnnexpError
+from knnexp.cli.launch import HOME
 
 
 def main(options: Namespace, _others: list[str]) -> int:

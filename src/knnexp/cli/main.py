@@ -5,7 +5,7 @@ import io
 import sys
 from importlib import import_module
 
-from knnexp.errors import KnnexpError
+from knnexp.basics.errors import KnnexpError
 
 PASSED_ON = "Other arguments go to Snakemake, such as -n, --config style=slides or --profile slurm."
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from knnexp.cli.workflow import run_workflow
+from knnexp.cli.launch import run_workflow, short_usage_errors
 
 
 def _is_config(argument: str) -> bool:
@@ -13,12 +13,12 @@ def _is_config(argument: str) -> bool:
 
 
 def main(options: Namespace, others: list[str]) -> int:
-    configs = []
-    # CONFIG comes first, or after flags that take no value.
-    for place, argument in enumerate(others):
-        if argument in ("-n", "--dry-run", "--dryrun", "-k", "--keep-going", "-F", "--forceall"):
-            continue
-        if _is_config(argument):
-            configs.append(others.pop(place))
-        break
+    from snakemake.cli import get_argument_parser
+
+    # Only Snakemake's parser knows which of its flags take a value.
+    with short_usage_errors():
+        known, rest = get_argument_parser().parse_known_args(others)
+    configs = [argument for argument in (*known.targets, *rest) if _is_config(argument)]
+    for config in configs:
+        others.remove(config)
     return run_workflow(configs, options.cores, others)

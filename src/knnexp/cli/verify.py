@@ -10,20 +10,21 @@ from pathlib import Path
 
 import yaml
 
-from knnexp.cli.workflow import run_workflow
-from knnexp.errors import KnnexpError
-from knnexp.files import write_file
-from knnexp.pipeline.sources import file_digest
-from knnexp.proof.comparison import Verdict
-from knnexp.proof.record import Record, read_record
-from knnexp.proof.staging import find_inputs, stage
-from knnexp.proof.verification import Verification
-from knnexp.studies.config import parse_config
+from knnexp.basics.errors import KnnexpError
+from knnexp.basics.files import write_file
+from knnexp.basics.fingerprints import file_digest
+from knnexp.cli.launch import run_workflow
+from knnexp.manifests.comparison import Verdict
+from knnexp.manifests.record import Record, read_record
+from knnexp.manifests.staging import find_inputs, stage
+from knnexp.manifests.verification import Verification
+from knnexp.runs.config import parse_config
+from knnexp.runs.paths import NAMES
 
 MOST_LISTED = 8
 
 
-def _listed(lines: list[str]) -> Iterator[str]:
+def _first_few(lines: list[str]) -> Iterator[str]:
     yield from (f"  {line}" for line in lines[:MOST_LISTED])
     if len(lines) > MOST_LISTED:
         yield f"  and {len(lines) - MOST_LISTED:,} more"
@@ -36,7 +37,9 @@ def _findings(verification: Verification) -> Iterator[str]:
         if found:
             yield f"{str(verdict).capitalize()}: {len(found):,} of {total:,} files"
         if verdict != Verdict.SAME_BYTES:
-            yield from _listed([f"{name}: {why}" if why else name for name, why in found.items()])
+            yield from _first_few(
+                [f"{name}: {why}" if why else name for name, why in found.items()]
+            )
 
 
 def _changes(record: Record, rerun: Record, inputs: dict[str, Path]) -> dict[str, str]:
@@ -60,7 +63,7 @@ def _circumstances(changes: dict[str, str]) -> Iterator[str]:
 def _originals(verification: Verification) -> Iterator[str]:
     if verification.altered:
         yield "These files beside the manifest no longer match it:"
-        yield from _listed(verification.altered)
+        yield from _first_few(verification.altered)
     if verification.absent:
         yield f"{verification.absent:,} files are not beside the manifest; its record stood in."
 
@@ -101,7 +104,7 @@ def main(options: Namespace, _others: list[str]) -> int:
             if run_workflow([str(scratch / "config.yaml")], options.cores or "all", arguments):
                 raise KnnexpError("the rerun did not finish, so nothing is verified.")
         rerun = scratch / "results"
-        changes = _changes(record, read_record(rerun / "manifest.json"), inputs)
+        changes = _changes(record, read_record(rerun / NAMES.manifest()), inputs)
         verification = Verification(record, manifest.parent, rerun, studies, set(changes))
         conclusion, status = _conclusion(verification)
     lines = [*_findings(verification), *_circumstances(changes), *_originals(verification)]

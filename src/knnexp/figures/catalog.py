@@ -1,7 +1,7 @@
 """The lecture figures, in the order of the story. Importing this is cheap.
 
-Each is drawn by the module of its name in `figures/lectures/`. A figure with the name of a study
-lists that study, and stands in for its plain plot.
+An entry here is all that the workflow and the report need. A figure with the name of a study lists
+that study, and stands in for its plain plot.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,8 @@ class Entry(NamedTuple):
     title: str
     # By stem under results/tables.
     tables: tuple[str, ...] = ()
+    # The module in `figures/lectures/` that draws it, where that is not named as the figure is.
+    module: str = ""
 
 
 CATALOG = {
@@ -26,11 +28,15 @@ CATALOG = {
     "twice_bayes": Entry(WORKS, "At most twice the Bayes error", ("twice_bayes", "vote_limits")),
     "large_k": Entry(WORKS, "A large K reaches the Bayes error", ("large_k", "large_k_limits")),
     "error_vs_dimension": Entry(FAILS, "Error against dimension", ("error_vs_dimension",)),
-    "cube_edge": Entry(FAILS, "Neighbourhoods are not local", ("cube_edge", "edge_lengths")),
+    "cube_edge": Entry(
+        FAILS, "Neighbourhoods are not local", ("cube_edge", "edge_lengths"), "wide_cube"
+    ),
     "sampling_density": Entry(FAILS, "Sampling density", ("sampling_density",)),
     "pair_distances": Entry(FAILS, "Distances between random points", ("pair_distances",)),
     "bias_1nn": Entry(BIAS, "Why 1-NN is biased"),
-    "nn_distance": Entry(BIAS, "Distance to the nearest neighbour", ("nn_distance",)),
+    "nn_distance": Entry(
+        BIAS, "Distance to the nearest neighbour", ("nn_distance",), "far_neighbor"
+    ),
     "epe_decomposition": Entry(BIAS, "Where bias dominates", ("epe_decomposition",)),
     "epe_cubic": Entry(BIAS, "Where variance dominates", ("epe_cubic",)),
     "epe_vs_linear": Entry(
@@ -45,4 +51,14 @@ CATALOG = {
     "manifold": Entry(REAL_DATA, "Data on a manifold", ("manifold", "full_dimension")),
 }
 
-LECTURE_FIGURES = {figure: entry.tables for figure, entry in CATALOG.items()}
+# The modules that can draw any study of a kind, and their categories.
+STUDY_FIGURES = {"study_plot": STUDIES, "diagnosis": REAL_DATA, "faces": REAL_DATA}
+
+
+def lecture_figure(name: str) -> Entry:
+    """With its module named in full."""
+    return CATALOG[name]._replace(module=f"knnexp.figures.lectures.{CATALOG[name].module or name}")
+
+
+def study_figure(kind: str, title: str, tables: tuple[str, ...]) -> Entry:
+    return Entry(STUDY_FIGURES[kind], title, tables, f"knnexp.figures.{kind}")

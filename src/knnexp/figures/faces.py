@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from knnexp.basics.text import listed
 from knnexp.figures.canvas import Canvas, Studies, Tables
-from knnexp.figures.dataset import draw_dimensions, draw_errors, draw_spectrum, profile_of
-from knnexp.figures.wording import count, listed, percent
+from knnexp.figures.diagnosis import draw_dimensions, draw_errors, draw_spectrum, profile_of
+from knnexp.figures.wording import count, percent
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:

@@ -136,12 +136,20 @@ def _reference(axes: Axes, y: ArrayLike, x: ArrayLike | None, **look: Any) -> No
         axes.plot(x, y, **look)
 
 
+def _shade(series: int | None, shared: Any) -> Any:
+    return shared if series is None else color(series)
+
+
 def limit(
-    axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None, shade: Any = None
+    axes: Axes,
+    y: ArrayLike,
+    label: str | None,
+    x: ArrayLike | None = None,
+    series: int | None = None,
 ) -> None:
     """What a value tends to: dots. Without x, a level across the panel."""
     dots = {"linestyle": (0, (0.1, 2)), "dash_capstyle": "round", "linewidth": line_width(1.15)}
-    _reference(axes, y, x, label=label, color=shade or ink(), zorder=2.5, **dots)
+    _reference(axes, y, x, label=label, color=_shade(series, ink()), zorder=2.5, **dots)
 
 
 def _hatched(shade: Any) -> dict[str, Any]:
@@ -171,15 +179,27 @@ def bound_key(axes: Axes, label: str) -> None:
 
 
 def floor(
-    axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None, shade: Any = None
+    axes: Axes,
+    y: ArrayLike,
+    label: str | None,
+    x: ArrayLike | None = None,
+    series: int | None = None,
 ) -> None:
     """The least that any rule can reach, such as the Bayes error: a black line."""
-    _reference(axes, y, x, label=label, color=shade or ink(), linewidth=line_width(0.9), zorder=1.9)
+    _reference(
+        axes, y, x, label=label, color=_shade(series, ink()), linewidth=line_width(0.9), zorder=1.9
+    )
 
 
-def landmark(axes: Axes, y: ArrayLike, label: str | None, x: ArrayLike | None = None) -> None:
+def landmark(
+    axes: Axes,
+    y: ArrayLike,
+    label: str | None,
+    x: ArrayLike | None = None,
+    series: int | None = None,
+) -> None:
     """A value to compare with, such as the error of guessing: grey dashes."""
-    look = {"color": GREY, "linestyle": (0, (6, 4)), "linewidth": line_width(0.7)}
+    look = {"color": _shade(series, GREY), "linestyle": (0, (6, 4)), "linewidth": line_width(0.7)}
     _reference(axes, y, x, label=label, zorder=1.8, **look)
 
 

@@ -1,6 +1,6 @@
 """Draw a figure and write its files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
@@ -8,12 +8,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from knnexp.basics.files import write_file
+from knnexp.basics.latex import figure_environment
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.layout import lay_out
 from knnexp.figures.style import shrink_type, styled
-from knnexp.files import write_file
-from knnexp.latex import figure_environment
-from knnexp.tables.storage import read_table
+from knnexp.grid.csv_files import read_table
 
 _NO_METADATA = {
     "pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
@@ -46,13 +46,13 @@ def encode(figure: Figure, file_format: str) -> bytes:
 
 
 def render(
-    name: str, recipe: Mapping[str, Any], tables: Mapping[str, str | Path], files: Mapping[str, Any]
+    name: str, recipe: Mapping[str, Any], tables: Sequence[str | Path], files: Mapping[str, Any]
 ) -> None:
-    """Write a figure. `recipe` is from `figures.recipe`, and `tables` has a CSV file for each stem.
+    """Write a figure. `recipe` is from `runs.recipes`, and `tables` has a file for each of its own.
 
     `files` has a path for each of the recipe's formats, and for `preview`, `caption` and `latex`.
     """
-    frames = {stem: read_table(path) for stem, path in tables.items()}
+    frames = dict(zip(recipe["tables"], map(read_table, tables), strict=True))
     formats = recipe["formats"]
     with styled(recipe["style"], recipe["style_file"], recipe["width"]):
         figure, caption = compose(recipe["module"], frames, recipe["studies"], recipe["title"])
@@ -63,5 +63,5 @@ def render(
         Path(files[formats[0]]).with_suffix(f".{kind}").unlink(missing_ok=True)
     write_file(files["preview"], encoded["svg"])
     write_file(files["caption"], caption + "\n")
-    graphic = f"figures/{name}.{'png' if 'png' in formats and 'pdf' not in formats else 'pdf'}"
+    graphic = recipe["graphics"]["png" if "png" in formats and "pdf" not in formats else "pdf"]
     write_file(files["latex"], figure_environment(name, graphic, figure.get_figwidth(), caption))

@@ -11,7 +11,7 @@ import matplotlib as mpl
 import matplotlib.style
 from matplotlib.font_manager import FontProperties
 
-from knnexp.errors import KnnexpError
+from knnexp.basics.errors import KnnexpError
 
 STYLES = Path(__file__).with_name("styles")
 SMALLEST_TYPE = 7

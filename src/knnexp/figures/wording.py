@@ -1,14 +1,13 @@
 """Numbers and lists as they are written in figures and captions."""
 
 import math
-from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 
-from knnexp.tables.rounding import raised
+from knnexp.basics.text import counted, listed, raised
+from knnexp.grid.axes import USUAL_AXES
 
-AXIS_NAMES = {"d": "Dimension d", "n": "Training points n", "K": "Neighbours K"}
+AXIS_NAMES = {name: axis.label for name, axis in USUAL_AXES.items()}
 
 
 def scientific(value: float, digits: int = 2) -> str:
@@ -31,20 +30,10 @@ def count(value: float) -> str:
     return scientific(whole) if whole >= 1e6 and str(whole).rstrip("0") == "1" else f"{whole:,}"
 
 
-def counted(value: float, noun: str) -> str:
-    return f"{count(value)} {noun}{'' if value == 1 else 's'}"
-
-
 def percent(share: float) -> str:
     """With enough digits that a share under 1 does not read as 100%, up to a millionth."""
     digits = 3 if share <= 0.99 or share >= 1 else min(6, -math.floor(math.log10(1 - share)))
     return f"{number(100 * share, digits)}%"
-
-
-def listed(items: Iterable[Any]) -> str:
-    """a, b and c."""
-    *rest, last = (item if isinstance(item, str) else count(item) for item in items)
-    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def fixed(rows: pd.DataFrame, *axes: str) -> str:

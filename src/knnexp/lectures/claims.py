@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
+from knnexp.basics.text import plain
 from knnexp.lectures.evidence import Evidence, NotRun, rate, single
-from knnexp.tables.rounding import plain
-from knnexp.tables.spans import Span, all_of, exceeds
+from knnexp.uncertainty.spans import Span, all_of, exceeds
 
 # What was computed, in words, and whether the claim holds: None if the intervals leave it open.
 Finding = tuple[str, bool | None]

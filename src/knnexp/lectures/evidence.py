@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from knnexp.tables.spans import Span
+from knnexp.uncertainty.spans import Span
 
 
 class NotRun(Exception):

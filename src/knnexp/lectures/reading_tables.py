@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from knnexp.latex import escape
-from knnexp.tables.rounding import INTERVAL_NOTE, plain
-from knnexp.tables.spans import Span
+from knnexp.basics.latex import escape
+from knnexp.basics.text import INTERVAL_NOTE, plain
+from knnexp.uncertainty.spans import Span
 
 # Columns of text, by their headings.
 Columns = dict[str, list[str]]

@@ -1,6 +1,6 @@
 """The studies that the lectures rest on, and the tables made for them."""
 
-from knnexp.studies.study import Study
+from knnexp.grid.study import Study
 
 _EUCLIDEAN_ERROR = {"simulation": "knn_error", "metric": "euclidean"}
 _NOISELESS = {"simulation": "epe", "estimator": "knn", "metric": "euclidean", "noise": 0}
@@ -52,6 +52,8 @@ READING_TABLES = (
     "bayes_example",
     "epe_decomposition",
 )
+# Every run of the lectures has these. The report shows their findings, and the summary need not.
+ROUTINE_FINDINGS = ("digits",)
 
 
 def is_lecture_study(name: str, study: Study) -> bool:

@@ -43,9 +43,7 @@ def large_k_limits() -> pd.DataFrame:
     ks = sorted({int(k) | 1 for k in np.geomspace(1, 999_999.5, 61)} | {10**6})
     rows = []
     for problem, options in (("constant", {"eta": 0.8}), ("ramp", {})):
-        nodes = limits.eta_nodes(problem, **options)
-        assert nodes is not None
-        eta, weights = nodes
+        eta, weights = limits.eta_nodes(problem, **options)
         bayes = np.sum(weights * limits.bayes_error(eta))
         rows += [(problem, k, bayes, np.sum(weights * limits.limit_error(eta, k))) for k in ks]
     return pd.DataFrame(rows, columns=["problem", "K", "bayes_error", "limit_error"])

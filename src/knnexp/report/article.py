@@ -2,16 +2,17 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from knnexp.grid.csv_files import read_table
 from knnexp.lectures.reading_tables import table_lines, table_note
 from knnexp.report.explorer import views
-from knnexp.tables.storage import read_table
+from knnexp.runs.paths import NAMES
 
 PAGE = Path(__file__).with_name("page")
 
@@ -21,8 +22,9 @@ def _plotly() -> str:
     return Path(str(file)).read_text(encoding="utf-8")
 
 
-def article(contents: Mapping[str, Any], files: Mapping[str, str]) -> str:
-    """`files` maps each of `report_inputs` to where it is."""
+def article(contents: Mapping[str, Any], inputs: Iterable[str]) -> str:
+    """`contents` is the report's recipe, and `inputs` says where each of its `files` is."""
+    files = dict(zip(contents["files"], inputs, strict=True))
 
     def text(name: str) -> str:
         return Path(files[name]).read_text(encoding="utf-8")
@@ -31,7 +33,7 @@ def article(contents: Mapping[str, Any], files: Mapping[str, str]) -> str:
         return f"data:{media_type};base64,{b64encode(Path(files[name]).read_bytes()).decode()}"
 
     studies, reading = contents["studies"], contents["reading_tables"]
-    tables = {name: read_table(files[f"tables/{name}.csv"]) for name in (*studies, *reading)}
+    tables = {name: read_table(files[NAMES.table(name)]) for name in (*studies, *reading)}
     environment = Environment(
         loader=FileSystemLoader(PAGE),
         autoescape=True,
@@ -42,12 +44,13 @@ def article(contents: Mapping[str, Any], files: Mapping[str, str]) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("article.html").render(
         contents,
-        files=files,
+        paths=NAMES,
+        shown=[],
         text=text,
         embedded=embedded,
         lines={name: table_lines(name, tables[name]) for name in reading},
         table_note=table_note,
-        checks={name: json.loads(text(f"checks/{name}.json")) for name in studies},
+        checks={name: json.loads(text(NAMES.check(name))) for name in studies},
         views=views(studies, tables),
         plotly=_plotly,
     )

@@ -5,32 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from knnexp.simulations.intervals import ENDS
-from knnexp.tables.rounding import with_interval
+from knnexp.basics.text import with_interval
+from knnexp.grid.study import Study
+from knnexp.simulations.registry import parse_study
 
-AXES = ("d", "n", "K")
-# The panels that a table can fill: a title, and a label for each column.
-_PANELS: dict[str, dict[str, str]] = {
-    "Error": {"error": "K-NN", "bayes_error_exact": "Bayes", "guess_error": "Guessing"},
-    "Distance": {"distance": "Mean"},
-    "Edge of the cube": {"edge": "Edge"},
-    "Parts of the EPE at the origin": {
-        "epe": "EPE",
-        "noise2": "Noise²",
-        "variance": "Variance",
-        "bias2": "Bias²",
-    },
-}
 # The lectures' view joins a classification study and a regression study on their common grid.
-_LECTURE_TABLES = {
-    "error_vs_dimension": ["error", "bayes_error_exact", "distance"],
-    "bias_variance_vs_k": ["epe", "noise2", "variance", "bias2"],
-}
-_LECTURE_TITLES = {
-    "Error": "Error on the ramp",
-    "Distance": "Distance to the K-th neighbour",
-    "Parts of the EPE at the origin": "Parts of the EPE at the origin of the bump",
-}
+_LECTURE_VIEW = {"error_vs_dimension": "on the ramp", "bias_variance_vs_k": "of the bump"}
 
 
 def _series(table: pd.DataFrame, column: str, label: str) -> dict[str, Any]:
@@ -46,29 +26,49 @@ def _series(table: pd.DataFrame, column: str, label: str) -> dict[str, Any]:
     }
 
 
-def _view(title: str, table: pd.DataFrame, titles: Mapping[str, str]) -> dict[str, Any]:
-    panels = [
+def _panels(study: Study, table: pd.DataFrame, where: str = "") -> list[dict[str, Any]]:
+    """One for each unit, with the quantities that have it and the levels under them."""
+    panels: dict[str, dict[str, str]] = {}
+    for name, quantity in study.quantities().items():
+        if "explorer" in quantity.shown_in:
+            labels = panels.setdefault(quantity.unit or quantity.label, {})
+            labels[name] = quantity.short or quantity.label
+            floors = (level for level in quantity.levels if level.kind in ("floor", "landmark"))
+            labels |= {f.column: f.label for f in floors if table[f.column].notna().all()}
+    return [
         {
-            "title": titles.get(name, name),
-            "series": [
-                _series(table, column, label) for column, label in labels.items() if column in table
-            ],
+            "title": f"{title} {where}".strip(),
+            "series": [_series(table, column, label) for column, label in labels.items()],
         }
-        for name, labels in _PANELS.items()
-        if next(iter(labels)) in table
+        for title, labels in panels.items()
     ]
-    cells = {axis: table[axis].tolist() for axis in AXES if axis in table}
-    return {"title": title, "cells": cells, "panels": panels}
 
 
-def views(studies: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
+def _view(title: str, study: Study, table: pd.DataFrame, panels: list[Any]) -> dict[str, Any]:
+    axes = [
+        {"name": name, "label": axis.label, "cells": table[name].tolist()}
+        for name, axis in study.axes().items()
+        if name not in study.idle_keys()
+    ]
+    return {"title": title, "axes": axes, "panels": panels}
+
+
+def views(entries: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
     """The lectures' view, then one for each other study that has more than one cell."""
-    shown: list[tuple[str, pd.DataFrame, Mapping[str, str]]]
-    shown = [(s["title"], tables[name], {}) for name, s in studies.items() if not s["is_lecture"]]
-    if all(name in studies and studies[name]["is_lecture"] for name in _LECTURE_TABLES):
-        errors, epe = (
-            tables[name].filter([*AXES, *(c + end for c in columns for end in ENDS)])
-            for name, columns in _LECTURE_TABLES.items()
-        )
-        shown.insert(0, ("The lectures", errors.merge(epe, on=list(AXES)), _LECTURE_TITLES))
-    return [_view(title, table, titles) for title, table, titles in shown if len(table) > 1]
+    studies = {name: parse_study(entry["settings"]) for name, entry in entries.items()}
+    shown = [
+        _view(entries[name]["title"], study, tables[name], _panels(study, tables[name]))
+        for name, study in studies.items()
+        if not entries[name]["is_lecture"]
+    ]
+    if all(name in entries and entries[name]["is_lecture"] for name in _LECTURE_VIEW):
+        first, second = _LECTURE_VIEW
+        axes = list(studies[first].axes())
+        common = tables[first][axes].merge(tables[second][axes])
+        panels = [
+            panel
+            for name, where in _LECTURE_VIEW.items()
+            for panel in _panels(studies[name], common.merge(tables[name]), where)
+        ]
+        shown.insert(0, _view("The lectures", studies[first], common, panels))
+    return [view for view in shown if len(view["axes"][0]["cells"]) > 1]

@@ -1,7 +1,6 @@
-"""Exact nearest-neighbour search. docs/search.md explains the methods."""
+"""Exact nearest-neighbour search. `plain` says what it does; `fast` does the same sooner."""
 
-from knnexp.search.api import GrowingSearch, nearest_in_each, nearest_neighbors
-from knnexp.search.distance import METRICS
-from knnexp.search.paired import paired_distances
+from knnexp.search.api import GrowingSearch, nearest_in_each, nearest_neighbors, paired_distances
+from knnexp.search.metrics import METRICS
 
 __all__ = ["METRICS", "GrowingSearch", "nearest_in_each", "nearest_neighbors", "paired_distances"]

@@ -1,28 +1,42 @@
 """The searches that users call: whole, growing, or many training sets at once."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from knnexp.errors import KnnexpError
-from knnexp.search.best import no_neighbors
-from knnexp.search.checks import (
+from knnexp.basics.errors import KnnexpError
+from knnexp.search.arguments import (
+    COPIED_VALUES,
     as_numbers,
     check_count,
     check_k,
     check_threads,
-    frozen,
-    metric_number,
     require_finite,
 )
-from knnexp.search.choice import COPIED_VALUES, search_block
-from knnexp.search.direct import search_directly
-from knnexp.search.workers import Workers
+from knnexp.search.metrics import Metric, as_metric
+from knnexp.search.plain import PlainEngine, no_neighbors
+
+if TYPE_CHECKING:
+    from knnexp.search.fast.engine import FastEngine
+
+
+def _engine(metric: str | Metric, threads: int | None = 1) -> "FastEngine | PlainEngine":
+    """The tuned search where the metric has one. Only this waits for numba to load."""
+    from knnexp.search.fast.engine import KERNELS, FastEngine
+
+    metric, threads = as_metric(metric), check_threads(threads)
+    return FastEngine(metric, threads) if metric in KERNELS else PlainEngine(metric)
+
+
+def _as_floats(values: np.ndarray, name: str) -> np.ndarray:
+    return as_numbers(values, name, 2).astype(np.float64, copy=False)
 
 
 def nearest_neighbors(
     train: np.ndarray,
     queries: np.ndarray,
     k: int,
-    metric: str = "euclidean",
+    metric: str | Metric = "euclidean",
     *,
     threads: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -35,14 +49,13 @@ def nearest_neighbors(
     train = as_numbers(train, "training set", 2)
     queries = as_numbers(queries, "queries", 2)
     _check_columns(train, queries)
-    number, best = metric_number(metric), no_neighbors(len(queries), check_k(k, len(train)))
+    engine, best = _engine(metric, threads), no_neighbors(len(queries), check_k(k, len(train)))
     step = max(1, COPIED_VALUES // queries.shape[1])
-    with Workers(check_threads(threads)) as workers:
-        for start in range(0, max(len(queries), 1), step):
-            part = slice(start, start + step)
-            asked = frozen(queries[part].astype(np.float64, copy=False))
-            require_finite(asked, "queries", range(start, len(queries)))
-            search_block(train, 0, asked, number, (best[0][part], best[1][part]), workers)
+    for start in range(0, max(len(queries), 1), step):
+        part = slice(start, start + step)
+        asked = queries[part].astype(np.float64, copy=False)
+        require_finite(asked, "queries", range(start, len(queries)))
+        engine.search(train, 0, asked, (best[0][part], best[1][part]))
     return best
 
 
@@ -58,11 +71,15 @@ class GrowingSearch:
     """`nearest_neighbors` for a training set that arrives in blocks and is never held whole."""
 
     def __init__(
-        self, queries: np.ndarray, k: int, metric: str = "euclidean", *, threads: int | None = 1
+        self,
+        queries: np.ndarray,
+        k: int,
+        metric: str | Metric = "euclidean",
+        *,
+        threads: int | None = 1,
     ) -> None:
-        self._threads = check_threads(threads)
-        self._metric = metric_number(metric)
-        self._queries = frozen(as_numbers(queries, "queries", 2).astype(np.float64, order="C"))
+        self._engine = _engine(metric, threads)
+        self._queries = _as_floats(queries, "queries").copy()
         require_finite(self._queries, "queries")
         self._best = no_neighbors(len(self._queries), check_count(k, "K"))
         self._rows = 0
@@ -74,8 +91,7 @@ class GrowingSearch:
         _check_columns(block, self._queries)
         self._require_sound()
         self._sound = False  # An error may leave some of the block among the neighbours.
-        with Workers(self._threads) as workers:
-            search_block(block, self._rows, self._queries, self._metric, self._best, workers)
+        self._engine.search(block, self._rows, self._queries, self._best)
         self._rows += len(block)
         self._sound = True
 
@@ -91,15 +107,14 @@ class GrowingSearch:
 
 
 def nearest_in_each(
-    train_sets: np.ndarray, queries: np.ndarray, k: int, metric: str = "euclidean"
+    train_sets: np.ndarray, queries: np.ndarray, k: int, metric: str | Metric = "euclidean"
 ) -> tuple[np.ndarray, np.ndarray]:
     """Search T training sets (n, T, d), each for its own row of `queries` (T, d), on one thread.
 
     Return the distances and rows (T, k), by the rules of `nearest_neighbors`.
     """
-    number = metric_number(metric)
-    train_sets = frozen(as_numbers(train_sets, "training sets", 3))
-    queries = frozen(as_numbers(queries, "queries", 2).astype(np.float64, copy=False))
+    engine = _engine(metric)
+    train_sets, queries = as_numbers(train_sets, "training sets", 3), _as_floats(queries, "queries")
     n, sets, d = train_sets.shape
     if queries.shape != (sets, d):
         raise KnnexpError(
@@ -107,7 +122,28 @@ def nearest_in_each(
             f"not {queries.shape}."
         )
     best = no_neighbors(sets, check_k(k, n))
-    if not search_directly(train_sets, 0, queries, number, best):
-        require_finite(queries, "queries")
-        require_finite(train_sets.reshape(n, -1), "training sets")
+    engine.search_each(train_sets, queries, best)
     return best
+
+
+def paired_distances(
+    a: np.ndarray, b: np.ndarray, metric: str | Metric = "euclidean"
+) -> np.ndarray:
+    """From two arrays (m, d), the m distances, with the bits that a search would give."""
+    a, b = _as_floats(a, "points"), _as_floats(b, "points")
+    if a.shape != b.shape:
+        raise KnnexpError(f"Points of the shapes {a.shape} and {b.shape} do not pair up.")
+    return _engine(metric).paired(a, b)
+
+
+def without_own_row(
+    distances: np.ndarray, indices: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Turn a search for k + 1 neighbours of the training `rows` (m,) into leave-one-out's (m, k).
+
+    A row's earlier copies come before it, and may crowd it out: then the farthest neighbour goes.
+    """
+    own = indices == np.asarray(rows)[:, None]
+    own[:, -1] |= ~own.any(axis=1)
+    shape = len(indices), indices.shape[1] - 1
+    return distances[~own].reshape(shape), indices[~own].reshape(shape)

@@ -1,42 +1,65 @@
 """The search as the lecture states it: measure every distance, and sort.
 
-It shares no code with the tuned search, which every run holds against it.
+It serves any metric. It shares no code with the tuned search, which every run holds against it.
 """
 
 import numpy as np
 
-# The running totals add the columns in order, as the tuned search does, so the two tie alike.
-_LENGTHS = {
-    "euclidean": lambda gaps: np.sqrt(np.cumsum(gaps * gaps, axis=1)[:, -1]),
-    "manhattan": lambda gaps: np.cumsum(abs(gaps), axis=1)[:, -1],
-    "chebyshev": lambda gaps: abs(gaps).max(axis=1),
-}
+from knnexp.search.arguments import require_finite
+from knnexp.search.metrics import Metric, as_metric
+
+# Distances and rows, both (queries, k), nearest first.
+Best = tuple[np.ndarray, np.ndarray]
+
 _CACHED_VALUES = 2**15
 
 
-def plain_distances(a: np.ndarray, b: np.ndarray, metric: str) -> np.ndarray:
-    """From each row of `a` to the same row of `b`, or to the one point `b`."""
-    return _LENGTHS[metric](np.subtract(a, b, dtype=np.float64))
+def no_neighbors(queries: int, k: int) -> Best:
+    """Placeholders that any real row beats, even at an infinite distance."""
+    return np.full((queries, k), np.inf), np.full((queries, k), np.iinfo(np.int64).max)
 
 
-class PlainSearch:
-    """The k nearest rows of one query, among the blocks of rows that have been added."""
+class PlainEngine:
+    def __init__(self, metric: Metric) -> None:
+        self.metric = metric
 
-    def __init__(self, query: np.ndarray, k: int, metric: str) -> None:
-        self.query, self.k, self.metric = query, k, metric
+    def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return self.metric.between(a, b)
+
+    def search(self, block: np.ndarray, first_row: int, queries: np.ndarray, best: Best) -> None:
+        """Merge the block's rows, which count from `first_row`, into the best of each query."""
+        require_finite(block, "training set", range(first_row, first_row + len(block)))
+        pieces = np.array_split(block, 1 + block.size // _CACHED_VALUES)
+        for query, distances, rows in zip(queries, *best, strict=True):
+            new = np.concatenate([self.metric.between(piece, query) for piece in pieces])
+            near = np.flatnonzero(new <= np.sort(new)[: len(rows)].max(initial=0))
+            all_distances, all_rows = np.r_[distances, new[near]], np.r_[rows, first_row + near]
+            nearest = np.lexsort((all_rows, all_distances))[: len(rows)]  # Ties: the earlier row.
+            distances[:], rows[:] = all_distances[nearest], all_rows[nearest]
+
+    def search_each(self, sets: np.ndarray, queries: np.ndarray, best: Best) -> None:
+        """Search each of the training `sets` (n, T, d) for its own query."""
+        require_finite(queries, "queries")
+        for t in range(len(queries)):
+            own = slice(t, t + 1)
+            self.search(sets[:, t], 0, queries[own], (best[0][own], best[1][own]))
+
+
+class Witness:
+    """The plain search for one query, beside the tuned one, as a training set arrives in blocks."""
+
+    def __init__(self, query: np.ndarray, k: int, metric: str | Metric) -> None:
+        self.engine, self.query = PlainEngine(as_metric(metric)), query[None]
+        self.best, self.points = no_neighbors(1, k), np.empty((0, len(query)))
         self.distances, self.rows = np.empty(0), np.empty(0, np.int64)
-        self.points = np.empty((0, len(query)))
         self.added = 0
 
     def add(self, block: np.ndarray) -> None:
-        pieces = np.array_split(block, 1 + block.size // _CACHED_VALUES)
-        new = np.concatenate([plain_distances(rows, self.query, self.metric) for rows in pieces])
-        within = np.flatnonzero(new <= np.sort(new)[: self.k][-1])
-        # The sorts are stable, so the earlier row wins a tie.
-        within = within[np.argsort(new[within], kind="stable")[: self.k]]
-        distances = np.concatenate([self.distances, new[within]])
-        nearest = np.argsort(distances, kind="stable")[: self.k]
-        self.distances = distances[nearest]
-        self.rows = np.concatenate([self.rows, self.added + within])[nearest]
-        self.points = np.concatenate([self.points, block[within]])[nearest]
-        self.added += len(block)
+        self.engine.search(block, self.added, self.query, self.best)
+        self.distances, self.rows = (side[0, : self.added + len(block)] for side in self.best)
+        # Those that stay are the first of the earlier neighbours, and keep their order.
+        is_new = self.rows >= self.added
+        points = np.empty((len(self.rows), block.shape[1]))
+        points[is_new] = block[self.rows[is_new] - self.added]
+        points[~is_new] = self.points[: np.sum(~is_new)]
+        self.points, self.added = points, self.added + len(block)

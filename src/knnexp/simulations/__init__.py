@@ -1,1 +1,1 @@
-"""The simulations, and the loop that runs their trials."""
+"""One file for each simulation. `registry` lists them."""

@@ -4,19 +4,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from knnexp.grid.batch import Batch, Measured
+from knnexp.grid.expectations import Cell, Theory, mean_of
+from knnexp.grid.quantities import Quantity
 from knnexp.problems import unit_cube
-from knnexp.simulations.intervals import Estimate, of_size
-from knnexp.simulations.moments import Moments
-from knnexp.simulations.one_query import OneQueryStudy
-from knnexp.simulations.synthetic import Batch, Known
+from knnexp.sampling.one_query import OneQueryStudy
+from knnexp.uncertainty.moments import Moments
 
 
 class CubeEdge(OneQueryStudy):
-    def measure(self, batch: Batch) -> Iterator[dict[str, Moments]]:
+    subject = "Edge of the smallest corner cube of [0, 1]ᵈ that holds K of n uniform points"
+
+    def quantities(self) -> dict[str, Quantity]:
+        return {"edge": Quantity("Edge of the cube", most=1, short="Edge")}
+
+    def measure(self, batch: Batch) -> Iterator[Measured]:
         # A point is in the cube when its largest coordinate is: a Chebyshev distance.
         corner = np.zeros((batch.trials, batch.d))
-        for ks, edges, redone in self.neighbors(batch, unit_cube, corner, "chebyshev"):
-            yield {"edge": Moments.of(edges.T[ks - 1]), "redone": batch.tally(redone, len(ks))}
+        for n, ks, edges, redone in self.neighbors(batch, unit_cube, corner, "chebyshev"):
+            yield Measured({"n": n, "K": ks}, {"edge": Moments.of(edges[ks - 1])}, redone)
 
-    def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
-        return {"edge": of_size(measured["edge"], known["edge"]).within(0, 1)}
+    def exact(self, cell: Cell) -> Theory:
+        from knnexp.theory.neighbor import cube_edge, edge_for_fraction
+
+        return {
+            "edge": mean_of(cube_edge(cell["d"], cell["n"], cell["K"])),
+            "rule_of_thumb": edge_for_fraction(cell["K"] / cell["n"], cell["d"]),
+        }

@@ -23,6 +23,7 @@ _TERMS: dict[str, tuple[int, Transform, Transform]] = {
     ),
     "manhattan": (1, lambda s: -np.expm1(-s) / s, lambda s: -np.expm1(-s) / s),
 }
+KNOWN_METRICS = (*_TERMS, "chebyshev")
 
 
 def _log_lower_tail(transform: Transform, d: int, t: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from knnexp.errors import KnnexpError
+from knnexp.basics.errors import KnnexpError
 from knnexp.problems import WAVE_HEIGHT, WAVE_STEEPNESS, logistic
 from knnexp.theory.binomial import majority_chance
 
@@ -56,7 +56,7 @@ def _gaussians(separation: float) -> EtaNodes:
     return logistic(separation * x1), weight * density
 
 
-_ETA_NODES: dict[str, Callable[..., EtaNodes]] = {
+ETA_NODES: dict[str, Callable[..., EtaNodes]] = {
     "constant": _constant,
     "ramp": _ramp,
     "waves": _waves,
@@ -66,11 +66,9 @@ _ETA_NODES: dict[str, Callable[..., EtaNodes]] = {
 
 
 @cache
-def eta_nodes(problem: str, **options: float) -> EtaNodes | None:
-    """The law of eta(x), which is the same in every d; None for a problem without theory."""
-    if problem not in _ETA_NODES:
-        return None
-    eta, weights = _ETA_NODES[problem](**options)
+def eta_nodes(problem: str, **options: float) -> EtaNodes:
+    """The law of eta(x), which is the same in every d."""
+    eta, weights = ETA_NODES[problem](**options)
     return eta, weights / weights.sum()
 
 
@@ -103,3 +101,13 @@ def bayes_range(one_nn_error: float, classes: int) -> tuple[float, float]:
     guessing = (classes - 1) / classes
     high = min(float(one_nn_error), guessing)
     return high / (1 + math.sqrt(1 - high / guessing)), high
+
+
+def independent_test_points(d: int, n: int, k: int, test_points: int) -> float:
+    """A cautious count of the independent mistakes that one training set is worth.
+
+    Two test points are tied when they share neighbours. In low d a few times K/n of the pairs do;
+    in high d, where some points are everyone's neighbour, fewer than √(K/n).
+    """
+    tied = min(2.0 ** min(d, 30) * k / n, math.sqrt(k / n))
+    return 1 / (tied + (1 - tied) / test_points)

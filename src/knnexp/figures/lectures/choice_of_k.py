@@ -5,7 +5,7 @@ from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
-from knnexp.tables.spans import Span, exceeds
+from knnexp.uncertainty.spans import Span, exceeds
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:

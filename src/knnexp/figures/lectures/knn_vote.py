@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Circle, Polygon
 
+from knnexp.estimation.knn import KNN
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.search import nearest_neighbors
-from knnexp.voting import vote
 
 K, POINTS = 3, 18
 # A sample on which the two metrics disagree.
@@ -32,7 +32,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     outcomes = []
     for metric in ("euclidean", "manhattan"):
         distances, rows = nearest_neighbors(points, np.zeros((1, 2)), K, metric)
-        winner = vote(labels[rows], [K]).item()
+        winner = KNN.winners(labels[rows], [K]).item()
         ayes = int(np.sum(labels[rows] == winner))
         outcomes.append(f"{ayes} to {K - ayes} for {LABELS[winner]}")
         axes = canvas.square(f"{metric.title()}: {LABELS[winner]} wins", width=14)

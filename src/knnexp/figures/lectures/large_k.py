@@ -22,7 +22,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
 
     axes = canvas.plot("The error", x=AXIS_NAMES["K"], y="Test error", log="x")
     marks.measured(axes, rows, "K", "error", 0, simulated, line=False)
-    marks.limit(axes, ramp["limit_error"], "Limit as n → ∞", ramp["K"], marks.color(0))
+    marks.limit(axes, ramp["limit_error"], "Limit as n → ∞", ramp["K"], 0)
     marks.floor(axes, bayes, "Bayes error R*")
 
     axes = canvas.plot("What is left above R*", x=AXIS_NAMES["K"], y="Test error − R*", log="xy")
@@ -30,10 +30,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     excess = rows.assign(**{key: rows[key] - bayes for key in ("error", "error_low", "error_high")})
     lowest = left.min() / 3
     marks.measured(axes, excess[excess["error"] > lowest], "K", "error", 0, line=False)
-    marks.limit(axes, left, None, ramp["K"], marks.color(0))
+    marks.limit(axes, left, None, ramp["K"], 0)
     steady = constant["bayes_error"].iloc[0]
     falling = (constant["limit_error"] - steady).clip(lower=left.min() / 1000)
-    marks.limit(axes, falling, None, constant["K"], marks.color(4))
+    marks.limit(axes, falling, None, constant["K"], 4)
     for name, ks, gaps in (
         ("Ramp", ramp["K"], left),
         (f"η = {number(1 - steady)}", constant["K"], falling),

@@ -13,7 +13,7 @@ from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import count, error_bars, fixed, number
 from knnexp.problems import roll_up, waves
-from knnexp.tables.spans import Span, exceeds
+from knnexp.uncertainty.spans import Span, exceeds
 
 POINTS, SEED, STRIPS = 200, 1, 40
 

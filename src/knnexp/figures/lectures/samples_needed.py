@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from knnexp.basics.text import listed
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest, groups
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, listed, number
+from knnexp.figures.wording import AXIS_NAMES, count, error_bars, number
 from knnexp.targets import BUMP_DECAY
 
 NEAR_D = 10

@@ -3,13 +3,13 @@ const views = JSON.parse(document.getElementById("views").textContent);
 const [viewMenu, alongMenu, sliders, panels] = ["view", "along", "sliders", "panels"].map(
   (id) => document.getElementById(id),
 );
-const AXIS_NAMES = { d: "Dimension d", n: "Training points n", K: "Neighbours K" };
 const LOOKS = [
   { color: "#0072b2", symbol: "circle", key: "●" },
   { color: "#595959", symbol: "square", key: "■" },
   { color: "#d55e00", symbol: "triangle-up", key: "▲" },
   { color: "#009e73", symbol: "diamond", key: "◆" },
 ];
+const look = (index) => LOOKS[index % LOOKS.length];
 const grouped = (number) => number.toLocaleString("en");
 
 function add(parent, tag, properties = {}) {
@@ -21,7 +21,7 @@ function showView() {
   panels.querySelectorAll(".plot").forEach(Plotly.purge);
   [alongMenu, sliders, panels].forEach((element) => element.replaceChildren());
 
-  const axes = Object.entries(view.cells).map(([name, cells]) => {
+  const axes = view.axes.map(({ name, label: title, cells }) => {
     const values = [...new Set(cells)].sort((a, b) => a - b);
     const label = add(sliders, "label");
     const readout = add(label, "span");
@@ -29,7 +29,7 @@ function showView() {
     slider.value = Math.floor((values.length - 1) / 2);
     slider.disabled = values.length === 1;
     if (values.length > 1) add(alongMenu, "option", { textContent: name });
-    return { name, cells, values, readout, slider, chosen: () => values[slider.value] };
+    return { name, title, cells, values, readout, slider, chosen: () => values[slider.value] };
   });
   const boxes = view.panels.map((panel) => {
     const box = add(panels, "div", { className: "panel" });
@@ -61,7 +61,7 @@ function listValues(list, panel, row) {
   if (row === undefined) return add(list, "li", { textContent: "This cell was not run." });
   panel.series.forEach((series, index) => {
     const item = add(list, "li");
-    add(item, "span", { textContent: LOOKS[index].key, style: `color: ${LOOKS[index].color}` });
+    add(item, "span", { textContent: look(index).key, style: `color: ${look(index).color}` });
     item.append(`${series.label}: ${series.texts[row]}`);
   });
 }
@@ -77,8 +77,8 @@ function drawPanel(plot, panel, along, rows) {
       width: 0,
     },
     mode: series.is_simulated ? "lines+markers" : "lines",
-    line: { color: LOOKS[index].color, width: 1.5, dash: series.is_simulated ? "solid" : "dash" },
-    marker: { symbol: LOOKS[index].symbol, size: 7 },
+    line: { color: look(index).color, width: 1.5, dash: series.is_simulated ? "solid" : "dash" },
+    marker: { symbol: look(index).symbol, size: 7 },
     hoverinfo: "text",
     cliponaxis: false,
   }));
@@ -92,7 +92,7 @@ function drawPanel(plot, panel, along, rows) {
     font: { family: getComputedStyle(plot).fontFamily, size: 12 },
     showlegend: false,
     xaxis: {
-      title: { text: AXIS_NAMES[along.name], standoff: 6 },
+      title: { text: along.title, standoff: 6 },
       type: values.at(-1) > 12 * values[0] ? "log" : "linear",
       tickvals: ticks,
       ticktext: ticks.map(grouped),

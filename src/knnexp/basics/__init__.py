@@ -1,0 +1,1 @@
+"""What every other package needs: errors, files, text, threads and fingerprints."""

@@ -1,0 +1,31 @@
+"""How many threads a piece of work may use."""
+
+import os
+import threading
+from functools import cache
+
+from joblib import cpu_count, effective_n_jobs
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+_thread_pools = cache(ThreadpoolController)  # Finding the libraries takes milliseconds.
+
+
+def usable_threads(wanted: int | None) -> int:
+    """At most the CPUs that this process really has; all of them by default."""
+    # Not every cluster pins a job to its CPUs.
+    allowed = min(cpu_count(), int(os.getenv("SLURM_CPUS_PER_TASK") or cpu_count()))
+    return min(wanted or allowed, allowed)
+
+
+def threads_for(n_jobs: int | None) -> int:
+    """What scikit-learn's `n_jobs` means here. Unless it is a count, it yields to every limit."""
+    if n_jobs is not None and n_jobs >= 0:
+        return effective_n_jobs(n_jobs) if n_jobs == 0 else n_jobs
+    backend, configured = get_active_backend()
+    # joblib limits its worker processes through OpenMP and BLAS, but cannot limit its threads so.
+    if backend.nesting_level and threading.current_thread() is not threading.main_thread():
+        return 1
+    limits = [pool["num_threads"] for pool in _thread_pools().info()]
+    wanted = n_jobs or configured or -1
+    return max(1, min(wanted if wanted > 0 else cpu_count() + 1 + wanted, *limits))

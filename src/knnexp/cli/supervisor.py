@@ -1,0 +1,131 @@
+"""What the rule files call: the plan, which jobs are due, and the start and end of a run."""
+
+import atexit
+import json
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.basics.files import remove_unfinished, write_file
+from knnexp.cli.failures import Failures, Job
+from knnexp.cli.interpreter import make_python_safe_for_a_shell
+from knnexp.cli.snakemake_internals import Internals
+from knnexp.runs.locking import lock_results
+from knnexp.runs.overwriting import require_inputs_spared, withdraw_manifest
+from knnexp.runs.plan import Plan
+from knnexp.runs.recipes import Recipe, Recipes
+from knnexp.runs.summary import summary
+from knnexp.runs.yaml_file import check_yaml
+
+
+@contextmanager
+def _as_message() -> Iterator[None]:
+    try:
+        yield
+    except KnnexpError as error:
+        sys.exit(f"Error: {error}")
+
+
+class Supervisor(logging.Handler):
+    """It follows the run through the events that Snakemake logs."""
+
+    @_as_message()
+    def __init__(self, workflow: Any, config: dict[str, Any], rules: Any, logger: Any) -> None:
+        super().__init__()
+        self.internals, self.rules = Internals(workflow), rules
+        for file in self.internals.config_files:
+            check_yaml(file)
+        self.config, self.plan = config, Plan(config)
+        scripts = Path(workflow.basedir, "workflow", "scripts")
+        self.recipes = Recipes(self.plan, scripts, self.internals.targets)
+        # By its log, each job that the targets depend on, whether it has to run or not.
+        self.jobs: dict[str, Job] = {}
+        self.rules_to_run: set[str] = set()
+        self.failures = Failures(self.plan)
+        make_python_safe_for_a_shell()  # Snakemake does not quote it.
+        if not self.internals.is_submitted_job:
+            self.plan.check_style()
+            self.planned = self._stamp.stat().st_mtime
+            logger.addHandler(self)
+            for note in self.plan.notes():
+                logger.warning(f"Note: {note}", extra={"is_note": True})
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if getattr(record, "event", None) == "run_info":
+            self.rules_to_run = set(vars(record)["stats"])
+        self.failures.listen(record)
+
+    def recipe(self, rule: str) -> Callable[[Any], Recipe]:
+        return lambda wildcards: getattr(self.recipes, rule)(**wildcards)
+
+    @cached_property
+    def _stamp(self) -> Path:
+        """A file that is newer than every result, and older than all that this run makes."""
+        Path(".snakemake").mkdir(exist_ok=True)
+        handle, name = tempfile.mkstemp(prefix="out-of-date-", dir=".snakemake")
+        os.close(handle)
+        atexit.register(Path(name).unlink, missing_ok=True)
+        return Path(".snakemake", Path(name).name)
+
+    def due(self, rule: str) -> Callable[[Any], list[str]]:
+        """An input function. A job whose seal does not match gets an input that is new."""
+
+        def unless_sealed(wildcards: Any) -> list[str]:
+            if self.internals.is_submitted_job:
+                return []
+            declared, values = getattr(self.rules, rule), dict(wildcards.items())
+            files = {key: str(file).format(**values) for key, file in declared.output.items()}
+            log, seal = str(declared.log[0]).format(**values), files.pop("seal")
+            job = Job(rule, values, [*files.values()], seal, log, self.recipe(rule)(values))
+            self.jobs[log] = job
+            existing = [file for file in map(Path, (seal, *job.files)) if file.exists()]
+            if not existing or job.is_sealed():
+                return []
+            if existing[0].stat().st_mtime >= self._stamp.stat().st_mtime:  # A clock was wrong.
+                os.utime(existing[0], (1, 1))
+            return [str(self._stamp)]
+
+        return unless_sealed
+
+    def _outputs(self) -> list[str]:
+        return [file for job in self.jobs.values() for file in job.files]
+
+    @_as_message()
+    def start(self) -> None:
+        paths = self.plan.paths
+        require_inputs_spared(self.plan.inputs(), self._outputs())
+        lock_results(paths)
+        if self.internals.only_touches:  # It makes nothing, so nothing goes out of date.
+            return
+        remove_unfinished(paths.root)
+        if self.internals.is_submitting:
+            write_file(paths.frozen_config(), json.dumps(self.config, default=str))
+            self.internals.submit_with_config(Path(paths.frozen_config()).absolute())
+        # An old manifest may not speak for what this run makes.
+        made = (f for job in self.jobs.values() if job.rule in self.rules_to_run for f in job.files)
+        if any(map(paths.is_recorded, made)) and (
+            kept := withdraw_manifest(paths, self.plan.studies)
+        ):
+            print(kept, flush=True)
+
+    @_as_message()
+    def finish(self) -> None:
+        # A submitted job reads the code and the input files when it starts, perhaps days later.
+        changed = [job for job in self.jobs.values() if job.was_sealed_since(self.planned)]
+        if not self.internals.only_touches and not all(job.is_sealed() for job in changed):
+            Path(self.plan.paths.manifest()).unlink(missing_ok=True)
+            raise KnnexpError(
+                "an input file, the code or a result changed while jobs were waiting, so the "
+                "results are mixed. Give the same command again."
+            )
+        print(summary(self.plan, self._outputs()), flush=True)
+
+    def fail(self, run_logs: list[str]) -> None:
+        sys.exit(self.failures.explain(self.jobs, self.planned, run_logs))

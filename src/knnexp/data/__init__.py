@@ -1,1 +1,0 @@
-"""Real data sets: reading them, and measuring their geometry."""

@@ -1,0 +1,59 @@
+"""A data set in memory, and the file that hands it from one job to the next."""
+
+import json
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Final
+
+import numpy as np
+
+# On an axis of a data set: no reduction.
+ALL: Final = "all"
+# Of the variance: the shares for which the principal components are counted.
+PERCENTS = (80, 90, 95, 99)
+_ARRAYS = ("X", "y", "X_test", "y_test")
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Features and labels, checked and ready for a study.
+
+    `X` is (n, d) and finite. `y` holds int64 positions in `classes`, or float64 values when `task`
+    is "regression". Classes that only the test rows have come last. `columns` names a table's
+    features, and `notes` are sentences for the summary on how the file was read.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    classes: tuple[str, ...] = ()
+    task: str = "classification"
+    X_test: np.ndarray | None = None
+    y_test: np.ndarray | None = None
+    columns: tuple[str, ...] = ()
+    is_table: bool = False
+    notes: tuple[str, ...] = ()
+    image_shape: tuple[int, ...] | None = None
+
+
+def save_data(data: Data, path: str | Path) -> None:
+    """Write `data` as an .npz that holds no pickle, with the same bytes every time."""
+    values = {field.name: getattr(data, field.name) for field in fields(data)}
+    arrays = {name: values[name] for name in _ARRAYS if values[name] is not None}
+    facts = json.dumps({name: value for name, value in values.items() if name not in _ARRAYS})
+    with Path(path).open("wb") as file:
+        np.savez(file, facts=np.frombuffer(facts.encode(), np.uint8), **arrays)
+
+
+def open_data(path: str | Path) -> Data:
+    """Read what `save_data` wrote."""
+    with np.load(path, allow_pickle=False) as archive:
+        values = json.loads(archive["facts"].tobytes())
+        values = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
+        return Data(**values, **{name: archive[name] for name in _ARRAYS if name in archive})
+
+
+def distinct_rows(X: np.ndarray) -> np.ndarray:
+    """Return the position of the first copy of each row, in order."""
+    # Keeping 64-bit hashes spares a copy of X. Adding 0 turns -0.0 into 0.0.
+    hashes = [hash((row + 0).tobytes()) for row in X]
+    return np.sort(np.unique(hashes, return_index=True)[1])

@@ -1,0 +1,1 @@
+"""What any study is, and how its grid of cells is run, pooled and checked."""

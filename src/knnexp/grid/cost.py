@@ -1,0 +1,76 @@
+"""The threads, memory and time that a job asks for. Each study estimates its own `Work`.
+
+The constants, here and there, are fitted to benchmarks/resources.py.
+Memory is counted in values of 8 bytes.
+"""
+
+import math
+from dataclasses import dataclass
+
+from knnexp.basics.errors import KnnexpError
+
+MOST_THREADS = 8
+MOST_MEMORY_MB = 64_000
+MOST_HOURS = 7 * 24
+# On a cluster, two Snakemake processes stand beside each job.
+SNAKEMAKE_MB = 340
+# Python and the libraries, and the compiler at work when its cache is cold.
+BASE_MB = SNAKEMAKE_MB + 290
+VALUE_MB = 8e-6
+
+
+@dataclass(frozen=True)
+class Work:
+    """One core's seconds, in `tasks` pieces that can run at once, each holding `task_mb`.
+
+    With `shares_search`, threads that have no task of their own help with the others' searches.
+    """
+
+    seconds: float
+    tasks: int = 1
+    task_mb: float = 0
+    shared_mb: float = 0
+    shares_search: bool = False
+
+    @property
+    def threads(self) -> int:
+        """A thread for every two seconds, unless a short job would then need a lot of memory."""
+        budget = 1000 if self.seconds < 20 else 2000 if self.seconds < 600 else MOST_MEMORY_MB
+        if not self.is_tiny and self.mem_mb(2) <= MOST_MEMORY_MB:
+            budget = max(budget, self.mem_mb(2))
+        most = MOST_THREADS if self.shares_search else min(MOST_THREADS, self.tasks)
+        threads = max(1, min(most, math.ceil(self.seconds / 2)))
+        while self.mem_mb(threads) > max(budget, self.mem_mb(1)):
+            threads -= 1
+        return threads
+
+    @property
+    def is_tiny(self) -> bool:
+        """Not worth a submission of its own."""
+        return self.seconds < 10
+
+    @property
+    def is_light(self) -> bool:
+        """Fit for a login node."""
+        return self.seconds < 60 and self.mem_mb(1) < 1000
+
+    def mem_mb(self, threads: int) -> int:
+        return math.ceil(BASE_MB + self.shared_mb + min(threads, self.tasks) * self.task_mb)
+
+    def minutes(self, threads: int) -> int:
+        """With room for a slow start, and for a core that is four times slower."""
+        return math.ceil(2 + 4 * self.seconds / min(threads, self.tasks) / 60)
+
+    def require_fit(self, place: str = "Study") -> None:
+        """Refuse a job that no ordinary node could run."""
+        if self.mem_mb(1) > MOST_MEMORY_MB:
+            raise KnnexpError(
+                f"{place}: a job would need {self.mem_mb(1) / 1000:,.0f} GB of memory; the limit "
+                f"is {MOST_MEMORY_MB // 1000} GB. Lower n, K, d, test_points or trials."
+            )
+        if (hours := self.minutes(self.threads) / 60) > MOST_HOURS:
+            raise KnnexpError(
+                f"{place}: a job would need {hours / 24:,.0f} days; the limit is "
+                f"{MOST_HOURS // 24}. Lower n, d or trials, or split it with more seeds and axes "
+                "in fan_out."
+            )

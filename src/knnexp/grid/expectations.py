@@ -1,0 +1,68 @@
+"""What theory may say about a cell, and how an estimate is held against it."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from knnexp.theory.law import Law
+
+# What rounding and the theory's own quadrature may add to a gap. The second is in SDs of a trial.
+ROUNDING = 1e-12
+QUADRATURE_ERROR = 1e-3
+# The column with the chance of an error that lies so far below the Bayes error.
+BELOW_BAYES = "chance_below_bayes"
+
+# A row of the table, or just its coordinates.
+Cell = Mapping[Any, Any]
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """An exact value, and the law of the independent numbers whose mean is held against it."""
+
+    value: float
+    law: Law
+    # How many such numbers a trial holds.
+    copies: float = 1
+    variance_is_exact: bool = True
+    # From a row of the table, that mean less `law.mean`, where the quantity is not itself it.
+    gap: Callable[[Cell], float] | None = None
+
+    @property
+    def trial_variance(self) -> float:
+        return self.law.variance / self.copies if self.variance_is_exact else math.nan
+
+
+def mean_of(law: Law, copies: float = 1, variance_is_exact: bool = True) -> Expectation:
+    return Expectation(law.mean, law, copies, variance_is_exact)
+
+
+# By column. A number, such as a bound, or a function of the row goes into the table as it is.
+Theory = dict[str, Expectation | float | Callable[[Cell], float]]
+
+
+def _compare(name: str, expected: Expectation, row: Cell) -> dict[str, float]:
+    law = expected.law
+    gap = row[name] - expected.value if expected.gap is None else expected.gap(row)
+    count = row["trials"] * expected.copies
+    allowed = ROUNDING * max(1, abs(expected.value)) + QUADRATURE_ERROR * math.sqrt(law.variance)
+    # A sample that missed a heavy tail has far too small an SE; theory knows better.
+    se = math.sqrt(law.variance / count) if expected.variance_is_exact else row[f"{name}_se"]
+    in_ses = 0.0 if abs(gap) <= ROUNDING else gap / se if se > 0 else math.nan
+    return {
+        f"{name}_exact": expected.value,
+        f"{name}_gap": round(in_ses, 2) + 0.0,
+        f"{name}_chance": law.chance_of_gap(abs(gap) - allowed, count),
+    }
+
+
+def compare_with(theory: Theory, row: Cell) -> dict[str, float]:
+    """The columns that theory adds to a row."""
+    columns: dict[str, float] = {}
+    for name, known in theory.items():
+        if isinstance(known, Expectation):
+            columns |= _compare(name, known, row)
+        else:
+            columns[name] = known(row) if callable(known) else known
+    return columns

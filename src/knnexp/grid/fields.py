@@ -1,0 +1,116 @@
+"""The kinds of value that a study holds, and how they are read from YAML or a command line."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from decimal import Decimal, InvalidOperation
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from knnexp.grid.axes import USUAL_AXES
+from knnexp.search.metrics import METRICS
+
+MOST_AXIS_VALUES = 10_000
+_RANGE = re.compile(r"(\S+?)\s*\.\.\s*(\S+)(?:\s+(step|log)\s+(\S+))?")
+
+
+def unknown(kind: str, word: object, known: Iterable[str]) -> str:
+    """A message about an unknown word, with the nearest known one."""
+    by_lowercase = {name.lower(): name for name in known}
+    nearest = get_close_matches(str(word).lower(), by_lowercase, n=1)
+    if nearest:
+        return f"unknown {kind} {word!r}. Did you mean {by_lowercase[nearest[0]]!r}?"
+    return f"unknown {kind} {word!r}. Choose from: {', '.join(by_lowercase.values())}."
+
+
+def one_of(kind: str, names: Iterable[str]) -> AfterValidator:
+    def check(word: str) -> str:
+        if word not in names:
+            raise ValueError(unknown(kind, word, names))
+        return word
+
+    return AfterValidator(check)
+
+
+def whole_number(value: Any, smallest: int, largest: int) -> int:
+    """Read 100, 1e4 or 10_000, as a number or as text."""
+    if isinstance(value, list | tuple | dict):
+        raise ValueError("expected a number, where there is a list or a mapping.")
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        raise ValueError(f"{value!r} is not a number.") from None
+    if not number.is_finite() or number != number.to_integral_value():
+        raise ValueError(f"{value} is not a whole number.")
+    if number < smallest:
+        raise ValueError(f"must be at least {smallest}, not {value}.")
+    if number > largest:
+        raise ValueError(f"{value} is past the limit of {largest:,}.")
+    return int(number)
+
+
+def _short(values: range, name: object) -> range:
+    if values[MOST_AXIS_VALUES:]:  # `len` itself fails on a huge range.
+        size = (values[-1] - values[0]) // values.step + 1
+        raise ValueError(f"{name} has {size:,} values; the limit is {MOST_AXIS_VALUES:,}.")
+    return values
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list from a list, a single value, or text such as `1,5,9`."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, range):
+        return list(_short(value, value))
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _expand(item: Any, read: Callable[[Any], int]) -> Iterable[int]:
+    if isinstance(item, dict):
+        raise ValueError("write a range as 1..10, 0..100 step 5 or 10..1e6 log 6.")
+    match = _RANGE.fullmatch(item) if isinstance(item, str) else None
+    if not match:
+        return [read(item)]
+    first, last = read(match[1]), read(match[2])
+    if first > last:
+        raise ValueError(f"the range {item} is empty.")
+    if match[3] == "log":
+        if first == 0:
+            raise ValueError(f"the log range {item} cannot start at 0.")
+        steps = whole_number(match[4], 2, MOST_AXIS_VALUES) - 1
+        return [round(first * math.pow(last / first, i / steps)) for i in range(steps + 1)]
+    return _short(range(first, last + 1, whole_number(match[4] or 1, 1, 2**62)), item)
+
+
+def read_axis(value: Any, smallest: int, largest: int) -> tuple[int, ...]:
+    """The sorted, distinct values of an axis: numbers and ranges, alone or in a list."""
+    if value is None or not as_list(value):
+        raise ValueError("the axis is empty. Give it at least one value.")
+    if isinstance(value, str) and re.search(r",0\d|^\d{1,3},\d{3}$", value):
+        raise ValueError(f"{value!r} is ambiguous. Write 10000 or 10_000, and lists as [1, 5].")
+    values: set[int] = set()
+    for item in as_list(value):
+        values.update(_expand(item, lambda number: whole_number(number, smallest, largest)))
+    return tuple(sorted(values))
+
+
+def whole_numbers(smallest: int, largest: int) -> BeforeValidator:
+    return BeforeValidator(lambda value: read_axis(value, smallest, largest))
+
+
+def count(largest: int) -> BeforeValidator:
+    return BeforeValidator(lambda value: whole_number(value, 1, largest))
+
+
+Dimensions = Annotated[tuple[int, ...], whole_numbers(1, 100_000), USUAL_AXES["d"]]
+Sizes = Annotated[tuple[int, ...], whole_numbers(1, 10**9), USUAL_AXES["n"]]
+NeighborCounts = Annotated[tuple[int, ...], whole_numbers(1, 10**7), USUAL_AXES["K"]]
+Seeds = Annotated[tuple[int, ...], whole_numbers(0, 2**63 - 1)]
+Trials = Annotated[int, count(10**8)]
+MetricName = Annotated[
+    str, one_of("metric", METRICS), Field(description="`euclidean`, `manhattan` or `chebyshev`.")
+]

@@ -1,0 +1,164 @@
+"""Problems and targets from the user's own Python file, named as `FILE.py:FUNCTION`."""
+
+import pickle
+import runpy
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import PlainValidator
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.grid.fields import unknown
+from knnexp.grid.watching import watching
+from knnexp.problems import Problem, Sample, centered_cube
+from knnexp.targets import Target
+
+# The name of a built-in function, FILE.py:FUNCTION or, from a notebook, the function itself.
+Reference = str | Callable[..., Any]
+
+
+def file_of(reference: Reference | None) -> Path | None:
+    if isinstance(reference, str) and ":" in reference:
+        return Path(reference.rpartition(":")[0]).expanduser()
+    return None
+
+
+def built_in_or_own(kind: str, built_in: Mapping[str, Any]) -> PlainValidator:
+    def check(reference: Any) -> Reference:
+        if callable(reference):
+            return reference
+        file = file_of(str(reference))
+        if file is None and str(reference) not in built_in:
+            raise ValueError(f"{unknown(kind, reference, built_in)} Your own is FILE.py:FUNCTION.")
+        if file and not file.is_file():
+            raise ValueError(f"there is no file {file}. Paths start at the working folder.")
+        return reference
+
+    return PlainValidator(check)
+
+
+def _call(reference: Reference, function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if Path(frame.filename) == file_of(reference)]
+        where = f" in line {lines[-1]}" if lines else ""
+        raise KnnexpError(f"{reference} failed{where}: {type(error).__name__}: {error}") from error
+
+
+# What each file has defined, for as long as one study uses it.
+_namespaces: dict[Path, dict[str, Any]] = {}
+_loading = threading.Lock()
+
+
+@contextmanager
+def running(reference: Reference | None) -> Iterator[list[Path]]:
+    """Load the user's file afresh. The list ends up with the files that it imported or read."""
+    _namespaces.clear()
+    try:
+        with watching(file_of(reference)) as used:
+            yield used
+    finally:
+        _namespaces.clear()
+
+
+def _load(reference: Reference) -> Callable[..., Any]:
+    if callable(reference):
+        return reference
+    file, name = file_of(reference), reference.rpartition(":")[2]
+    assert file is not None
+    with _loading:
+        if file not in _namespaces:
+            _namespaces[file] = _call(reference, runpy.run_path, str(file))
+        names = _namespaces[file]
+    functions = [key for key, value in names.items() if callable(value)]
+    if name not in functions:
+        raise KnnexpError(f"{file}: {unknown('function', name, functions)}")
+    return names[name]
+
+
+def _numbers(reference: Reference, name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    array = _call(reference, np.ascontiguousarray, values, np.float64)
+    if array.shape != shape:
+        raise KnnexpError(f"{reference} returned {name} of shape {array.shape}, not {shape}.")
+    if not np.isfinite(array).all():
+        raise KnnexpError(f"{reference} returned NaN or infinity in {name}.")
+    return array
+
+
+def own_problem(reference: Reference) -> Problem:
+    """The user's problem, with every sample checked."""
+    function = _load(reference)
+
+    def problem(rng: np.random.Generator, n: int, d: int) -> Sample:
+        sample = _call(reference, function, rng, n, d)
+        if not isinstance(sample, tuple | list) or len(sample) != 2:
+            raise KnnexpError(f"{reference} must return two arrays: x and eta.")
+        x = _numbers(reference, "x", sample[0], (n, d))
+        eta = _numbers(reference, "eta", sample[1], (n,))
+        if eta.min() < 0 or eta.max() > 1:
+            raise KnnexpError(f"{reference} returned eta outside [0, 1]; it is a probability.")
+        return x, eta
+
+    return problem
+
+
+def own_target(reference: Reference) -> Target:
+    """The user's target, with every value checked."""
+    function = _load(reference)
+    # A copy, in case the function writes to its argument.
+    return lambda x: _numbers(reference, "f", _call(reference, function, x.copy()), (len(x),))
+
+
+def try_problem(reference: Reference, problem: Problem, d: int) -> None:
+    """Refuse a problem whose samples are not a function of `rng`, or not a random one."""
+
+    def sample(seed: int, n: int = 5) -> Sample:
+        return problem(np.random.default_rng(seed), n, d)
+
+    def is_fixed(n: int) -> bool:
+        one, other = (np.sort(sample(seed, n)[0], axis=0) for seed in (0, 1))
+        return np.array_equal(one, other)
+
+    global_stream = pickle.dumps(np.random.get_state())  # noqa: NPY002
+    if not all(map(np.array_equal, sample(0), sample(0))):
+        raise KnnexpError(f"{reference} does not repeat. Draw from its `rng` alone.")
+    # Five rows of a few levels may match by chance.
+    if is_fixed(5) and is_fixed(1000):
+        raise KnnexpError(
+            f"{reference} ignores its `rng`: it returns the same points in every trial. Draw from "
+            "`rng`, or hand on a seed such as random_state=rng.integers(2**31)."
+        )
+    if pickle.dumps(np.random.get_state()) != global_stream:  # noqa: NPY002
+        raise KnnexpError(
+            f"{reference} draws from np.random, which all threads share. Draw from its `rng` alone."
+        )
+
+
+def try_target(reference: Reference, f: Target, d: int) -> None:
+    """Refuse a target whose value at a point depends on anything but that point."""
+    x = centered_cube(np.random.default_rng(0), (5, d))
+    values = f(x)
+    if not np.array_equal(values, f(x)):
+        raise KnnexpError(f"{reference} is random. Set the key 'noise' for that.")
+    alone = np.concatenate([f(point[None]) for point in x])
+    if not np.allclose(alone, values, rtol=0, atol=1e-4 * abs(values).max()):
+        raise KnnexpError(
+            f"{reference} gives a point another value when it comes with other points. Work out "
+            "each value from its own row of x."
+        )
+
+
+def require_foreseen(used: Iterable[Path], foreseen: Iterable[str]) -> None:
+    """A file that the try-out did not see is not in the recipe, so an edit would go unnoticed."""
+    if unseen := sorted(set(map(str, used)) - set(foreseen)):
+        raise KnnexpError(
+            f"your function used {unseen[0]}, but not when it was tried on a few points, so an "
+            "edit of that file would go unnoticed. Read or import it at the top of your file."
+        )

@@ -1,0 +1,69 @@
+"""Turn the jobs' sufficient statistics into a study's cells and its table."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.grid.expectations import Theory, compare_with
+from knnexp.grid.job_files import Columns
+from knnexp.uncertainty.intervals import ENDS, columns_of
+from knnexp.uncertainty.moments import Moments
+
+if TYPE_CHECKING:
+    from knnexp.grid.synthetic import SyntheticStudy
+
+
+def _estimate(
+    study: "SyntheticStudy",
+    keys: pd.DataFrame,
+    measured: dict[str, Moments],
+    theory: list[Theory],
+    redone: np.ndarray,
+) -> pd.DataFrame:
+    """`theory` has an entry for each cell, and `keys` the same number of rows for each."""
+    known: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(keys), np.nan))
+    for name in {name for cell in theory for name in cell}:
+        variances = [getattr(cell.get(name), "trial_variance", np.nan) for cell in theory]
+        known[name] = np.repeat(variances, len(keys) // len(theory))
+    known.update({str(axis): keys[axis].to_numpy() for axis in keys})
+
+    columns = {"trials": next(iter(measured.values())).trials.astype(np.int64)}
+    quantities = study.quantities()
+    for name, estimate in study.estimates(measured, known).items():
+        columns |= columns_of(name, estimate.within(quantities[name].least, quantities[name].most))
+    columns |= {name: measured[name].mean for name in study.bins} | {"redone": redone}
+    return pd.concat([keys.reset_index(drop=True), pd.DataFrame(columns)], axis=1)
+
+
+def with_theory(table: pd.DataFrame, theory: list[Theory]) -> pd.DataFrame:
+    """Put beside each estimate its exact value, the gap, and the chance of such a gap."""
+    rows = map(compare_with, theory, table.to_dict("records"))
+    joined = pd.concat([table, pd.DataFrame(list(rows))], axis=1)
+    quantities = [name.removesuffix("_se") for name in table.columns if name.endswith("_se")]
+    grouped = [name + end for name in quantities for end in (*ENDS, "_exact", "_gap", "_chance")]
+    order = [*table.columns[: list(table).index("trials") + 1], *grouped, *joined.columns]
+    return joined[[name for name in dict.fromkeys(order) if name in joined]]
+
+
+def tabulate(study: "SyntheticStudy", columns: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cell file, with a row for each cell and seed; and the table, which pools the seeds."""
+    axes, seeds, cells = list(study.axes()), len(study.seed), list(study.cells())
+    rows = pd.DataFrame(columns).sort_values([*axes, "seed"])
+    expected = [(*cell.values(), seed) for cell in cells for seed in study.seed]
+    if list(rows[[*axes, "seed"]].itertuples(index=False, name=None)) != expected:
+        raise KnnexpError(f"{study.simulation} did not measure each cell of its grid just once.")
+    by_seed = {
+        name: Moments(*(rows[f"{name}.{field}"].to_numpy() for field in Moments._fields))
+        for name in (column.removesuffix(".mean") for column in columns if column.endswith(".mean"))
+    }
+    pooled = {
+        name: Moments(*(field.reshape(-1, seeds) for field in moments)).pooled()
+        for name, moments in by_seed.items()
+    }
+    theory, redone = list(map(study.exact, cells)), rows["redone"].to_numpy()
+    table = _estimate(study, pd.DataFrame(cells), pooled, theory, redone.reshape(-1, seeds).sum(1))
+    cell_file = _estimate(study, rows[[*axes, "seed"]], by_seed, theory, redone)
+    return cell_file, with_theory(table, theory)

@@ -1,0 +1,130 @@
+"""Judge how two versions of a table differ: by rounding only, by chance, or really."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from knnexp.grid.axes import axes_among
+from knnexp.grid.csv_files import digits_kept, is_interval_end
+from knnexp.grid.expectations import BELOW_BAYES
+from knnexp.grid.pooling import with_theory
+from knnexp.grid.study import Study
+from knnexp.grid.synthetic import SyntheticStudy
+
+# How often two honest draws of one table may be called really different.
+FALSE_ALARM = 1e-4
+ROUNDING = 1e-9
+# Columns that follow from a quantity's draws, and one that is drawn with no SE of its own.
+_FOLLOWERS = ("_se", "_gap", "_chance", BELOW_BAYES, "guess_error")
+# It only serves to choose K, from a sample of the training rows.
+_UNJUDGED = "validation_error"
+
+
+class Verdict(IntEnum):
+    SAME_BYTES = 0
+    SAME_NUMBERS = 1
+    ROUNDING_ONLY = 2
+    CHANCE = 3
+    REAL_DIFFERENCE = 4
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    reason: str = ""
+
+
+def _beyond_rounding(name: str, old: pd.Series, new: pd.Series, digits: int) -> np.ndarray:
+    """For each row. The last digit that a file keeps may always have tipped over."""
+    if old.dtype.kind not in "if" or new.dtype.kind not in "if":
+        return (old.fillna("").astype(str) != new.fillna("").astype(str)).to_numpy()
+    if old.dtype.kind == new.dtype.kind == "i":
+        return (old != new).to_numpy()
+    # A difference of larger numbers, such as a mean near 0, keeps their absolute error.
+    floor = 0.0101 if name.endswith("_gap") else 1e-12 * min(1, old.abs().max())
+    relative = max(ROUNDING, 1.01 * 10.0 ** (1 - digits))
+    return ~np.isclose(old, new, rtol=relative, atol=np.nan_to_num(floor), equal_nan=True)
+
+
+def _standard_error(name: str, table: pd.DataFrame) -> pd.Series | None:
+    if name.removeprefix("bin_").isdigit():
+        return (table[name] * (1 - table[name]) / table["trials"]) ** 0.5
+    return table.get(f"{name}_se")
+
+
+def _chance_of_difference(name: str, old: pd.DataFrame, new: pd.DataFrame) -> np.ndarray | None:
+    """Welch's test, for each row. With no SE to go by, the chance is 0."""
+    errors = [_standard_error(name, table) for table in (old, new)]
+    if errors[0] is None or errors[1] is None or new[name].dtype.kind != old[name].dtype.kind:
+        return None
+    a, b = errors[0] ** 2, errors[1] ** 2
+    # A data set's SE rests on its rows, not on the number of splits.
+    freedom = (new["trials"] - 1) * (a + b) ** 2 / (a**2 + b**2) if "trials" in new else 1000
+    t = (old[name] - new[name]).abs() / (a + b) ** 0.5
+    return np.nan_to_num(2 * np.asarray(stdtr(freedom, -t)))
+
+
+def _chance_under_theory(study: Study | None, table: pd.DataFrame) -> pd.DataFrame:
+    """Worked out afresh. Theory knows a heavy tail that a sample's SE has missed."""
+    if not isinstance(study, SyntheticStudy):
+        return pd.DataFrame()
+    quantities = [str(name).removesuffix("_se") for name in table if str(name).endswith("_se")]
+    measured = [*study.axes(), "trials", *quantities, *(f"{name}_se" for name in quantities)]
+    theory = [study.exact(cell) for cell in table.to_dict("records")]
+    return with_theory(table[measured], theory).filter(like="_chance").fillna(0)
+
+
+def _at(name: str, rows: np.ndarray, old: pd.DataFrame, new: pd.DataFrame) -> str:
+    row = int(rows.argmax())
+    axes = axes_among(new)
+    keys = [f"{key}={new[key][row]}" for key in (axes if len(axes) < new.shape[1] else axes[:1])]
+    return f"{name} at {', '.join(keys)} was {old[name][row]} and is {new[name][row]}"
+
+
+def compare(old: pd.DataFrame, new: pd.DataFrame, study: Study | None = None) -> Finding:
+    """Chance is an answer only for a study's own table, whose `study` is then given."""
+    if lost := [name for name in old if name not in new]:
+        return Finding(Verdict.REAL_DIFFERENCE, f"the rerun lacks the column {lost[0]!r}")
+    if len(old) != len(new):
+        return Finding(Verdict.REAL_DIFFERENCE, f"it had {len(old):,} rows and has {len(new):,}")
+    old, new = old.reset_index(drop=True), new.reset_index(drop=True)
+    changed = {
+        name: _beyond_rounding(name, old[name], new[name], digits_kept(name, old))
+        for name in map(str, old)
+    }
+    changed = {name: rows for name, rows in changed.items() if rows.any()}
+    if not changed:
+        return Finding(
+            Verdict.SAME_NUMBERS if old.equals(new[old.columns]) else Verdict.ROUNDING_ONLY
+        )
+
+    if study and _UNJUDGED in changed and len(changed) == 1:
+        return Finding(Verdict.CHANCE, _at(_UNJUDGED, changed[_UNJUDGED], old, new))
+    # New draws change the followers too. Followers that change alone are a new formula.
+    followers = [
+        k for k in changed if k.endswith((*_FOLLOWERS, _UNJUDGED)) or is_interval_end(k, old)
+    ]
+    leaders = [name for name in changed if name not in followers] or list(changed)
+    tests = {name: _chance_of_difference(name, old, new) if study else None for name in leaders}
+    chances = {name: chance for name, chance in tests.items() if chance is not None}
+    for name in leaders:
+        if name not in chances:
+            return Finding(Verdict.REAL_DIFFERENCE, _at(name, changed[name], old, new))
+
+    least = FALSE_ALARM / sum(changed[name].sum() for name in leaders)
+    suspects = {name: changed[name] & (chance < least) for name, chance in chances.items()}
+    suspects = {name: rows for name, rows in suspects.items() if rows.any()}
+    theory = [_chance_under_theory(study, table) for table in (old, new)] if suspects else []
+    for name, rows in suspects.items():
+        if f"{name}_chance" in theory[0]:
+            rows &= np.minimum(*(side[f"{name}_chance"].to_numpy() for side in theory)) < least
+        if rows.any():
+            return Finding(Verdict.REAL_DIFFERENCE, _at(name, rows, old, new))
+    name = leaders[0]
+    return Finding(Verdict.CHANCE, _at(name, changed[name], old, new))

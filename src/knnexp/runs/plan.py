@@ -1,0 +1,143 @@
+"""From a config to the studies, jobs and figures of a run."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.basics.fingerprints import file_digest
+from knnexp.figures.catalog import CATALOG, Entry, lecture_figure, study_figure
+from knnexp.grid.own_code import running
+from knnexp.grid.study import Study
+from knnexp.lectures.syllabus import READING_TABLES, THEORY_TABLES, is_lecture_study
+from knnexp.runs.config import parse_config
+from knnexp.runs.overwriting import require_analyses_spared
+from knnexp.runs.paths import Paths
+
+MOST_JOBS = 50_000
+
+
+class Plan:
+    """Building one validates everything that can be validated before a job starts."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.config = parse_config(config)
+        self.paths = Paths(self.config.pathvars.get("results", "results"))
+        self.studies: dict[str, Study] = self.config.studies
+        self._waiting = {
+            name
+            for name, study in self.studies.items()
+            if study.on_request and not any(Path(self.paths.jobs(name)).rglob("[!.]*.*"))
+        }
+        self.jobs = {name: _jobs_of(name, study) for name, study in self.studies.items()}
+        # For each study, the hash of each of the user's files that it depends on.
+        self.files = {name: _inputs_of(name, study) for name, study in self.studies.items()}
+        if self.config.lectures:
+            self._check_reserved_names()
+        tables = (*THEORY_TABLES, "claims") if self.config.lectures else ()
+        sources = dict.fromkeys([*tables, *self.figures])
+        sources |= {name: study.source() for name, study in self.studies.items()}
+        require_analyses_spared(self.paths, sources)
+
+    def check_style(self) -> None:
+        if self.config.style_file:
+            from knnexp.figures.style import read_style  # Only such a run waits for matplotlib.
+
+            read_style(self.config.style_file)
+
+    def inputs(self) -> dict[str, str]:
+        """The hash of each of the user's files."""
+        digests = {k: v for files in self.files.values() for k, v in files.items()}
+        style = self.config.style_file
+        return digests | ({style: file_digest(style)} if style else {})
+
+    def wanted(self, names: Iterable[str], targets: Iterable[str]) -> list[str]:
+        """These studies or figures, less the studies `on_request` that were never asked for."""
+        unwanted = self._waiting - {Path(target).stem for target in targets}
+        return [name for name in names if name not in unwanted]
+
+    def _check_reserved_names(self) -> None:
+        for name in self.studies:
+            word = name.casefold()
+            # A lecture figure may stand in for the plot of a study that it shows.
+            is_figure = word in CATALOG and name not in CATALOG[word].tables
+            is_table = word in THEORY_TABLES or word == "claims"
+            if is_figure or is_table:
+                raise KnnexpError(f"Study {name!r}: the lectures use this name. Choose another.")
+
+    @cached_property
+    def lecture_studies(self) -> list[str]:
+        """The studies that are set up as the lectures need them."""
+        lectures = self.config.lectures
+        return [name for name, s in self.studies.items() if lectures and is_lecture_study(name, s)]
+
+    @cached_property
+    def reading_tables(self) -> list[str]:
+        at_hand = {*self.lecture_studies, *THEORY_TABLES, "claims"}
+        return [table for table in READING_TABLES if self.config.lectures and table in at_hand]
+
+    @cached_property
+    def lecture_figures(self) -> dict[str, Entry]:
+        """Those whose tables are at hand."""
+        at_hand = {*self.lecture_studies, *THEORY_TABLES}
+        return {
+            name: lecture_figure(name)
+            for name, entry in CATALOG.items()
+            if self.config.lectures and at_hand.issuperset(entry.tables)
+        }
+
+    @cached_property
+    def figures(self) -> dict[str, Entry]:
+        """The lectures', then one for each other study."""
+        return self.lecture_figures | {
+            name: study_figure(study.figure(), study.title or name, self.tables_of(name))
+            for name, study in self.studies.items()
+            if name not in self.lecture_figures
+        }
+
+    def studies_shown(self, figure: str) -> list[str]:
+        return [table for table in self.figures[figure].tables if table in self.studies]
+
+    def studies_with(self, step: str) -> list[str]:
+        return [name for name, study in self.studies.items() if step in study.steps]
+
+    def tables_of(self, name: str) -> tuple[str, ...]:
+        return (name, *(f"{name}/{part}" for part in self.studies[name].parts()))
+
+    def notes(self) -> list[str]:
+        """What the run leaves out."""
+        lines = [
+            f"Study {name!r}: left out {count} ({', '.join(study.axes())}) "
+            f"with {study.exclusion()}."
+            for name, study in self.studies.items()
+            if name not in self._waiting and (count := study.left_out())
+        ]
+        undrawn = [figure for figure in CATALOG if figure not in self.lecture_figures]
+        if self.config.lectures and undrawn:
+            lines.append(
+                f"Lecture figures left out, as their studies differ: {', '.join(undrawn)}."
+            )
+        return lines
+
+
+def _jobs_of(name: str, study: Study) -> dict[str, Study]:
+    place = f"Study {name!r}"
+    count = math.prod(len(values) for axis, values in study.grid().items() if axis in study.fan_out)
+    if count > MOST_JOBS:
+        raise KnnexpError(f"{place}, key 'fan_out': {count:,} jobs; the limit is {MOST_JOBS:,}.")
+    jobs = study.jobs()
+    for job in jobs.values():
+        job.work().require_fit(place)
+    return dict(jobs)
+
+
+def _inputs_of(name: str, study: Study) -> dict[str, str]:
+    """Try the study out, and hash the files that it names and those that its code then used."""
+    try:
+        with running(study.own_code()) as used:
+            study.try_out()
+    except KnnexpError as error:
+        raise KnnexpError(f"Study {name!r}: {error}") from None
+    return {str(file): file_digest(file) for file in dict.fromkeys([*study.files(), *used])}

@@ -1,0 +1,198 @@
+"""For each rule, all that a job's output depends on besides other jobs' outputs.
+
+A recipe is plain values. The job gets it as its settings, and runs again when it changes.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from knnexp.basics.fingerprints import (
+    NUMERICAL,
+    PACKAGE,
+    Root,
+    code_digest,
+    file_digest,
+    source_digest,
+)
+from knnexp.datasets.dataset import READING_KEYS
+from knnexp.grid.own_code import file_of
+from knnexp.lectures.syllabus import THEORY_TABLES
+from knnexp.runs.paths import NAMES
+from knnexp.runs.plan import Plan
+
+Recipe = dict[str, Any]
+
+# The methods of a study that only its table needs. What they import reruns nothing else.
+_FOR_THE_TABLE = ("exact", "table")
+_STYLES = tuple(PACKAGE.glob("figures/styles/*.mplstyle"))
+
+
+@dataclass(frozen=True)
+class Recipes:
+    plan: Plan
+    scripts: Path
+    # The run's targets, which can ask for a study that is `on_request`.
+    targets: Callable[[], Iterable[str]]
+
+    def wanted(self, names: Iterable[str]) -> list[str]:
+        return self.plan.wanted(names, self.targets())
+
+    def _code(self, rule: str, *roots: Root, **options: tuple[str, ...]) -> str:
+        """`roots` are what the rule's script finds by name, and so does not import."""
+        return code_digest(self.scripts / f"{rule}.py", *roots, **options)
+
+    def _of_study(
+        self, rule: str, name: str, job: str = "", unused: tuple[str, ...] = _FOR_THE_TABLE
+    ) -> Recipe:
+        study = self.plan.jobs[name][job] if job else self.plan.studies[name]
+        module = type(study).__module__
+        # The user's own code may draw on any of these.
+        libraries = NUMERICAL if file_of(study.own_code()) else ()
+        return {
+            "class": f"{module}:{type(study).__name__}",
+            "study": study.settings(),
+            "files": self.plan.files[name],
+            "code": self._code(rule, module, libraries=libraries, unused=unused),
+        }
+
+    def _of_data(self, rule: str, study: str, *keys: str) -> Recipe:
+        """For a step that needs just a data set, and these keys of its study."""
+        recipe, kept = self._of_study(rule, study), ("simulation", *READING_KEYS, *keys)
+        return recipe | {"study": {k: v for k, v in recipe["study"].items() if k in kept}}
+
+    def simulate_cells(self, study: str, job: str) -> Recipe:
+        return self._of_study("simulate_cells", study, job)
+
+    def tabulate_study(self, study: str) -> Recipe:
+        return self._of_study("tabulate_study", study, unused=())
+
+    def check_theory(self, study: str) -> Recipe:
+        return {"code": self._code("check_theory")}
+
+    def read_dataset(self, study: str) -> Recipe:
+        return self._of_data("read_dataset", study)
+
+    def score_dataset(self, study: str, job: str) -> Recipe:
+        return self._of_study("score_dataset", study, job)
+
+    def describe_dataset(self, study: str) -> Recipe:
+        return self._of_data("describe_dataset", study, "scale", "metric", "folds")
+
+    def tabulate_dataset(self, study: str) -> Recipe:
+        return self._of_study("tabulate_dataset", study)
+
+    def rebuild_images(self, study: str) -> Recipe:
+        return self._of_data("rebuild_images", study)
+
+    def tabulate_theory(self) -> Recipe:
+        threshold = self.plan.config.epe_threshold
+        return {"epe_threshold": threshold, "code": self._code("tabulate_theory")}
+
+    def judge_claims(self) -> Recipe:
+        studies = self.wanted(self.plan.lecture_studies)
+        tables = [*THEORY_TABLES, *(t for study in studies for t in self.plan.tables_of(study))]
+        return {"tables": tables, "code": self._code("judge_claims")}
+
+    def typeset_table(self, table: str) -> Recipe:
+        return {"code": self._code("typeset_table")}
+
+    def draw_figure(self, figure: str) -> Recipe:
+        plan, entry = self.plan, self.plan.figures[figure]
+        studies = {name: plan.studies[name] for name in plan.studies_shown(figure)}
+        roots: tuple[Root, ...] = (
+            entry.module,
+            *_STYLES,
+            *(type(s).__module__ for s in studies.values()),
+        )
+        style = plan.config.model_dump(
+            mode="json", include={"style", "style_file", "width", "formats"}
+        )
+        return style | {
+            "module": entry.module,
+            "graphics": {kind: NAMES.figure(figure, kind) for kind in ("pdf", "png")},
+            "tables": list(entry.tables),
+            "style_file_digest": plan.config.style_file and file_digest(plan.config.style_file),
+            "title": plan.studies[figure].title if figure in plan.studies else None,
+            "studies": {name: study.settings() for name, study in studies.items()},
+            "code": self._code("draw_figure", *roots, unused=_FOR_THE_TABLE),
+        }
+
+    def write_report(self) -> Recipe:
+        plan = self.plan
+        figures = {name: plan.figures[name] for name in self.wanted(plan.figures)}
+        studies = {name: plan.studies[name] for name in self.wanted(plan.studies)}
+        tables = [*studies, *plan.reading_tables, *(t for f in figures.values() for t in f.tables)]
+        roots: tuple[Root, ...] = (
+            *PACKAGE.glob("report/page/*"),
+            *(type(s).__module__ for s in studies.values()),
+        )
+        return {
+            "lectures": plan.config.lectures,
+            "figures": {
+                name: {
+                    "category": entry.category,
+                    "title": entry.title,
+                    "tables": [*entry.tables],
+                    "is_lecture": name in plan.lecture_figures,
+                }
+                for name, entry in figures.items()
+            },
+            "studies": {
+                name: {
+                    "title": study.title or name,
+                    "is_lecture": name in plan.lecture_studies,
+                    "settings": study.settings(),
+                }
+                for name, study in studies.items()
+            },
+            "reading_tables": plan.reading_tables,
+            "files": [
+                *map(NAMES.preview, figures),
+                *map(NAMES.caption, figures),
+                *map(NAMES.table, dict.fromkeys(tables)),
+                *(NAMES.findings(name) for name, study in studies.items() if study.has_findings),
+                *map(NAMES.check, studies),
+            ],
+            "code": self._code("write_report", *roots, libraries=("plotly",)),
+        }
+
+    def write_manifest(self) -> Recipe:
+        plan, made = self.plan, self.wanted(self.plan.studies)
+        # Every default and range is written out, so that the manifest needs no other config.
+        config = plan.config.model_dump(mode="json", exclude={"studies", "pathvars"})
+        config["studies"] = {
+            name: study.settings()
+            | {"fan_out": [*study.fan_out], "title": study.title, "on_request": name not in made}
+            for name, study in plan.studies.items()
+        }
+        everything = (*PACKAGE.rglob("*.py"), *_STYLES, *self.scripts.glob("*.py"))
+        return {
+            "code": {"version": version("knnexp"), "hash": source_digest(*everything)},
+            "libraries": [*map(version, (*NUMERICAL, "matplotlib"))],
+            "config": config,
+            "inputs": plan.inputs(),
+            "files": self._recorded_files(),
+        }
+
+    def _recorded_files(self) -> dict[str, list[str]]:
+        """Each cell file, table and figure, after the tables whose random draws it shares."""
+        plan, files = self.plan, dict[str, list[str]]()
+        for name in self.wanted(plan.studies):
+            study, table = plan.studies[name], NAMES.table(name)
+            parts = {NAMES.table(f"{name}/{part}"): drawn for part, drawn in study.parts().items()}
+            files |= {table: [], NAMES.cells(name): [table]}
+            files |= {part: [table] if drawn else [] for part, drawn in parts.items()}
+            if study.has_findings:
+                files[NAMES.findings(name)] = [part for part, drawn in parts.items() if drawn]
+        if plan.config.lectures:
+            files |= {NAMES.table(table): [] for table in THEORY_TABLES}
+            files[NAMES.table("claims")] = [*map(NAMES.table, self.wanted(plan.lecture_studies))]
+        for table in plan.reading_tables:
+            files |= {NAMES.table(table, kind): [NAMES.table(table)] for kind in ("md", "tex")}
+        for figure in self.wanted(plan.figures):
+            shown = [*map(NAMES.table, plan.figures[figure].tables)]
+            files |= {NAMES.figure(figure, kind): shown for kind in plan.config.formats}
+        return files

@@ -1,0 +1,81 @@
+"""The few lines that close a run."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from knnexp.basics.text import counted
+from knnexp.grid.checking import check_file
+from knnexp.lectures.syllabus import ROUTINE_FINDINGS
+from knnexp.runs.paths import Paths
+from knnexp.runs.plan import Plan
+
+
+def _files(paths: Paths, files: set[Path]) -> Iterable[str]:
+    kinds = {
+        "figure": paths.figure("*", "*"),
+        "table": paths.table("*"),
+        "cell file": paths.cells("*"),
+    }
+    for noun, folder in ((noun, Path(pattern).parent) for noun, pattern in kinds.items()):
+        inside = sorted(file for file in files if file.parent == folder)
+        names, endings = {file.stem for file in inside}, dict.fromkeys(f.suffix[1:] for f in inside)
+        if inside:
+            name = f"{inside[0].stem}." if len(names) == 1 else "*."
+            ends = f"{{{','.join(endings)}}}" if len(endings) > 1 else inside[0].suffix[1:]
+            yield f"  {counted(len(names), noun):<16}{folder / name}{ends}"
+    for file in map(Path, (paths.manifest(), paths.report())):
+        if file in files:
+            yield f"  {file.stem:<16}{file}"
+
+
+def _theory(tables: dict[str, Path]) -> Iterable[str]:
+    checks = {name: check_file(table) for name, table in tables.items()}
+    for name, check in checks.items():
+        # A run that asks for a table alone has no check among its jobs.
+        check.require(str(tables[name]))
+    rows = counted(sum(check.rows for check in checks.values()), "cell")
+    if redone := sum(check.redone for check in checks.values()):
+        yield (
+            f"Redid a few test points in {redone:,} of {rows} by a plain path (all distances, "
+            "a direct vote or fit); all agree."
+        )
+    if floored := sum(check.held_against_bayes for check in checks.values()):
+        yield (
+            f"Held the error of {counted(floored, 'cell')} against the Bayes error; none is below "
+            "it beyond chance."
+        )
+    if cells := sum(check.cells for check in checks.values()):
+        name, worst = max(checks.items(), key=lambda item: item[1].largest_gap)
+        exact = sum((Counter(check.exact) for check in checks.values()), Counter[str]())
+        yield (
+            f"Checked {counted(cells, 'cell')} against exact theory; all agree. Largest gap: "
+            f"{worst.largest_gap:.1f} SE ({name}, {worst.largest_gap_at})."
+        )
+        yield f"  Exact values of: {', '.join(f'{k} ({v:,})' for k, v in sorted(exact.items()))}."
+
+
+def _claims(table: Path) -> str:
+    with table.open(encoding="utf-8", newline="") as file:
+        verdicts = {row["id"]: row["verdict"] for row in csv.DictReader(file)}
+    parts = []
+    for verdict, count in Counter(verdicts.values()).most_common():
+        names = ", ".join(name for name in verdicts if verdicts[name] == verdict)
+        parts.append(f"{verdict}: {count}" + ("" if verdict == "holds" else f" ({names})"))
+    return f"The lectures' claims: {'; '.join(parts)}."
+
+
+def summary(plan: Plan, outputs: Iterable[str]) -> str:
+    """`outputs` are the files of every job that the targets depend on, whether it ran or not."""
+    paths, files = plan.paths, {file for file in map(Path, outputs) if file.exists()}
+    tables = {name: Path(paths.table(name)) for name in plan.studies}
+    lines = ["Up to date:", *_files(paths, files)]
+    lines += _theory({name: table for name, table in tables.items() if table in files})
+    if plan.config.lectures and (claims := Path(paths.table("claims"))) in files:
+        lines.append(_claims(claims))
+    for name in plan.studies:
+        is_routine = plan.config.lectures and name in ROUTINE_FINDINGS
+        if (findings := Path(paths.findings(name))) in files and not is_routine:
+            lines += ["", f"{name}:", *findings.read_text(encoding="utf-8").splitlines()]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The tuned kernels behind the search. docs/search.md explains them; nothing else needs to."""

@@ -1,0 +1,37 @@
+"""The tuned search, behind the same three methods as `PlainEngine`."""
+
+import math
+
+import numpy as np
+
+from knnexp.search.arguments import frozen, require_finite
+from knnexp.search.fast.choice import search_block
+from knnexp.search.fast.direct import search_directly
+from knnexp.search.fast.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
+from knnexp.search.fast.paired import measure_pairs
+from knnexp.search.fast.workers import Workers
+from knnexp.search.metrics import Metric, Minkowski
+from knnexp.search.plain import Best
+
+# The metrics that have kernels, and the numbers by which the kernels know them.
+KERNELS: dict[Metric, int] = {
+    Minkowski(2): EUCLIDEAN,
+    Minkowski(1): MANHATTAN,
+    Minkowski(math.inf): CHEBYSHEV,
+}
+
+
+class FastEngine:
+    def __init__(self, metric: Metric, threads: int | None) -> None:
+        self.metric, self.workers = KERNELS[metric], Workers(threads)
+
+    def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return measure_pairs(frozen(a), frozen(b), self.metric)
+
+    def search(self, block: np.ndarray, first_row: int, queries: np.ndarray, best: Best) -> None:
+        search_block(block, first_row, frozen(queries), self.metric, best, self.workers)
+
+    def search_each(self, sets: np.ndarray, queries: np.ndarray, best: Best) -> None:
+        if not search_directly(frozen(sets), 0, frozen(queries), self.metric, best):
+            require_finite(queries, "queries")
+            require_finite(sets.reshape(len(sets), -1), "training sets")

@@ -1,1 +1,0 @@
-"""What a study is: its grid, its options and how they are read."""

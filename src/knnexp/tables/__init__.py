@@ -1,1 +1,0 @@
-"""From simulated cells to tables, and from tables to a verdict against theory."""

@@ -1,0 +1,1 @@
+"""From trials to estimates: pooled moments, standard errors and 95% intervals."""

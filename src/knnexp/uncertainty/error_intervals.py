@@ -1,0 +1,83 @@
+"""The intervals of a classifier's error, whose trials are few and have a long upper tail."""
+
+import numpy as np
+
+from knnexp.uncertainty.intervals import NORMAL_REACH, UNSEEN, Estimate, of_mean, ratio
+from knnexp.uncertainty.moments import Moments
+
+# Where mistakes are rare, the error grows exponentially with a shift of the boundary.
+_SKEW_OF_RARE = 4
+# A few far test points weigh on a mean distance.
+_SKEW_OF_DISTANCE = 0.7
+
+
+def _least_skew(d: np.ndarray, n: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """A trial is a sum over about n / K regions, and skewed if those are few.
+
+    On a line the regions' luck cancels but for the two ends, unless there are hundreds.
+    """
+    return np.select([(d == 1) & (k < 10) & (n < 500), n < 8 * k], [2.4, 1.5])
+
+
+def _skew_by_excess(error: Moments, excess: Moments) -> np.ndarray:
+    """A training set's `excess` over the Bayes error is positive, and about lognormal."""
+    spread = ratio(np.sqrt(excess.variance), excess.mean)
+    part = np.minimum(ratio(excess.variance, error.variance), 1)
+    return (3 * spread + spread**3) * part**1.5
+
+
+def _with_starved_classes(
+    estimate: Estimate,
+    trials: np.ndarray,
+    n: np.ndarray,
+    fewest: np.ndarray,
+    steps: list[tuple[np.ndarray, np.ndarray]],
+) -> Estimate:
+    """Allow for training sets in which a class has fewer than `fewest` points.
+
+    They may be too rare to be among the trials, and yet make up most of the true mean. `steps` has
+    for each class its share of the points, and how much its lack would add to a trial.
+    """
+    from scipy.special import bdtr
+
+    chances = [bdtr(fewest - 1, n, share.clip(0, 1)) for share, _ in steps]
+    either = np.minimum(sum(chances), 1)
+    squares = sum(chance * step**2 for chance, (_, step) in zip(chances, steps, strict=True))
+    reach = NORMAL_REACH * np.sqrt(squares * (1 - either) / trials)
+    # Where they are the rule, it is the others that the trials may miss.
+    return estimate.holding(estimate.value - reach * (either > 0.5), estimate.value + reach)
+
+
+def of_mistakes(
+    share: Moments, points: np.ndarray | float, skew: np.ndarray | float = 0
+) -> Estimate:
+    """For a mean over so many plain points of each trial. All may have missed a rare mistake."""
+    return of_mean(share, least_skew=skew).allowing(0, UNSEEN / (share.trials * points))
+
+
+def of_error(
+    measured: dict[str, Moments],
+    d: np.ndarray,
+    n: np.ndarray,
+    k: np.ndarray,
+    plain_points: float,
+    are_rare: bool,
+) -> Estimate:
+    """With integrated labels. `plain_points` is infinite where no mistake can hide from them."""
+    error, positive, bayes = (measured[name] for name in ("integrated", "positive", "bayes_error"))
+    least = _SKEW_OF_RARE if are_rare else _least_skew(d, n, k)
+    skew = np.maximum(_skew_by_excess(error, measured["excess"]), least)
+    # A class that cannot win a vote is lost whole. Noisy labels blunt that step.
+    shares = positive.mean, 1 - positive.mean
+    steps = [(share, (share - bayes.mean) * (1 - 2 * bayes.mean)) for share in shares]
+    estimate = of_mistakes(error, plain_points, skew)
+    return _with_starved_classes(estimate, error.trials, n, (k + 1) // 2, steps)
+
+
+def of_distance(
+    distance: Moments, d: np.ndarray, n: np.ndarray, k: np.ndarray, gap: float
+) -> Estimate:
+    """Where a `gap` parts two equal classes, one of under K points must look across it."""
+    estimate = of_mean(distance, least_skew=np.maximum(_least_skew(d, n, k), _SKEW_OF_DISTANCE))
+    steps = [(np.array(0.5), np.array(gap / 4))] * 2
+    return _with_starved_classes(estimate, distance.trials, n, k, steps)

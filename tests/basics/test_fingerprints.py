@@ -1,0 +1,58 @@
+"""A fingerprint of code misses no import."""
+
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from conftest import ROOT
+
+from knnexp.basics.fingerprints import PACKAGE, sources
+from knnexp.simulations.registry import SIMULATIONS
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import knnexp.theory.ball",
+        "import os, knnexp.theory.ball as ball",
+        "from knnexp.theory import law, ball",
+        "from knnexp.theory.ball import *",
+        "from knnexp.theory import \\\n    ball",
+        "x = 1; import knnexp.theory.neighbor",
+        "class A:\n  def f(self):\n    try: pass\n    except OSError: import knnexp.theory.ball",
+        "from knnexp import run_study",
+        "import knnexp",
+    ],
+)
+def test_every_way_to_import(tmp_path, code):
+    (script := tmp_path / "script.py").write_text(code)
+    files, libraries = sources(script)
+    assert {PACKAGE / "theory" / "ball.py", PACKAGE / "theory" / "__init__.py"} <= files
+    assert "scipy" in libraries
+
+
+def test_no_two_modules_share_a_name():
+    names = Counter(file.name for file in PACKAGE.rglob("[!_]*.py"))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+MEASURE = """
+import sys
+from pkgutil import resolve_name
+from knnexp.grid.runner import simulate
+model = resolve_name(sys.argv[1])
+given = {"simulation": "", "d": 2, "n": 400, "K": 301, "trials": 1, "problem": "ramp"}
+simulate(model(**{key: value for key, value in given.items() if key in model.model_fields}))
+print(*(m.__file__ for name, m in sys.modules.items() if name.startswith("knnexp")), sep="\\n")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("simulation", [name for name in SIMULATIONS if name != "dataset"])
+def test_a_simulation_loads_nothing_outside_its_fingerprint(simulation):
+    place, script = SIMULATIONS[simulation], ROOT / "workflow" / "scripts" / "simulate_cells.py"
+    loaded = subprocess.check_output([sys.executable, "-c", MEASURE, place], text=True)
+    files, _ = sources(script, place.partition(":")[0], unused=("exact", "table"))
+    assert set(loaded.splitlines()) <= set(map(str, files))
+    assert PACKAGE / "theory" / "ball.py" not in files

@@ -1,0 +1,135 @@
+"""The `knnexp` command, as a user types it."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+TINY = "studies:\n  edge: {simulation: cube_edge, d: 2, n: 10}\n"
+
+
+def test_help_and_version_import_nothing_heavy(project):
+    env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    for flag, answer in (("--help", "verify"), ("--version", "knnexp 0.")):
+        output = project.knnexp(flag, env=env)
+        assert answer in output and " numpy" not in output and " snakemake" not in output
+
+
+def test_init_overwrites_nothing_and_its_config_runs_alone(project):
+    project.knnexp("init")
+    starter = project.folder / "knnexp.yaml"
+    starter.write_bytes(edited := starter.read_bytes() + b"# mine\n")
+    assert "exists" in project.knnexp("init", succeeds=False)
+    assert starter.read_bytes() == edited
+
+    output = project.knnexp("run", "knnexp.yaml", "--cores", 2, "--config", "formats=png")
+    assert "Checked 27 cells" in output and "localrule" not in output
+    assert [file.name for file in (project.results / "figures").iterdir()] == ["my_study.png"]
+    assert "up to date" in project.knnexp(
+        "run", "--cores", 2, "knnexp.yaml", "--config", "formats=png"
+    )
+
+
+def test_without_a_config_it_plans_the_lectures(project):
+    assert "figure=twice_bayes" in project.knnexp("run", "-n")
+
+
+def test_a_terminal_gets_a_progress_bar(project):
+    (project.folder / "tiny.yaml").write_text(TINY, "utf-8-sig", newline="\r\n")  # As on Windows.
+    reader, terminal = pty.openpty()
+    command = [sys.executable, "-m", "knnexp", "run", "tiny.yaml", "tables"]
+    env = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, cwd=project.folder, env=env, stdout=terminal, stderr=terminal):
+        shown = b""
+        while b"Complete log" not in shown and b"Error" not in shown:
+            shown += os.read(reader, 4096)
+    os.close(reader)
+    os.close(terminal)
+    assert b"Jobs" in shown and b"2/4" in shown and b"Checked 1 cell" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "absent.yaml"], "absent.yaml: No such file"),
+        (["run", "tiny.yaml", "--config", "style=poster"], "unknown style 'poster'"),
+        (["run", "tiny.yaml", "--bogus"], "unrecognized arguments: --bogus"),
+        (["run", "tiny.yaml", "--cores", "0"], "at least 1"),
+        (["run", "tiny.yaml", "results/figures/egde.pdf"], "No rule to produce"),
+        (["data", "absent.csv", "--label", "y"], "There is no file"),
+        (["data", "t.csv", "--label", "y", "--K", "0,3"], "key 'K': must be at least 1"),
+        (["data", "t.csv", "--label", "knid"], "Did you mean 'kind'"),
+    ],
+)
+def test_bad_input_gets_a_short_message(project, arguments, message):
+    (project.folder / "tiny.yaml").write_text(TINY)
+    (project.folder / "t.csv").write_text(
+        "a,kind\n" + "".join(f"{i * i}.5,{i % 2}\n" for i in range(20))
+    )
+    output = project.knnexp(*arguments, succeeds=False)
+    assert message in output and len(output.splitlines()) <= 6
+
+
+def test_a_spreadsheets_file_with_a_test_file(project):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(260, 3)).round(4), columns=["größe", "b", "c"])
+    table["kind"] = np.where(table["b"] + rng.normal(size=260) > 0, "NA", "<b>50% & $x_1$")
+    train, test = table[:200], table[200:]
+    (project.folder / "my files").mkdir()
+    file = project.folder / "my files" / "mes données.csv"
+    train.to_csv(file, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n")
+    test.iloc[:, ::-1].to_csv(project.folder / "test.csv", index=False)
+
+    command = [
+        "data",
+        file,
+        "--label",
+        "kind",
+        "--test",
+        "test.csv",
+        "--K",
+        "1,5,101",
+        "--scale",
+        "none",
+    ]
+    output = project.knnexp(*command)
+    assert "not scaled" in output and "'größe', 'b', 'c'" in output and "The best K is" in output
+    assert (project.results / "figures" / "mes données.pdf").exists()
+    full = project.table("mes données").query("n == 200 and d == 3")
+    assert list(full.K) == [1, 5, 101]
+    for row in full.itertuples():
+        model = KNeighborsClassifier(row.K).fit(train.iloc[:, :3], train.kind)
+        assert row.error == pytest.approx(1 - model.score(test.iloc[:, :3], test.kind))
+
+    assert "The best K is" in project.knnexp(*command)
+    train[:150].to_csv(file, index=False)
+    project.knnexp(*command, "results/tables/mes données.csv")
+    assert project.table("mes données").n.max() == 150
+
+
+def test_an_environment_whose_path_has_a_space(project, tmp_path):
+    (environment := tmp_path / "My Lectures").symlink_to(sys.prefix)
+    (project.folder / "tiny.yaml").write_text(TINY)
+    command = [environment / "bin" / "python3", "-m", "knnexp", "run", "tiny.yaml", "tables"]
+    subprocess.run(command, cwd=project.folder, check=True)
+    assert len(project.table("edge")) == 1
+
+
+def test_an_unusable_home_folder_gets_a_message(project):
+    (project.folder / "tiny.yaml").write_text(TINY)
+    env = {k: v for k, v in os.environ.items() if k != "XDG_CACHE_HOME"}
+    env["HOME"] = str(project.folder / "tiny.yaml")
+    assert "Set HOME" in project.knnexp("run", "tiny.yaml", env=env, succeeds=False)
+    project.knnexp("run", "tiny.yaml", "tables", env=env | {"XDG_CACHE_HOME": str(project.folder)})
+
+
+@pytest.mark.parametrize("flags", [["-p"], ["--rerun-incomplete", "-k"], ["--retries", "1"]])
+def test_the_config_may_follow_any_flag(project, flags):
+    (project.folder / "tiny.yaml").write_text(TINY)
+    output = project.knnexp("run", *flags, "tiny.yaml", "-n", "tables")
+    assert "study=edge" in output and "twice_bayes" not in output

@@ -1,0 +1,161 @@
+"""What becomes a feature and what becomes a class, alike in CSV and Parquet."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import datasets
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.datasets.reading.loading import load_data
+
+N = 120
+rng = np.random.default_rng(0)
+BASE = pd.DataFrame({"a": rng.normal(size=N), "b": rng.normal(size=N), "y": ["p", "q"] * (N // 2)})
+
+
+@pytest.fixture(params=["csv", "parquet"])
+def load(request, tmp_path):
+    def load(frame, index=False, **options):
+        path = tmp_path / f"data.{request.param}"
+        getattr(frame, f"to_{request.param}")(path, index=index)
+        return load_data(path, label="y", **options)
+
+    return load
+
+
+def with_first(name, values):
+    return pd.concat([pd.DataFrame({name: values}), BASE], axis=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("id", rng.permutation(10**6)[:N]),
+        ("ID", [f"s{row}" for row in range(N)]),
+        ("PassengerId", rng.permutation(N) * 7),
+        ("Unnamed: 0", np.arange(N) % 50),
+        ("No.", rng.permutation(N) + 1),
+        ("Lfd", np.arange(N) + 1.0),
+    ],
+)
+def test_a_certain_id_is_left_out_with_a_note(load, name, values):
+    frame = with_first(name, values)
+    for data in (load(frame), load(pd.concat([frame, frame[:30]]))):
+        assert data.columns == ("a", "b")
+        assert np.array_equal(data.X[:N], BASE[["a", "b"]])
+        assert name in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("tag", rng.permutation(N)),
+        ("tag", rng.permutation(150)[:N] + 5000),
+        ("tag", np.sort(rng.permutation(10**6)[:N])),
+        ("year", np.arange(N) + 1900),
+        ("tag", np.append(rng.permutation(N - 3), [4, 9, 9])),
+        ("Sample code number", np.resize(rng.permutation(10**6)[: N - 8], N)),
+        ("userid", rng.integers(30, size=N)),
+        ("store_id", rng.integers(9, size=N)),
+        ("order number", rng.permutation(10**6)[:N]),
+    ],
+)
+def test_a_possible_id_is_asked_about_and_both_answers_work(load, name, values):
+    frame = with_first(name, values)
+    with pytest.raises(KnnexpError, match=f"--ignore '{name}'.*--features"):
+        load(frame)
+    assert load(frame, ignore=[name]).columns == ("a", "b")
+    assert np.array_equal(load(frame, features=["b", name]).X, frame[["b", name]])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("age", rng.integers(18, 90, N)),
+        ("age", np.sort(rng.integers(18, 90, N))),
+        ("income", rng.permutation(10**5)[:N]),
+        ("acid", rng.integers(9, size=N)),
+        ("index", rng.normal(size=N)),
+        ("room number", rng.integers(1, 6, N)),
+        ("time", np.linspace(0, 1, N)),
+    ],
+)
+def test_a_genuine_feature_is_used(load, name, values):
+    assert np.array_equal(load(with_first(name, values)).X[:, 0], values)
+
+
+def test_a_saved_index_is_no_feature(load):
+    data = load(BASE.sample(frac=0.5, random_state=0), index=True)
+    assert data.columns == ("a", "b")
+    assert "index" in data.notes[0]
+
+
+def test_constants_go_and_copies_stay(load):
+    data = load(pd.concat([BASE, BASE[:5]]).assign(unit="cm", one=1))
+    assert data.X.shape == (N + 5, 2)
+    assert "'unit', 'one'" in data.notes[0]
+    assert "5 of 125" in data.notes[1]
+
+
+def test_text_and_dates_are_refused_until_ignored(load):
+    frame = BASE.assign(day=pd.date_range("2020-01-01", periods=N))
+    with pytest.raises(KnnexpError, match=r"row [12], column 'day'.*--ignore 'day'"):
+        load(frame)
+    assert load(frame, ignore=["day"]).columns == ("a", "b")
+    with pytest.raises(KnnexpError, match="Did you mean 'day'"):
+        load(frame, ignore=["days"])
+
+
+def test_the_label_is_never_a_feature(load):
+    with pytest.raises(KnnexpError, match="cannot also be a feature"):
+        load(BASE, features=["a", "y"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["1", "1.0", " 2 ", "10"], ("1", "2", "10")),
+        (["1", "1.0", "other"], ("1", "other")),
+        ([" a", "a ", "NA", "nan"], ("NA", "a", "nan")),
+        ([-1.0, 1.0], ("-1", "1")),
+        ([True, False], ("False", "True")),
+        ([2**60, 2**60 + 1], (str(2**60), str(2**60 + 1))),
+        (list(range(40)), tuple(map(str, range(40)))),
+    ],
+)
+def test_classes(load, labels, classes):
+    data = load(BASE.assign(y=labels * (N // len(labels))))
+    assert (data.task, data.classes, data.y.dtype) == ("classification", classes, np.int64)
+
+
+@pytest.mark.parametrize("y", [rng.normal(size=N), rng.integers(50, 400, N)])
+def test_a_continuous_label_means_regression(load, y):
+    data = load(BASE.assign(y=y))
+    assert (data.task, data.classes, data.y.dtype) == ("regression", (), np.float64)
+    assert np.array_equal(data.y, y)
+    with pytest.raises(KnnexpError, match="too many for classes"):
+        load(BASE.assign(y=y), task="classification")
+
+
+@pytest.mark.parametrize("y", [rng.integers(2, 9, N) / 2, rng.integers(18, 45, N)])
+def test_a_label_that_could_be_either_is_asked_about(load, y):
+    frame = BASE.assign(y=y)
+    with pytest.raises(KnnexpError, match="--task classification or --task regression"):
+        load(frame)
+    assert np.array_equal(load(frame, task="regression").y, y)
+    assert len(load(frame, task="classification").classes) == len(set(y))
+
+
+@pytest.mark.parametrize("y", [["NA", *map(str, BASE.a[1:])], [np.nan, *BASE.a[1:]]])
+def test_a_gap_in_a_continuous_label_is_located(load, y):
+    with pytest.raises(KnnexpError, match=r"row [12], column 'y'"):
+        load(BASE.assign(y=y))
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "diabetes"])
+def test_well_known_tables_need_no_options(load, name):
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+    data = load(X.assign(y=y))
+    assert np.array_equal(data.X, X)
+    assert np.array_equal(data.y, y)
+    assert (data.task == "regression") == (name == "diabetes")

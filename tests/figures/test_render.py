@@ -1,0 +1,131 @@
+"""A figure's files: the same bytes, the user's style, and what makes them stale."""
+
+import os
+import subprocess
+import sys
+
+import matplotlib as mpl
+import pytest
+from conftest import ROOT
+
+import knnexp
+from knnexp.basics.errors import KnnexpError
+from knnexp.basics.fingerprints import sources
+from knnexp.figures.catalog import CATALOG, lecture_figure
+from knnexp.figures.render import render
+from knnexp.figures.style import styled
+from knnexp.figures.wording import count, number, percent
+from knnexp.grid.csv_files import write_table
+from knnexp.runs.plan import Plan
+from knnexp.runs.recipes import Recipes
+
+STUDY = {"simulation": "knn_error", "problem": "ramp", "d": [1, 2], "n": 20, "test_points": 20}
+KINDS = ("pdf", "svg", "png", "preview", "caption", "latex")
+
+
+def recipe(study=STUDY, **config):
+    plan = Plan({"studies": {"mine": study}} | config)
+    return Recipes(plan, ROOT / "workflow" / "scripts", list).draw_figure("mine")
+
+
+@pytest.fixture
+def job(tmp_path):
+    """The arguments of `render`, less the recipe."""
+    write_table(tmp_path / "mine.csv", knnexp.run_study(STUDY))
+    return [str(tmp_path / "mine.csv")], {kind: str(tmp_path / kind) for kind in KINDS}
+
+
+def written(folder):
+    return {kind: (folder / kind).read_bytes() for kind in KINDS if (folder / kind).exists()}
+
+
+def test_the_same_bytes_at_another_time_and_under_a_matplotlibrc(job, tmp_path):
+    render("mine", recipe(), *job)
+    first = written(tmp_path)
+    for kind in KINDS:
+        (tmp_path / kind).unlink()
+    (tmp_path / "matplotlibrc").write_text(
+        "font.family: serif\nlines.linewidth: 9\nsavefig.bbox: tight\ntext.usetex: True\n"
+        "savefig.facecolor: red\nsvg.fonttype: none\npdf.compression: 0\n"
+    )
+    code = f"from knnexp.figures.render import render; render('mine', {recipe()!a}, *{job!a})"
+    elsewhere = os.environ | {"SOURCE_DATE_EPOCH": "86400", "PYTHONHASHSEED": "7"}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=elsewhere, check=True)
+    assert written(tmp_path) == first
+    assert first["preview"] == first["svg"]
+    for kind in ("pdf", "svg", "png"):
+        assert b"atplotlib v" not in first[kind] and b"Date" not in first[kind]
+
+
+def test_only_the_formats_asked_for(job, tmp_path):
+    render("mine", recipe(formats="png"), *job)
+    assert set(written(tmp_path)) == {"png", "preview", "caption", "latex"}
+    assert b"{figures/mine.png}" in written(tmp_path)["latex"]
+
+
+def test_a_style_file_changes_the_look_but_breaks_no_promise(job, tmp_path):
+    style = tmp_path / "own.mplstyle"
+    style.write_text(
+        "axes.prop_cycle: cycler(color=['123456'])\nfont.size: 12\nfigure.figsize: 9, 3\n"
+        "savefig.bbox: tight\npdf.fonttype: 3\ntext.usetex: True\n"
+    )
+    render("mine", recipe(style_file=str(style), width=5), *job)
+    files = written(tmp_path)
+    assert b"#123456" in files["svg"] and b'width="360pt"' in files["svg"]
+    assert b"/Type3" not in files["pdf"]
+    with styled(style_file=style):
+        assert mpl.rcParams["xtick.labelsize"] > 10
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_font_without_raised_digits_still_shows_them(job, tmp_path):
+    (tmp_path / "own.mplstyle").write_text("font.family: STIXGeneral")
+    titled = recipe(STUDY | {"title": "10⁶ x₁"}, style_file=str(tmp_path / "own.mplstyle"))
+    render("mine", titled, *job)
+    svg = written(tmp_path)["svg"]
+    assert b"STIXGeneral" in svg and b"DejaVuSans" in svg and b"LastResort" not in svg
+
+
+@pytest.mark.parametrize("line", ["font.sise: 9", "font.size: big", "font.size 9"])
+def test_a_bad_style_file_is_refused(line, tmp_path):
+    (tmp_path / "own.mplstyle").write_text(line)
+    with pytest.raises(KnnexpError, match=r"own\.mplstyle.*font\.si"):
+        styled(style_file=tmp_path / "own.mplstyle").__enter__()
+
+
+def test_the_recipe_follows_all_that_shows(tmp_path):
+    style = tmp_path / "own.mplstyle"
+    recipes = [recipe(), recipe(style="column"), recipe(width=4), recipe(formats="pdf")]
+    recipes += [recipe(STUDY | {"title": "Mine"}), recipe(STUDY | {"metric": "manhattan"})]
+    for size in (9, 10):
+        style.write_text(f"font.size: {size}")
+        recipes.append(recipe(style_file=str(style)))
+    assert len(set(map(str, recipes))) == len(recipes)
+    assert recipe(STUDY | {"fan_out": []}) == recipe()
+
+
+@pytest.mark.parametrize("figure", CATALOG)
+def test_a_figure_depends_on_no_other_figure(figure):
+    module = lecture_figure(figure).module
+    files, _ = sources(module, "knnexp.figures.render")
+    drawn = {file.stem for file in files if file.parent.name == "lectures"}
+    assert drawn == {"__init__", module.rpartition(".")[2]}
+    assert not [file for file in files if file.stem == "catalog" or "simulations" in file.parts[-2]]
+
+
+def test_numbers_in_words():
+    assert [count(n) for n in (7, 3162, 1e5, 1e6, 1_000_001)] == [
+        "7",
+        "3,162",
+        "100,000",
+        "10⁶",
+        "1,000,001",
+    ]
+    assert [number(x) for x in (0, -0.12345, 1234.5, 2.5e-7, 1e80)] == [
+        "0",
+        "−0.123",
+        "1,230",
+        "2.5 × 10⁻⁷",
+        "10⁸⁰",
+    ]
+    assert [percent(x) for x in (0.5, 0.99975061, 1)] == ["50%", "99.98%", "100%"]

@@ -1,0 +1,218 @@
+"""The whole product on the quick config: claims, report, LaTeX and the faces."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+import yaml
+from conftest import ROOT, Project
+
+from knnexp import run_study
+from knnexp.figures.catalog import CATALOG
+from knnexp.lectures.claims import CLAIMS, judge_claims
+from knnexp.lectures.syllabus import READING_TABLES
+
+LABEL = "<b>50% & $x_1$ {x} </script>"
+
+
+@pytest.fixture(scope="module")
+def lectures(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("lectures"))
+    config = yaml.safe_load((ROOT / "config" / "quick.yaml").read_text(encoding="utf-8"))
+    config["studies"]["mine"] = {
+        "simulation": "cube_edge",
+        "title": LABEL,
+        "d": [2, 9],
+        "n": [5, 50],
+        "K": [1, 9],
+    }
+    project.write_config(config)
+    project.output = project.run()
+    return project
+
+
+@pytest.fixture
+def tables(lectures):
+    files = (lectures.results / "tables").glob("*.csv")
+    return {file.stem: lectures.table(file.stem) for file in files}
+
+
+def verdicts(claims):
+    return dict(zip(claims["id"], claims["verdict"], strict=True))
+
+
+def test_every_figure_and_table_is_made(lectures):
+    expected = {f"figures/{name}.{kind}" for name in CATALOG for kind in ("pdf", "svg", "png")}
+    expected |= {
+        f"tables/{name}.{kind}" for name in READING_TABLES for kind in ("csv", "md", "tex")
+    }
+    assert len(CATALOG) == 18 and expected <= set(lectures.snapshot())
+    assert "Largest gap" in lectures.output and "differs: 2 (edge_30, atoms)" in lectures.output
+    assert "Nothing to be done" in lectures.run()
+
+
+def test_the_verdicts(lectures):
+    claims = lectures.table("claims")
+    others = {"edge_30": "differs", "atoms": "differs", "faces": "not run"}
+    assert len(claims) == 19 and verdicts(claims) == dict.fromkeys(CLAIMS, "holds") | others
+    computed = claims.set_index("id").computed
+    assert computed["edge_30"] == "0.794"
+    assert computed["atoms"] == "7.9 × 10⁶⁹; true from d = 115"
+
+
+@pytest.mark.parametrize(
+    ("claim", "table", "change"),
+    [
+        ("train_error_zero", "choice_of_k", "train_error = error"),
+        ("bayes_example", "bayes_example", "bayes_error = 0.25"),
+        ("neighbor_converges", "neighbor_convergence", "distance = n"),
+        ("twice_bayes", "bayes_example", "error = 0.45"),
+        ("large_k", "large_k", "error = 0.3"),
+        ("choice_of_k", "choice_of_k", "error = 0.5 - (K == 9) * 0.2 - (K == 1) * 0.3"),
+        ("finite_sample", "neighbor_convergence", "distance = n ** -0.05"),
+        ("cube_edge", "cube_edge", "edge = edge / 2"),
+        ("edge_10", "edge_lengths", "edge = 0.6"),
+        ("distances_grow", "pair_distances", "distance = 1 / d"),
+        ("manifold", "manifold", "error = 0.1 + d / 200"),
+        ("decomposition", "epe_decomposition", "epe = epe + 1e-6"),
+        ("beyond_half", "nn_distance", "beyond = 0.5"),
+        ("bias_near_one", "epe_decomposition", "bias2 = 0.5"),
+        ("variance_small", "epe_decomposition", "variance = d / 20"),
+    ],
+)
+def test_other_results_give_another_verdict(tables, claim, table, change):
+    changed, name = tables[table].eval(change), change.split()[0]
+    for end in {f"{name}_low", f"{name}_high"} & set(changed):
+        changed[end] += changed[name] - tables[table][name]
+    assert verdicts(judge_claims(tables | {table: changed}))[claim] == "differs"
+
+
+SMALL_GRIDS = {
+    "large_k": {"n": 1e4, "K": 100, "trials": 3, "test_points": 30},
+    "error_vs_dimension": {"d": 1, "n": 100, "K": 1, "trials": 2, "test_points": 10},
+    "neighbor_convergence": {"d": [1, 2], "n": [10, 1000], "trials": 3},
+    "cube_edge": {"d": [1, 2, 30], "n": 100, "K": [10, 20], "trials": 2},
+    "choice_of_k": {"K": [1, 351], "trials": 2, "test_points": 50},
+    "epe_decomposition": {"d": [4, 10], "n": 100, "trials": 2},
+    "nn_distance": {"d": 10, "n": 100, "trials": 3},
+}
+
+
+def test_on_small_grids_no_seed_makes_a_true_claim_differ():
+    studies = yaml.safe_load((ROOT / "config" / "config.yaml").read_text(encoding="utf-8"))[
+        "studies"
+    ]
+    for seed in range(25):
+        tables = {
+            name: run_study(studies[name] | grid, seed=seed, threads=1)
+            for name, grid in SMALL_GRIDS.items()
+        }
+        found = verdicts(judge_claims(tables))
+        assert "differs" not in found.values() and found["choice_of_k"] == "not run", found
+
+
+def test_a_claim_without_its_cells_is_not_run(tables):
+    assert set(judge_claims({}).verdict) == {"not run"}
+    tables["nn_distance"] = tables["nn_distance"].query("d < 10")
+    assert verdicts(judge_claims(tables))["beyond_half"] == "not run"
+    for row in (0, -1):
+        one_row = {name: table.iloc[[row]] for name, table in tables.items()}
+        assert verdicts(judge_claims(one_row))["choice_of_k"] == "not run"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_everything_compiles_in_latex(lectures, tmp_path):
+    shutil.copytree(lectures.results, tmp_path / "results")
+    body = [
+        rf"\input{{results/captions/{file.name}}}\clearpage"
+        for file in sorted((lectures.results / "captions").glob("*.tex"))
+    ]
+    body += [
+        rf"\noindent\input{{results/tables/{name}.tex}}\par\bigskip" for name in READING_TABLES
+    ]
+    preamble = (
+        r"\usepackage[margin=1in]{geometry}\usepackage{amsmath,amssymb,array,booktabs,graphicx}"
+        r"\graphicspath{{results/}}"
+    )
+    document = [r"\documentclass{article}", preamble, r"\begin{document}", *body, r"\end{document}"]
+    (tmp_path / "all.tex").write_text("\n".join(document))
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "all.tex"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-3000:]
+    text = subprocess.check_output(["pdftotext", tmp_path / "all.pdf", "-"], text=True)
+    assert text.count("<b>50% & $x") == 2  # In the plot and in its caption.
+
+
+@pytest.fixture(params=[1280, 390], ids=["desktop", "phone"])
+def page(request, lectures):
+    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        page = browser.new_page(viewport={"width": request.param, "height": 800}, offline=True)
+        faults = []
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
+        page.goto((lectures.results / "report.html").as_uri())
+        yield page
+        browser.close()
+    assert faults == []
+
+
+def test_the_report_is_whole_and_fits_the_screen(page, lectures):
+    figures = {f"figure-{file.stem}" for file in (lectures.results / "figures").iterdir()}
+    assert sorted(page.eval_on_selector_all("figure", "all => all.map(f => f.id)")) == sorted(
+        figures
+    )
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.locator("#table-claims tbody tr").count() == 19
+    assert LABEL in page.inner_text("#figure-mine figcaption")
+    with page.expect_download() as download:
+        page.click("#figure-cube_edge a")
+    assert download.value.path().read_bytes() == lectures.snapshot()["tables/cube_edge.csv"]
+
+
+def test_the_sliders_show_the_tables_numbers(page, lectures):
+    def shown(label):
+        return float(page.inner_text("#panels").split(f"{label}: ")[1].split()[0])
+
+    for d_step, d in ((0, 1), (3, 8)):
+        for axis, step in (("d", d_step), ("n", 0), ("K", 0)):
+            page.fill(f"input[name={axis}]", str(step))
+        cell = f"d == {d} and n == 100 and K == 1"
+        error, epe = (
+            lectures.table(name).query(cell).iloc[0]
+            for name in ("error_vs_dimension", "bias_variance_vs_k")
+        )
+        assert shown("K-NN") == pytest.approx(error.error, abs=error.error_se / 2)
+        assert shown("Variance") == pytest.approx(epe.variance, abs=epe.variance_se / 2)
+    page.select_option("#view", label=LABEL)
+    page.fill("input[name=K]", "1")
+    assert "This cell was not run" in page.inner_text("#panels")
+
+
+def test_snakemakes_own_report(lectures, tmp_path):
+    lectures.run("--report", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    caption = (lectures.results / "captions" / "knn_vote.txt").read_text(encoding="utf-8")
+    assert "Where it fails" in page and caption[:20] in page
+
+
+def test_the_faces_settle_their_claim_and_it_stays_settled(lectures, project, faces_home):
+    shutil.copytree(lectures.folder, project.folder, dirs_exist_ok=True)
+    output = project.run("faces", env=os.environ)
+    assert "errs on 22 of 400" in output and "AT&T Laboratories Cambridge" in output
+    assert "27 for 80%, 66 for 90%, 123 for 95%, 260 for 99%" in output
+    claim = project.table("claims").set_index("id").loc["faces"]
+    assert claim.verdict == "holds" and "93.5%" in claim.computed
+    assert (project.results / "figures" / "faces.png").exists()
+    assert project.jobs_to_run() == {}
