@@ -47,7 +47,7 @@ def folder(tmp_path, monkeypatch):
 
 def test_each_study_lists_the_files_that_it_used(folder):
     plan = Plan({"studies": {"a": STUDY, "b": STUDY}})
-    assert set(plan.recipe("a")["files"]) == set(plan.recipe("b")["files"]) == set(FILES)
+    assert set(plan.files["a"]) == set(plan.files["b"]) == set(FILES)
     assert "late" not in sys.modules
 
 
@@ -61,10 +61,10 @@ def test_each_study_lists_the_files_that_it_used(folder):
     ],
 )
 def test_an_edit_is_seen_at_once(folder, edit):
-    before = Plan({"studies": {"a": STUDY}}).recipe("a")
+    before = Plan({"studies": {"a": STUDY}}).files
     assert run_study(STUDY).bayes_error[0] == pytest.approx(0.1)
     write(folder, edit)
-    assert Plan({"studies": {"a": STUDY}}).recipe("a") != before
+    assert Plan({"studies": {"a": STUDY}}).files != before
     assert run_study(STUDY).bayes_error[0] == pytest.approx(0.2)
 
 

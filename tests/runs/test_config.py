@@ -121,7 +121,7 @@ def test_a_study_can_be_switched_off():
 )
 def test_a_data_set_is_named_after_its_file(file, name):
     assert name_for_file(file) == name
-    assert Plan({"studies": {name: {"simulation": "dataset", "data": "digits"}}}).datasets == [name]
+    assert name in Plan({"studies": {name: {"simulation": "dataset", "data": "digits"}}}).studies
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_random_shapes(method):
         n, m, d = (int(np.exp(rng.uniform(0, np.log(top)))) for top in (3000, 150, 100))
         k = int(np.exp(rng.uniform(0, np.log(n + 1))))
         points = DATA[rng.choice(list(DATA))](rng, (n + m, d))
-        check(points[:n], points[n:], k, str(rng.choice(METRICS)))
+        check(points[:n], points[n:], k, str(rng.choice(list(METRICS))))
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ class Recipes:
         return self._of_data("describe_dataset", study, "scale", "metric", "folds")
 
     def tabulate_dataset(self, study: str) -> Recipe:
-        return self._of_study("tabulate_dataset", study)
+        return self._of_study("tabulate_dataset", study, unused=())
 
     def rebuild_images(self, study: str) -> Recipe:
         return self._of_data("rebuild_images", study)
@@ -94,7 +94,8 @@ class Recipes:
     def judge_claims(self) -> Recipe:
         studies = self.wanted(self.plan.lecture_studies)
         tables = [*THEORY_TABLES, *(t for study in studies for t in self.plan.tables_of(study))]
-        return {"tables": tables, "code": self._code("judge_claims")}
+        behind = [self._of_study("judge_claims", study, unused=()) for study in studies]
+        return {"tables": tables, "studies": behind, "code": self._code("judge_claims")}
 
     def typeset_table(self, table: str) -> Recipe:
         return {"code": self._code("typeset_table")}
@@ -117,6 +118,7 @@ class Recipes:
             "style_file_digest": plan.config.style_file and file_digest(plan.config.style_file),
             "title": plan.studies[figure].title if figure in plan.studies else None,
             "studies": {name: study.settings() for name, study in studies.items()},
+            "files": [plan.files[name] for name in studies],
             "code": self._code("draw_figure", *roots, unused=_FOR_THE_TABLE),
         }
 

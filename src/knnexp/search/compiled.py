@@ -21,8 +21,13 @@ from filelock import FileLock
 from numba.core import event
 from numba.extending import overload, register_jitable
 
-from knnexp.basics.fingerprints import code_digest
-from knnexp.search.numba_internals import CPU_FEATURES, NO_ALLOCATION, NO_ENTRANCE
+from knnexp.basics.fingerprints import source_digest, sources
+from knnexp.search.numba_internals import (
+    CPU_FEATURES,
+    NO_ALLOCATION,
+    NO_ENTRANCE,
+    load_without_compiler,
+)
 
 at = numba.uint64  # numba checks a signed index for a minus sign, which slows a tight loop.
 
@@ -33,7 +38,8 @@ def _cache_folder(source: Path) -> Path | None:
     places = [source.parent / "__pycache__", Path(home, "knnexp")]
     if numba.config.CACHE_DIR:
         places = [Path(numba.config.CACHE_DIR, "knnexp")]
-    build = f"{code_digest(source)}-{len(CPU_FEATURES)}-{numba.config.BOUNDSCHECK}"
+    target = (*CPU_FEATURES, numba.__version__, f"{numba.config.BOUNDSCHECK} {numba.config.OPT}")
+    build = source_digest(*sources(source)[0], versions=target)
     for folder in (place / f"{source.stem}-{build}" for place in places):
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -74,6 +80,8 @@ def kernel(function: Callable[..., Any], **options: bool) -> Any:
         compiled = jit(function)
     finally:
         numba.config.CACHE_DIR = usual
+    if folder:
+        load_without_compiler(compiled)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
