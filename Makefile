@@ -3,13 +3,16 @@ CORES ?= 8
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: all test test-cluster lint bench gallery lock
+.PHONY: all test test-quick test-cluster lint bench gallery lock
 
 all: .venv/run.installed
 	$(BIN)/snakemake --cores $(CORES)
 
 test: .venv/run.installed
 	$(BIN)/pytest
+
+test-quick: .venv/run.installed
+	$(BIN)/pytest -m "not slow"
 
 test-cluster: .venv/run.installed
 	$(BIN)/pytest tests/cluster

@@ -92,6 +92,7 @@ def threads_used(n_jobs):
 
 
 @pytest.mark.parametrize("n_jobs", [None, -1])
+@pytest.mark.slow
 def test_threads_keep_to_the_limits_around_them(n_jobs):
     assert threads_used(n_jobs) == cpu_count()
     with threadpool_limits(1):

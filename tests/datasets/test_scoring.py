@@ -66,6 +66,7 @@ def test_a_cell_does_not_depend_on_the_rest_of_the_grid():
     assert whole.merge(alone).equals(alone)
 
 
+@pytest.mark.slow
 def test_on_noise_the_best_k_is_no_better_than_a_coin_and_the_intervals_cover():
     reported, lowest, covered = [], [], []
     for seed in range(60):

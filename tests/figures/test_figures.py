@@ -136,6 +136,7 @@ def test_the_catalog_is_complete():
 
 @pytest.mark.parametrize("style", WIDTHS)
 @pytest.mark.parametrize("figure", CATALOG)
+@pytest.mark.slow
 def test_lecture_figures_are_fit_to_print(figure, style, fit_to_print):
     fit_to_print(lecture(figure), style, as_pdf=True)
 
@@ -164,12 +165,14 @@ def real_data(kind):
 
 @pytest.mark.parametrize("style", WIDTHS)
 @pytest.mark.parametrize("kind", ["digits", "values", "faces"])
+@pytest.mark.slow
 def test_figures_of_data_sets_are_fit_to_print(kind, style, fit_to_print):
     fit_to_print(real_data(kind), style, title="Some data")
 
 
 @pytest.mark.parametrize("kind", ["one cell", "one d"])
 @pytest.mark.parametrize("figure", [f for f in CATALOG if f in LECTURES])
+@pytest.mark.slow
 def test_lecture_figures_take_odd_grids(figure, kind, fit_to_print):
     _, caption, _ = fit_to_print(lecture(figure, kind))
     if kind == "one cell":
@@ -178,6 +181,7 @@ def test_lecture_figures_take_odd_grids(figure, kind, fit_to_print):
 
 
 @pytest.mark.parametrize(("style", "width"), [("paper", 2.5), ("column", 20), ("slides", 5)])
+@pytest.mark.slow
 def test_any_width(style, width, fit_to_print):
     for figure in ("cube_edge", "bias_variance_vs_k"):
         fit_to_print(lecture(figure), style, width)
@@ -196,6 +200,7 @@ PLAIN = {
     | {"problem": f"{__file__}:own_problem", "d": [1, 3], "n": 30, "K": [1, 3, 9]},
     "three axes": {"simulation": "cube_edge", "d": "1..20", "n": "20..29", "K": "1..10"},
     "K above some n": ERRORS | {"d": [1, 2], "n": [2, 8, 30], "K": [1, 3, 9, 27]},
+    "long ticks": {"simulation": "nn_distance", "d": 1, "n": "100001..100009", "K": [1, 2]},
     "all zeros": {"simulation": "nn_distance", "d": [1, 2], "n": [10, 900], "radius": 9},
     "noise": {"simulation": "epe", "noise": 1e4, "d": [1, 2, 3], "n": 20, "K": [1, 5]},
     "histograms": {"simulation": "pair_distance", "metric": "chebyshev", "d": "1..12"},
@@ -209,6 +214,7 @@ def plain_case(case):
 
 @pytest.mark.parametrize("style", WIDTHS)
 @pytest.mark.parametrize("case", PLAIN)
+@pytest.mark.slow
 def test_plain_plots_are_fit_to_print(case, style, fit_to_print):
     fit_to_print(plain_case(case), style)
 
@@ -260,6 +266,7 @@ def test_a_title_shows_as_typed(title, fit_to_print):
     assert caption.startswith(" ".join(title.split()))
 
 
+@pytest.mark.slow
 def test_a_full_slide_keeps_its_shape(fit_to_print):
     fit_to_print(lecture("pair_distances"), "slides", title="A long title " * 30)
 
@@ -270,6 +277,7 @@ def test_a_png_is_exactly_the_page():
     assert Image.open(BytesIO(png)).size == (1920, 1080)
 
 
+@pytest.mark.slow
 def test_all_captions_compile(pdflatex, tmp_path):
     with styled("column"):
         pages = {name: compose(*lecture(name)) for name in CATALOG}

@@ -61,6 +61,7 @@ def caption_of(figure, grid):
 
 
 @pytest.mark.parametrize("figure", CASES)
+@pytest.mark.slow
 def test_a_headline_needs_the_numbers_that_show_it(figure):
     claim, shown, others = CASES[figure]
     assert claim in caption_of(figure, shown).split(". ")[0]

@@ -39,6 +39,7 @@ def written(folder):
     return {kind: (folder / kind).read_bytes() for kind in KINDS if (folder / kind).exists()}
 
 
+@pytest.mark.slow
 def test_the_same_bytes_at_another_time_and_under_a_matplotlibrc(job, tmp_path):
     render("mine", recipe(), *job)
     first = written(tmp_path)

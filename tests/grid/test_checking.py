@@ -81,6 +81,7 @@ def test_the_wrong_number_of_voters_is_caught(monkeypatch):
         {"simulation": "pair_distance", "d": [1, 50]},
     ],
 )
+@pytest.mark.slow
 def test_honest_runs_are_far_from_failing(settings, trials):
     for seed in range(4):
         sizes = {} if settings["simulation"] == "pair_distance" else {"n": [2, 15, 100]}
@@ -97,6 +98,7 @@ def test_a_heavy_tail_does_not_inflate_the_gap():
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 @pytest.mark.parametrize("d", [1, 2, 4, 100])
+@pytest.mark.slow
 def test_a_training_set_is_worth_at_least_the_test_points_that_the_check_counts(d, metric):
     settings = {"simulation": "knn_error", "problem": "constant", "labels": "sampled", "eta": 0.95}
     table = run_study(

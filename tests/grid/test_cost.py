@@ -92,12 +92,14 @@ def test_a_study_that_cannot_fit_is_refused_with_its_size(grid, size):
         Plan({"studies": {"huge": RAMP | {"d": 2, "n": 1e7} | grid}})
 
 
+@pytest.mark.slow
 def test_the_estimate_covers_the_peak_of_a_job_that_is_mostly_data():
     settings = RAMP | {"d": 2, "n": 1e4, "K": 99, "test_points": 1e5, "trials": 1}
     peak = measured(settings)[0] + cost.SNAKEMAKE_MB
     assert peak <= parse_study(settings).work().mem_mb(1) <= 3 * peak
 
 
+@pytest.mark.slow
 def test_one_thread_means_one_thread_for_kernels_and_blas_too(tmp_path):
     rng = np.random.default_rng(0)
     np.savez(tmp_path / "x.npz", X=rng.random((4000, 500)), y=rng.integers(2, size=4000))

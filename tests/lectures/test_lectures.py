@@ -99,6 +99,7 @@ SMALL_GRIDS = {
 }
 
 
+@pytest.mark.slow
 def test_on_small_grids_no_seed_makes_a_true_claim_differ():
     studies = yaml.safe_load((ROOT / "config" / "config.yaml").read_text(encoding="utf-8"))[
         "studies"

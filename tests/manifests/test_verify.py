@@ -181,6 +181,7 @@ def table_of(study):
         ),
     ],
 )
+@pytest.mark.slow
 def test_other_seeds_differ_by_chance_and_other_options_really(settings, change):
     study = parse_study(settings)
     table = table_of(study)

@@ -9,6 +9,8 @@ import pytest
 
 import knnexp
 
+pytestmark = pytest.mark.slow
+
 KERNELS = {
     "inner.py": """
 from knnexp.search.compiled import kernel

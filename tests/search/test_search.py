@@ -71,6 +71,7 @@ DATA = {
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("data", DATA)
 @pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.slow
 def test_awkward_data(method, metric, data):
     rng = np.random.default_rng(1)
     for d, k in [(1, 7), (2, 1), (3, 60), (8, 3), (21, 10)]:
@@ -143,6 +144,7 @@ def test_the_slack_covers_the_worst_rounding(monkeypatch, metric, d):
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.slow
 def test_a_big_narrow_array_is_not_widened(method, dtype):
     rng = np.random.default_rng(5)
     train, queries = (255 * rng.random((12_000, 99))).astype(dtype), 255 * rng.random((9, 99))

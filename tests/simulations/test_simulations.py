@@ -110,6 +110,7 @@ def test_standard_errors_of_variance_and_bias_match_their_scatter():
         ("manifold", "euclidean"),
     ],
 )
+@pytest.mark.slow
 def test_errors_against_scikit_learn_with_sampled_labels(problem, metric, labels):
     settings = {"simulation": "knn_error", "problem": problem, "metric": metric, "labels": labels}
     settings |= {"d": 4, "n": 60, "K": 5, "trials": 100, "test_points": 200, "train_error": True}
@@ -189,6 +190,7 @@ def test_the_control_variate_is_unbiased_where_a_fitted_slope_would_not_be():
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.slow
 def test_intervals_cover_and_the_control_adds_no_bias(problem, monkeypatch):
     settings = {"simulation": "knn_error", "problem": problem, "d": 3, "n": 100, "K": [1, 9]}
     settings |= {"seed": "0..149", "trials": 6, "test_points": 100}

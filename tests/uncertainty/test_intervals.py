@@ -33,6 +33,7 @@ CASES = {
 
 
 @pytest.mark.parametrize(("settings", "least"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_intervals_cover_over_400_seeds(settings, least):
     study = parse_study(settings | {"seed": "0..399"})
     cells, table = map(rounded, tabulate(study, simulate(study, 1)))
@@ -79,6 +80,7 @@ def test_one_training_set_has_no_interval():
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.slow
 def test_a_data_sets_interval_covers(task):
     study, covered = parse_study({"simulation": "dataset", "data": "digits", "K": 1}), []
     for seed in range(200):
