@@ -85,7 +85,7 @@ def run_workflow(
     from snakemake.cli import args_to_api, parse_args
     from snakemake.logging import logger
 
-    from knnexp.cli.display import UP_TO_DATE
+    from snakemake_logger_plugin_knnexp import UP_TO_DATE
 
     with short_usage_errors():
         parser, options = parse_args(arguments)
