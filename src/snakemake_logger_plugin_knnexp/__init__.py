@@ -40,6 +40,8 @@ class LogHandler(LogHandlerBase):
     def emit(self, record: logging.LogRecord) -> None:
         fields, message = vars(record), record.getMessage()
         event = fields.get("event")
+        if message.startswith("Traceback"):  # Snakemake reports some bad flags so.
+            message = message.strip().splitlines()[-1]
         if event == LogEvent.RUN_INFO:
             self.held, self.task = [], self.bar.add_task("", total=fields["stats"]["total"])
             self.bar.start()

@@ -59,6 +59,8 @@ def test_a_terminal_gets_a_progress_bar(project):
         (["run", "absent.yaml"], "absent.yaml: No such file"),
         (["run", "tiny.yaml", "--config", "style=poster"], "unknown style 'poster'"),
         (["run", "tiny.yaml", "--bogus"], "unrecognized arguments: --bogus"),
+        (["run", "tiny.yaml", "--config", "n=100"], "Invalid config definition"),
+        (["run", "tiny.yaml", "--profile", "absent"], "absent"),
         (["run", "tiny.yaml", "--cores", "0"], "at least 1"),
         (["run", "tiny.yaml", "results/figures/egde.pdf"], "No rule to produce"),
         (["data", "absent.csv", "--label", "y"], "There is no file"),

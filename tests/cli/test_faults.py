@@ -122,6 +122,7 @@ def test_ctrl_c(project, undisturbed):
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(60) != 0
     assert "Traceback" not in output()
+    assert "the run was stopped" in output()
     assert output().rstrip().endswith("the same command carries on from here.")
     (project.folder / "hold").unlink()
     assert finish_table(project, undisturbed).count("(Rule: simulate_cells)") == 1

@@ -6,7 +6,7 @@ from logging import LogRecord
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from knnexp.cli.job import FAILED, job_title
+from knnexp.cli.job import FAILED, STOPPED, job_title
 
 from knnexp.grid.axes import grid_name
 from knnexp.runs.plan import Plan
@@ -38,11 +38,12 @@ class Job(NamedTuple):
     def was_sealed_since(self, time: float) -> bool:
         return _is_written(self.seal, time)
 
+    def said_since(self, time: float) -> str:
+        return Path(self.log).read_text("utf-8", "replace") if _is_written(self.log, time) else ""
+
     def own_words(self, since: float) -> str:
-        """What it said in its log of a failure. A job that was killed had no time to."""
-        is_fresh = _is_written(self.log, since)
-        text = Path(self.log).read_text("utf-8", errors="replace") if is_fresh else ""
-        _, found, words = text.rpartition(f" {FAILED}")
+        """What it said of a failure. A job that was killed had no time to."""
+        _, found, words = self.said_since(since).rpartition(f" {FAILED}")
         return words.strip() if found else ""
 
 
@@ -63,6 +64,7 @@ class Failures:
     def explain(self, jobs: Mapping[str, Job], since: float, run_logs: Sequence[str]) -> str:
         """`jobs` are by their logs. With no failed one, the run was stopped from outside."""
         failed = [jobs[log] for log in self.remarks if log in jobs and not jobs[log].is_sealed()]
+        failed = [job for job in failed if STOPPED not in job.said_since(since)]
         if not failed:
             return f"Error: the run was stopped. {CARRY_ON}"
         # When one job of a group fails, all of them count as failed. The culprit comes first.

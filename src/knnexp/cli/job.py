@@ -14,7 +14,7 @@ from knnexp.runs.seals import write_seal
 
 log = logging.getLogger("knnexp")
 
-FAILED = "Failed: "
+FAILED, STOPPED = "Failed: ", "Stopped by Ctrl-C"
 
 # A short job spends a third of its time looking for garbage among the libraries that it imports,
 # and again on its way out. So scripts import this module first.
@@ -62,6 +62,7 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
         yield recipe
         write_seal(files.pop("seal"), files.values(), recipe)
     except KeyboardInterrupt:
+        log.info(STOPPED)
         sys.exit(130)
     except Exception as error:
         if error.__cause__ or not isinstance(error, KnnexpError):

@@ -25,7 +25,9 @@ def short_usage_errors() -> Iterator[None]:
         except SystemExit as stop:
             if not stop.code:
                 raise
-            raise KnnexpError(said.getvalue().rpartition(": error: ")[2].strip()) from None
+            raise KnnexpError(said.getvalue().rpartition("rror: ")[2].strip()) from None
+        except Exception as error:  # Such as a profile that cannot be read.
+            raise KnnexpError(str(error)) from None
 
 
 def snakemake_arguments(

@@ -45,7 +45,8 @@ def _draw_level(axes: Axes, level: Level, lines: list[pd.DataFrame], x: str, qua
 def _spans_decades(study: SyntheticStudy, rows: pd.DataFrame, x: str, quantity: str) -> bool:
     """Whether a log scale suits."""
     values, can_vanish = rows[quantity], study.quantities()[quantity].can_vanish
-    return x != "d" and not can_vanish and values.max() > 50 * values.min() > 0
+    top = rows[[quantity, f"{quantity}_high"]].max().max()
+    return x != "d" and not can_vanish and top > 50 * values.min() > 0
 
 
 def _panel(

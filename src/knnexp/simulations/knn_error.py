@@ -107,7 +107,9 @@ class KnnError(NeighborStudy):
         return {
             "error": Quantity("Test error", "Error", most=1, levels=levels, short="K-NN"),
             **(training if self.train_error else {}),
-            "distance": Quantity("Distance to the K-th neighbour", shown_in=("explorer",)),
+            "distance": Quantity(
+                "Distance to the K-th neighbour", shown_in=("explorer",), short="Mean"
+            ),
             "bayes_error": Quantity("Bayes error", most=0.5, shown_in=()),
             "limit_error": Quantity("Error as n → ∞", most=0.5, shown_in=()),
         }

@@ -79,6 +79,7 @@ REFUSED = {
     "late open quote": (LONG + '1,2,"x\n3,4,y\n', "row 20002: a quotation mark"),
     "two marks": (GERMAN.replace("1,5", "1.5"), "row 2, column 'höhe'.*--decimal"),
     "same name twice": (CLEAN.replace("width", "höhe"), "2 columns called 'höhe'"),
+    "no header": ("#DIV/0!,2,kind\n1.5,3,x\n2.5,1,kind\n", "no column 'kind'"),
     "header or data": ("0,1\n1,1\n0,0\n", "row 1: .*names the columns"),
     "misspelt label": (CLEAN.replace("kind", "Kinds"), "Did you mean 'Kinds'"),
     "misspelt under a title": ("Trees, 2024\n" + CLEAN.replace("kind", "kin"), "mean 'kin'"),

@@ -16,14 +16,15 @@ def is_header(first: list[str], body: list[list[str]], label: str | None) -> boo
     """None where it could be either. Names may be numbers, such as years or wavelengths."""
     columns = zip(first, zip(*body, strict=True), strict=False)
     words = {cell: below for cell, below in columns if cell and not _is_value(cell)}
+    values = [cell for cell in first if _is_value(cell)]
+    comes_again = [word in below for word, below in words.items()]
+    if not values:
+        return not (words and all(comes_again))
+    if any(comes_again):
+        return False
     for word, below in words.items():
         if word.casefold() not in MISSING and 2 * sum(map(_is_value, below)) > len(below):
             return True
-    values = [cell for cell in first if _is_value(cell)]
-    if not values:
-        return not (words and all(word in below for word, below in words.items()))
-    if any(word in below for word, below in words.items()):
-        return False
     if values == [str(place) for place in range(len(values))]:  # As pandas names an array's.
         is_whole = all(cell.isdecimal() for row in body for cell in row)
         return True if len(values) >= _SURELY_COUNTED or not first[0] or not is_whole else None

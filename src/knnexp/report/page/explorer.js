@@ -83,7 +83,9 @@ function drawPanel(plot, panel, along, rows) {
     cliponaxis: false,
   }));
   // One scale for the whole grid, so that a change shows as a change.
-  const top = panel.series.flatMap((series) => series.values).reduce((a, b) => Math.max(a, b));
+  const top = panel.series
+    .flatMap((series) => series.values.map((value, row) => value + series.above[row]))
+    .reduce((a, b) => Math.max(a, b));
   const { values } = along;
   const ticks = values.filter((_, index) => index % Math.ceil(values.length / 6) === 0);
   const at = along.chosen();
