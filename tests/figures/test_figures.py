@@ -22,7 +22,7 @@ from knnexp.datasets.description import describe, rebuild_images
 from knnexp.datasets.records import Data
 from knnexp.datasets.scores import tabulate_scores
 from knnexp.datasets.scoring import score
-from knnexp.figures.catalog import CATALOG, CATEGORIES, lecture_figure
+from knnexp.figures.catalog import CATALOG, lecture_figure
 from knnexp.figures.render import compose, encode
 from knnexp.figures.style import styled
 from knnexp.lectures.theory_tables import theory_tables
@@ -129,8 +129,9 @@ def fit_to_print(monkeypatch):
 def test_the_catalog_is_complete():
     modules = {file.stem for file in (ROOT / "src/knnexp/figures/lectures").glob("[a-z]*.py")}
     assert modules == {entry.module or name for name, entry in CATALOG.items()}
+    story = (ROOT / "src/knnexp/report/page/story.html").read_text(encoding="utf-8")
     for figure, entry in CATALOG.items():
-        assert entry.category in CATEGORIES
+        assert f'rest("{entry.category}")' in story
         assert figure in entry.tables or figure not in LECTURES
 
 

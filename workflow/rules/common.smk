@@ -1,18 +1,16 @@
 # The plan of the run, and the lookups that the rules make in it.
 
-import re
 import sys
 
 # Snakemake looks for modules beside the Snakefile first, where a stray statistics.py would be run.
 sys.path[:] = [folder for folder in sys.path if folder != str(workflow.basedir)]
 
-from knnexp.cli.allocation import Allocation
+from knnexp.cli.step import RESULTS, Step, any_of
 from knnexp.cli.supervisor import Supervisor
 from knnexp.lectures.syllabus import THEORY_TABLES
-from knnexp.runs.paths import Paths
 
 supervisor = Supervisor(workflow, config, rules, logger)
-plan, results = supervisor.plan, Paths("<results>")
+plan, results = supervisor.plan, RESULTS
 supervisor.internals.limit_resource("lanes", 1)
 
 
@@ -22,15 +20,6 @@ resource_scopes:
 
 wildcard_constraints:
     job=r"\w+",
-
-
-def any_of(names):
-    """A wildcard constraint. With no names, nothing matches it."""
-    return "|".join(map(re.escape, names)) or "(?!)"
-
-
-def needs(rule):
-    return Allocation(plan, supervisor.internals, rule)
 
 
 def for_each(path, names):

@@ -2,128 +2,147 @@
 
 
 # First, and here unless a file is large: a bad one shows at once, and nodes are often offline.
+step = Step(supervisor, "read_dataset", "study")
+
+
 rule read_dataset:
     input:
-        due=supervisor.due("read_dataset"),
+        due=step.due,
     output:
         data=results.arrays("{study}"),
-        seal=results.seal("read_dataset", "{study}"),
+        seal=step.seal,
     log:
-        results.log("read_dataset", "{study}"),
+        step.log,
     benchmark:
-        results.benchmark("read_dataset", "{study}")
+        step.benchmark
     wildcard_constraints:
-        study=any_of(plan.studies_with("read_dataset")),
+        study=step.studies,
     priority: 10
-    localrule: needs("read_dataset").is_local()
+    localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        **needs("read_dataset").resources(),
+        mem_mb=step.mem_mb,
+        runtime=step.minutes,
     params:
-        recipe=supervisor.recipe("read_dataset"),
+        recipe=step.recipe,
     script:
         "../scripts/read_dataset.py"
+
+
+step = Step(supervisor, "score_dataset", "study", "job")
 
 
 rule score_dataset:
     input:
         data=results.arrays("{study}"),
-        due=supervisor.due("score_dataset"),
+        due=step.due,
     output:
         statistics=results.statistics("{study}", "{job}"),
-        seal=results.seal("score_dataset", "{study}", "{job}"),
+        seal=step.seal,
     log:
-        results.log("score_dataset", "{study}", "{job}"),
+        step.log,
     benchmark:
-        results.benchmark("score_dataset", "{study}", "{job}")
+        step.benchmark
     wildcard_constraints:
-        study=any_of(plan.studies_with("score_dataset")),
+        study=step.studies,
     group:
-        needs("score_dataset").group
+        step.group
     conda:
         "../envs/knnexp.yaml"
-    threads: needs("score_dataset").threads
+    threads: step.threads
     resources:
-        **needs("score_dataset").resources(),
-        lanes=needs("score_dataset").lanes,
+        mem_mb=step.mem_mb,
+        runtime=step.minutes,
+        lanes=step.lanes,
     params:
-        recipe=supervisor.recipe("score_dataset"),
+        recipe=step.recipe,
     script:
         "../scripts/score_dataset.py"
+
+
+step = Step(supervisor, "describe_dataset", "study")
 
 
 rule describe_dataset:
     input:
         data=results.arrays("{study}"),
-        due=supervisor.due("describe_dataset"),
+        due=step.due,
     output:
         facts=results.facts("{study}"),
         spectrum=results.table("{study}/spectrum"),
         distances=results.table("{study}/distances"),
-        seal=results.seal("describe_dataset", "{study}"),
+        seal=step.seal,
     log:
-        results.log("describe_dataset", "{study}"),
+        step.log,
     benchmark:
-        results.benchmark("describe_dataset", "{study}")
+        step.benchmark
     wildcard_constraints:
-        study=any_of(plan.studies_with("describe_dataset")),
-    localrule: needs("describe_dataset").is_local()
+        study=step.studies,
+    localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        **needs("describe_dataset").resources(),
+        mem_mb=step.mem_mb,
+        runtime=step.minutes,
     params:
-        recipe=supervisor.recipe("describe_dataset"),
+        recipe=step.recipe,
     script:
         "../scripts/describe_dataset.py"
+
+
+step = Step(supervisor, "tabulate_dataset", "study")
 
 
 rule tabulate_dataset:
     input:
         statistics=job_files,
         facts=results.facts("{study}"),
-        due=supervisor.due("tabulate_dataset"),
+        due=step.due,
     output:
         cells=results.cells("{study}"),
         table=results.table("{study}"),
         profile=results.table("{study}/profile"),
         findings=results.findings("{study}"),
-        seal=results.seal("tabulate_dataset", "{study}"),
+        seal=step.seal,
     log:
-        results.log("tabulate_dataset", "{study}"),
+        step.log,
     benchmark:
-        results.benchmark("tabulate_dataset", "{study}")
+        step.benchmark
     wildcard_constraints:
-        study=any_of(plan.studies_with("tabulate_dataset")),
-    localrule: needs("tabulate_dataset").is_local()
+        study=step.studies,
+    localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        **needs("tabulate_dataset").resources(),
+        mem_mb=step.mem_mb,
+        runtime=step.minutes,
     params:
-        recipe=supervisor.recipe("tabulate_dataset"),
+        recipe=step.recipe,
     script:
         "../scripts/tabulate_dataset.py"
+
+
+step = Step(supervisor, "rebuild_images", "study")
 
 
 rule rebuild_images:
     input:
         data=results.arrays("{study}"),
-        due=supervisor.due("rebuild_images"),
+        due=step.due,
     output:
         table=results.table("{study}/rebuilt"),
-        seal=results.seal("rebuild_images", "{study}"),
+        seal=step.seal,
     log:
-        results.log("rebuild_images", "{study}"),
+        step.log,
     benchmark:
-        results.benchmark("rebuild_images", "{study}")
+        step.benchmark
     wildcard_constraints:
         study=any_of(plan.studies_with("read_dataset")),
     localrule: True
     conda:
         "../envs/knnexp.yaml"
     params:
-        recipe=supervisor.recipe("rebuild_images"),
+        recipe=step.recipe,
     script:
         "../scripts/rebuild_images.py"

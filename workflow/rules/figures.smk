@@ -1,11 +1,14 @@
 # Each figure is drawn from checked tables, and gets a caption as text and as LaTeX.
 
 
+step = Step(supervisor, "draw_figure", "figure")
+
+
 rule draw_figure:
     input:
         tables=lambda wildcards: [*map(results.table, plan.figures[wildcards.figure].tables)],
         checks=lambda wildcards: [*map(results.check, plan.studies_shown(wildcards.figure))],
-        due=supervisor.due("draw_figure"),
+        due=step.due,
     output:
         **{kind: results.figure("{figure}", kind) for kind in plan.config.formats},
         preview=report(
@@ -16,17 +19,17 @@ rule draw_figure:
         ),
         caption=results.caption("{figure}"),
         latex=results.caption("{figure}", "tex"),
-        seal=results.seal("draw_figure", "{figure}"),
+        seal=step.seal,
     log:
-        results.log("draw_figure", "{figure}"),
+        step.log,
     benchmark:
-        results.benchmark("draw_figure", "{figure}")
+        step.benchmark
     wildcard_constraints:
         figure=any_of(plan.figures),
     localrule: True
     conda:
         "../envs/knnexp.yaml"
     params:
-        recipe=supervisor.recipe("draw_figure"),
+        recipe=step.recipe,
     script:
         "../scripts/draw_figure.py"

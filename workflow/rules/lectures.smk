@@ -1,64 +1,73 @@
 # The lectures' own tables: from theory alone, the claims, and the versions for reading.
 
 
+step = Step(supervisor, "tabulate_theory")
+
+
 rule tabulate_theory:
     input:
-        due=supervisor.due("tabulate_theory"),
+        due=step.due,
     output:
         **{table: results.table(table) for table in THEORY_TABLES},
-        seal=results.seal("tabulate_theory"),
+        seal=step.seal,
     log:
-        results.log("tabulate_theory"),
+        step.log,
     benchmark:
-        results.benchmark("tabulate_theory")
+        step.benchmark
     localrule: True
     conda:
         "../envs/knnexp.yaml"
     params:
-        recipe=supervisor.recipe("tabulate_theory"),
+        recipe=step.recipe,
     script:
         "../scripts/tabulate_theory.py"
+
+
+step = Step(supervisor, "judge_claims")
 
 
 rule judge_claims:
     input:
         tables=lambda wildcards: [*map(results.table, supervisor.recipes.judge_claims()["tables"])],
         checks=for_each(results.check, plan.lecture_studies),
-        due=supervisor.due("judge_claims"),
+        due=step.due,
     output:
         table=results.table("claims"),
-        seal=results.seal("judge_claims"),
+        seal=step.seal,
     log:
-        results.log("judge_claims"),
+        step.log,
     benchmark:
-        results.benchmark("judge_claims")
+        step.benchmark
     localrule: True
     conda:
         "../envs/knnexp.yaml"
     params:
-        recipe=supervisor.recipe("judge_claims"),
+        recipe=step.recipe,
     script:
         "../scripts/judge_claims.py"
+
+
+step = Step(supervisor, "typeset_table", "table")
 
 
 rule typeset_table:
     input:
         table=results.table("{table}"),
-        due=supervisor.due("typeset_table"),
+        due=step.due,
     output:
         markdown=results.table("{table}", "md"),
         latex=results.table("{table}", "tex"),
-        seal=results.seal("typeset_table", "{table}"),
+        seal=step.seal,
     log:
-        results.log("typeset_table", "{table}"),
+        step.log,
     benchmark:
-        results.benchmark("typeset_table", "{table}")
+        step.benchmark
     wildcard_constraints:
         table=any_of(plan.reading_tables),
     localrule: True
     conda:
         "../envs/knnexp.yaml"
     params:
-        recipe=supervisor.recipe("typeset_table"),
+        recipe=step.recipe,
     script:
         "../scripts/typeset_table.py"

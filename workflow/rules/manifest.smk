@@ -1,22 +1,25 @@
 # The record of a whole run. `knnexp verify` reruns it.
 
 
+step = Step(supervisor, "write_manifest")
+
+
 rule write_manifest:
     input:
         files=files_in(supervisor.recipes.write_manifest),
         checks=for_each(results.check, plan.studies),
-        due=supervisor.due("write_manifest"),
+        due=step.due,
     output:
         manifest=results.manifest(),
-        seal=results.seal("write_manifest"),
+        seal=step.seal,
     log:
-        results.log("write_manifest"),
+        step.log,
     benchmark:
-        results.benchmark("write_manifest")
+        step.benchmark
     localrule: True
     conda:
         "../envs/knnexp.yaml"
     params:
-        recipe=supervisor.recipe("write_manifest"),
+        recipe=step.recipe,
     script:
         "../scripts/write_manifest.py"

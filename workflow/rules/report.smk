@@ -1,21 +1,24 @@
 # One page that holds the whole run.
 
 
+step = Step(supervisor, "write_report")
+
+
 rule write_report:
     input:
         files=files_in(supervisor.recipes.write_report),
-        due=supervisor.due("write_report"),
+        due=step.due,
     output:
         page=results.report(),
-        seal=results.seal("write_report"),
+        seal=step.seal,
     log:
-        results.log("write_report"),
+        step.log,
     benchmark:
-        results.benchmark("write_report")
+        step.benchmark
     localrule: True
     conda:
         "../envs/knnexp.yaml"
     params:
-        recipe=supervisor.recipe("write_report"),
+        recipe=step.recipe,
     script:
         "../scripts/write_report.py"

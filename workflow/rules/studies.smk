@@ -1,77 +1,89 @@
 # A study's jobs are simulated, pooled into its cells and its table, and held against theory.
 
 
+step = Step(supervisor, "simulate_cells", "study", "job")
+
+
 rule simulate_cells:
     input:
-        due=supervisor.due("simulate_cells"),
+        due=step.due,
     output:
         statistics=results.statistics("{study}", "{job}"),
-        seal=results.seal("simulate_cells", "{study}", "{job}"),
+        seal=step.seal,
     log:
-        results.log("simulate_cells", "{study}", "{job}"),
+        step.log,
     benchmark:
-        results.benchmark("simulate_cells", "{study}", "{job}")
+        step.benchmark
     wildcard_constraints:
-        study=any_of(plan.studies_with("simulate_cells")),
+        study=step.studies,
     group:
-        needs("simulate_cells").group
+        step.group
     conda:
         "../envs/knnexp.yaml"
-    threads: needs("simulate_cells").threads
+    threads: step.threads
     resources:
-        **needs("simulate_cells").resources(),
-        lanes=needs("simulate_cells").lanes,
+        mem_mb=step.mem_mb,
+        runtime=step.minutes,
+        lanes=step.lanes,
     params:
-        recipe=supervisor.recipe("simulate_cells"),
+        recipe=step.recipe,
     script:
         "../scripts/simulate_cells.py"
+
+
+step = Step(supervisor, "tabulate_study", "study")
 
 
 rule tabulate_study:
     input:
         statistics=job_files,
-        due=supervisor.due("tabulate_study"),
+        due=step.due,
     output:
         cells=results.cells("{study}"),
         table=results.table("{study}"),
-        seal=results.seal("tabulate_study", "{study}"),
+        seal=step.seal,
     log:
-        results.log("tabulate_study", "{study}"),
+        step.log,
     benchmark:
-        results.benchmark("tabulate_study", "{study}")
+        step.benchmark
     wildcard_constraints:
-        study=any_of(plan.studies_with("tabulate_study")),
-    localrule: needs("tabulate_study").is_local()
+        study=step.studies,
+    localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        **needs("tabulate_study").resources(),
+        mem_mb=step.mem_mb,
+        runtime=step.minutes,
     params:
-        recipe=supervisor.recipe("tabulate_study"),
+        recipe=step.recipe,
     script:
         "../scripts/tabulate_study.py"
 
 
 # A rule of its own, because a job that fails loses its outputs and the table must stay.
+step = Step(supervisor, "check_theory", "study")
+
+
 rule check_theory:
     input:
         table=results.table("{study}"),
-        due=supervisor.due("check_theory"),
+        due=step.due,
     output:
         check=results.check("{study}"),
-        seal=results.seal("check_theory", "{study}"),
+        seal=step.seal,
     log:
-        results.log("check_theory", "{study}"),
+        step.log,
     benchmark:
-        results.benchmark("check_theory", "{study}")
+        step.benchmark
     wildcard_constraints:
-        study=any_of(plan.studies_with("check_theory")),
-    localrule: needs("check_theory").is_local()
+        study=step.studies,
+    localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"
     resources:
-        **needs("check_theory").resources(),
+        mem_mb=step.mem_mb,
+        runtime=step.minutes,
     params:
-        recipe=supervisor.recipe("check_theory"),
+        recipe=step.recipe,
     script:
         "../scripts/check_theory.py"

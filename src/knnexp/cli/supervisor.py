@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +32,15 @@ def _as_message() -> Iterator[None]:
         sys.exit(f"Error: {error}")
 
 
+def _new_stamp() -> Path:
+    """A file that is newer than every result, and older than all that this run makes."""
+    Path(".snakemake").mkdir(exist_ok=True)
+    handle, name = tempfile.mkstemp(prefix="out-of-date-", dir=".snakemake")
+    os.close(handle)
+    atexit.register(Path(name).unlink, missing_ok=True)
+    return Path(".snakemake", Path(name).name)
+
+
 class Supervisor(logging.Handler):
     """It follows the run through the events that Snakemake logs."""
 
@@ -52,7 +60,8 @@ class Supervisor(logging.Handler):
         make_python_safe_for_a_shell()  # Snakemake does not quote it.
         if not self.internals.is_submitted_job:
             self.plan.check_style()
-            self.planned = self._stamp.stat().st_mtime
+            self.stamp = _new_stamp()
+            self.planned = self.stamp.stat().st_mtime
             logger.addHandler(self)
             for note in self.plan.notes():
                 logger.warning(f"Note: {note}", extra={"is_note": True})
@@ -62,37 +71,20 @@ class Supervisor(logging.Handler):
             self.rules_to_run = set(vars(record)["stats"])
         self.failures.listen(record)
 
-    def recipe(self, rule: str) -> Callable[[Any], Recipe]:
-        return lambda wildcards: getattr(self.recipes, rule)(**wildcards)
-
-    @cached_property
-    def _stamp(self) -> Path:
-        """A file that is newer than every result, and older than all that this run makes."""
-        Path(".snakemake").mkdir(exist_ok=True)
-        handle, name = tempfile.mkstemp(prefix="out-of-date-", dir=".snakemake")
-        os.close(handle)
-        atexit.register(Path(name).unlink, missing_ok=True)
-        return Path(".snakemake", Path(name).name)
-
-    def due(self, rule: str) -> Callable[[Any], list[str]]:
-        """An input function. A job whose seal does not match gets an input that is new."""
-
-        def unless_sealed(wildcards: Any) -> list[str]:
-            if self.internals.is_submitted_job:
-                return []
-            declared, values = getattr(self.rules, rule), dict(wildcards.items())
-            files = {key: str(file).format(**values) for key, file in declared.output.items()}
-            log, seal = str(declared.log[0]).format(**values), files.pop("seal")
-            job = Job(rule, values, [*files.values()], seal, log, self.recipe(rule)(values))
-            self.jobs[log] = job
-            existing = [file for file in map(Path, (seal, *job.files)) if file.exists()]
-            if not existing or job.is_sealed():
-                return []
-            if existing[0].stat().st_mtime >= self._stamp.stat().st_mtime:  # A clock was wrong.
-                os.utime(existing[0], (1, 1))
-            return [str(self._stamp)]
-
-        return unless_sealed
+    def due(self, rule: str, values: dict[str, str], recipe: Callable[[Any], Recipe]) -> list[str]:
+        """The inputs that make Snakemake run a job again: a new file, unless its seal matches."""
+        if self.internals.is_submitted_job:
+            return []
+        declared = getattr(self.rules, rule)
+        files = {key: str(file).format(**values) for key, file in declared.output.items()}
+        log, seal = str(declared.log[0]).format(**values), files.pop("seal")
+        job = self.jobs[log] = Job(rule, values, [*files.values()], seal, log, recipe(values))
+        existing = [file for file in map(Path, (seal, *job.files)) if file.exists()]
+        if not existing or job.is_sealed():
+            return []
+        if existing[0].stat().st_mtime >= self.planned:  # A clock was wrong.
+            os.utime(existing[0], (1, 1))
+        return [str(self.stamp)]
 
     def _outputs(self) -> list[str]:
         return [file for job in self.jobs.values() for file in job.files]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 ALGORITHM, WORKS, FAILS = "The algorithm", "Why it works", "Where it fails"
 BIAS, REAL_DATA, STUDIES = "Bias and variance", "Real data", "Studies"
-CATEGORIES = (ALGORITHM, WORKS, FAILS, BIAS, REAL_DATA, STUDIES)
 
 
 class Entry(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.grid.axes import cell_name
-from knnexp.grid.expectations import BELOW_BAYES
+from knnexp.grid.quantities import BELOW_BAYES
 
 # For each study, so that a run of a thousand studies still fails less than once in a thousand.
 FALSE_ALARM = 1e-6

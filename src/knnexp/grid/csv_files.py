@@ -7,7 +7,7 @@ from typing import BinaryIO
 import pandas as pd
 
 from knnexp.basics.files import write_file
-from knnexp.grid.expectations import BELOW_BAYES
+from knnexp.grid.quantities import BELOW_BAYES
 
 # Significant digits by the end of a column's name. The digits that are dropped mean nothing, and
 # differ between processors.

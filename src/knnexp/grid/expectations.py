@@ -10,8 +10,6 @@ from knnexp.theory.law import Law
 # What rounding and the theory's own quadrature may add to a gap. The second is in SDs of a trial.
 ROUNDING = 1e-12
 QUADRATURE_ERROR = 1e-3
-# The column with the chance of an error that lies so far below the Bayes error.
-BELOW_BAYES = "chance_below_bayes"
 
 # A row of the table, or just its coordinates.
 Cell = Mapping[Any, Any]

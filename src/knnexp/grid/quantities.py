@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+# The column with the chance of an error that lies so far below the Bayes error.
+BELOW_BAYES = "chance_below_bayes"
+
 
 class Level(NamedTuple):
     """A column to draw beside a quantity. `kind` is the name of its mark in `figures.marks`."""

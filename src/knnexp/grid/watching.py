@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 
 _PACKAGE = Path(__file__).parents[1]
-_SYSTEM = (sysconfig.get_path("stdlib"), "/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
+_SYSTEM = (sysconfig.get_path("stdlib"), "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__"}
 
 # What has been opened, for each watch that is under way.

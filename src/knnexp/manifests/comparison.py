@@ -9,8 +9,8 @@ from scipy.special import stdtr
 
 from knnexp.grid.axes import axes_among
 from knnexp.grid.csv_files import digits_kept, is_interval_end
-from knnexp.grid.expectations import BELOW_BAYES
 from knnexp.grid.pooling import with_theory
+from knnexp.grid.quantities import BELOW_BAYES
 from knnexp.grid.study import Study
 from knnexp.grid.synthetic import SyntheticStudy
 

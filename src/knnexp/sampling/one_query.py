@@ -59,12 +59,12 @@ class OneQueryStudy(NeighborStudy):
                     new = f(block[rows, trial].reshape(-1, batch.d)).reshape(rows.shape)
                     values = np.hstack([values, new])[trial, nearest]
                 for place, search in enumerate(plain):
-                    search.add(block[:, place])
+                    search.add(block[:, place], f)
                 drawn += len(block)
                 batch.advance(len(block) * batch.trials)
             for place, search in enumerate(plain):
                 require_same("a neighbour's distance", distances[place], search.distances)
                 if f is not None:
                     rounding = 1e-4 * abs(values).max()  # The user's may work in float32.
-                    require_same("a neighbour's value", values[place], f(search.points), rounding)
+                    require_same("a neighbour's value", values[place], search.values, rounding)
             yield Values(n, ks, (distances if f is None else values).T, len(plain))

@@ -1,8 +1,7 @@
 """The decorators of every numba kernel, and a cache that spares each job the compiling.
 
-numba's `cache=True` alone misses an edit to a kernel that is called from another file, lets jobs
-that start together mix up its index, and raises when no folder is writable. So each kernel's
-folder is named after all the source that it uses, and processes take turns in it.
+numba's `cache=True` alone misses an edit to a kernel that is called from another file, and raises
+when no folder is writable. So each kernel's folder is named after all the source that it uses.
 """
 
 import os
@@ -12,13 +11,11 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any
 
 import numba
-from filelock import FileLock
-from numba.core import event
 from numba.extending import overload, register_jitable
 
 from knnexp.basics.fingerprints import source_digest, sources
@@ -26,10 +23,11 @@ from knnexp.search.numba_internals import (
     CPU_FEATURES,
     NO_ALLOCATION,
     NO_ENTRANCE,
-    load_without_compiler,
+    load_carefully,
 )
 
 at = numba.uint64  # numba checks a signed index for a minus sign, which slows a tight loop.
+_turn = threading.local()  # Holds a lock from a miss in the cache until the call returns.
 
 
 @cache
@@ -48,26 +46,13 @@ def _cache_folder(source: Path) -> Path | None:
     return None
 
 
-class _Turns(event.Listener, threading.local):
-    """While numba loads or compiles for one of our calls, hold the lock on that kernel's folder."""
+def _wait_for_turn(folder: Path) -> None:
+    """Of the jobs that start together, one compiles and the rest wait. It only saves time."""
+    from filelock import FileLock
 
-    def __init__(self) -> None:
-        self.folder: Path | None = None
-        self.held: list[ExitStack] = []
-
-    def on_start(self, _event: object) -> None:
-        self.held.append(ExitStack())
-        if self.folder and len(self.held) == 1:
-            with suppress(OSError, NotImplementedError):  # Some file systems have no locks.
-                self.held[0].enter_context(FileLock(f"{self.folder}.lock", timeout=120))
-
-    def on_end(self, _event: object) -> None:
-        if self.held:
-            self.held.pop().close()
-
-
-_turns = _Turns()
-event.register("numba:compiler_lock", _turns)
+    _turn.held = ExitStack()
+    with suppress(OSError, NotImplementedError):
+        _turn.held.enter_context(FileLock(f"{folder}.lock", timeout=60))
 
 
 def kernel(function: Callable[..., Any], **options: bool) -> Any:
@@ -81,18 +66,18 @@ def kernel(function: Callable[..., Any], **options: bool) -> Any:
     finally:
         numba.config.CACHE_DIR = usual
     if folder:
-        load_without_compiler(compiled)
+        load_carefully(compiled, partial(_wait_for_turn, folder))
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        _turns.folder = folder
         try:
             return compiled(*arguments)
-        except (pickle.UnpicklingError, EOFError):  # A file of the cache was cut short.
+        except (pickle.UnpicklingError, EOFError, OSError):  # The cache is cut short, or full.
             shutil.rmtree(str(folder), ignore_errors=True)
             return compiled(*arguments)
         finally:
-            _turns.folder = None
+            if held := vars(_turn).pop("held", None):
+                held.close()
 
     # From another kernel, the call is to the function itself.
     overload(call, strict=False, jit_options={"error_model": "numpy"})(lambda *_: function)

@@ -3,6 +3,7 @@
 pyproject.toml holds numba to the release that the tests run on.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from numba.core.registry import cpu_target
@@ -20,13 +21,20 @@ NO_ALLOCATION = {"_nrt": False}
 NO_ENTRANCE = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-def load_without_compiler(dispatcher: Any) -> None:
-    """Before it reads its cache numba sets up its whole compiler, which costs each job 0.4 s."""
+def load_carefully(dispatcher: Any, wait: Callable[[], None]) -> None:
+    """Change how a kernel is read from numba's cache. On a miss, `wait` and look once more."""
 
     def load(signature: Any, context: Any) -> Any:
+        # numba would first set up its whole compiler, which costs each job 0.4 s.
         rtsys.initialize(context)
         loaded = dispatcher._cache._load_overload(signature, context)
-        # Where there are no locks, two jobs may have saved different kernels under one name.
+        # Jobs that compile at once, with no lock, may save different kernels under one name.
         return loaded if loaded and loaded.signature.args == tuple(signature) else None
 
-    dispatcher._cache.load_overload = load
+    def load_or_wait(signature: Any, context: Any) -> Any:
+        if loaded := load(signature, context):
+            return loaded
+        wait()
+        return load(signature, context)
+
+    dispatcher._cache.load_overload = load_or_wait

@@ -3,6 +3,8 @@
 It serves any metric. It shares no code with the tuned search, which every run holds against it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from knnexp.search.arguments import require_finite
@@ -50,16 +52,17 @@ class Witness:
 
     def __init__(self, query: np.ndarray, k: int, metric: str | Metric) -> None:
         self.engine, self.query = PlainEngine(as_metric(metric)), query[None]
-        self.best, self.points = no_neighbors(1, k), np.empty((0, len(query)))
-        self.distances, self.rows = np.empty(0), np.empty(0, np.int64)
-        self.added = 0
+        self.best, self.added = no_neighbors(1, k), 0
+        self.distances, self.rows, self.values = np.empty(0), np.empty(0, np.int64), np.empty(0)
 
-    def add(self, block: np.ndarray) -> None:
+    def add(self, block: np.ndarray, f: Callable[[np.ndarray], np.ndarray] | None = None) -> None:
+        """With `f`, keep its `values` at the neighbours too."""
         self.engine.search(block, self.added, self.query, self.best)
         self.distances, self.rows = (side[0, : self.added + len(block)] for side in self.best)
-        # Those that stay are the first of the earlier neighbours, and keep their order.
-        is_new = self.rows >= self.added
-        points = np.empty((len(self.rows), block.shape[1]))
-        points[is_new] = block[self.rows[is_new] - self.added]
-        points[~is_new] = self.points[: np.sum(~is_new)]
-        self.points, self.added = points, self.added + len(block)
+        if f and (is_new := self.rows >= self.added).any():
+            values = np.empty(len(self.rows))
+            values[is_new] = f(block[self.rows[is_new] - self.added])
+            # Those that stay are the first of the earlier neighbours, and keep their order.
+            values[~is_new] = self.values[: np.sum(~is_new)]
+            self.values = values
+        self.added += len(block)

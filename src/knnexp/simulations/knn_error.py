@@ -12,10 +12,10 @@ from pydantic import Field, model_validator
 from knnexp.estimation.knn import KNN
 from knnexp.grid.batch import Batch, Measured
 from knnexp.grid.cost import Work
-from knnexp.grid.expectations import BELOW_BAYES, ROUNDING, Cell, Theory, mean_of
+from knnexp.grid.expectations import ROUNDING, Cell, Theory, mean_of
 from knnexp.grid.fields import MetricName, Trials, count, one_of
 from knnexp.grid.own_code import Reference, built_in_or_own, own_problem, try_problem
-from knnexp.grid.quantities import Level, Quantity
+from knnexp.grid.quantities import BELOW_BAYES, Level, Quantity
 from knnexp.grid.synthetic import Known, NeighborStudy
 from knnexp.problems import PROBLEMS, SMALLEST_D, Problem
 from knnexp.sampling.draws import Draw, largest_block, split, streamed, with_gap_filled

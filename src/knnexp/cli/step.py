@@ -1,0 +1,64 @@
+"""What every rule has besides its own files: a recipe, a seal, a log, its needs on a cluster."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from knnexp.cli.supervisor import Supervisor
+from knnexp.grid.cost import Work
+from knnexp.runs.paths import Paths
+from knnexp.runs.recipes import Recipe
+
+# Snakemake fills in the folder.
+RESULTS = Paths("<results>")
+GROUP, JOBS_IN_A_GROUP = "tiny", 40
+
+
+def any_of(names: Iterable[str]) -> str:
+    """A wildcard constraint. With no names, nothing matches it."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+class Step:
+    """For the rule of this name and these wildcards. Methods are its functions of their values."""
+
+    def __init__(self, supervisor: Supervisor, rule: str, *wildcards: str) -> None:
+        self.supervisor, self.rule, self.plan = supervisor, rule, supervisor.plan
+        job = (rule, *(f"{{{name}}}" for name in wildcards))
+        self.seal, self.log = RESULTS.seal(*job), RESULTS.log(*job)
+        self.benchmark = RESULTS.benchmark(*job)
+        self.studies = any_of(self.plan.studies_with(rule))
+
+    def recipe(self, wildcards: Any) -> Recipe:
+        return getattr(self.supervisor.recipes, self.rule)(**wildcards)
+
+    def due(self, wildcards: Any) -> list[str]:
+        return self.supervisor.due(self.rule, dict(wildcards.items()), self.recipe)
+
+    def _work(self, wildcards: Any) -> Work:
+        name, job = wildcards.study, wildcards.get("job")
+        return (self.plan.jobs[name][job] if job else self.plan.studies[name]).work(self.rule)
+
+    def is_light(self) -> bool:
+        """Whether the rule may stay on the login node, for all its studies."""
+        studies = self.plan.studies_with(self.rule)
+        return all(self.plan.studies[name].work(self.rule).is_light for name in studies)
+
+    def threads(self, wildcards: Any) -> int:
+        return self._work(wildcards).threads
+
+    def mem_mb(self, wildcards: Any, threads: int, attempt: int) -> int:
+        return attempt * self._work(wildcards).mem_mb(threads)
+
+    def minutes(self, wildcards: Any, threads: int, attempt: int) -> int:
+        return attempt * self._work(wildcards).minutes(threads)
+
+    def group(self, wildcards: Any) -> str | None:
+        if not (self.supervisor.internals.is_submitting and self._work(wildcards).is_tiny):
+            return None
+        self.supervisor.internals.set_group_size(GROUP, JOBS_IN_A_GROUP)
+        return GROUP
+
+    def lanes(self, wildcards: Any) -> int | None:
+        """A group would run all its jobs side by side, on a CPU each. In one lane they queue."""
+        return 1 if self.supervisor.internals.is_submitted_job or self.group(wildcards) else None
