@@ -28,6 +28,7 @@ CASES = {
     "rare labels": (ERROR | {"problem": "constant", "labels": "sampled", "n": 10, "K": 9}, 0.9),
     "heavy tail": (BUMP | {"d": [10, 20]}, 0.9),
     "heavy tail, no theory": (BUMP | {"d": [10, 20], "metric": "chebyshev"}, 0.9),
+    "few trials, no theory": (BUMP | {"d": 2, "metric": "manhattan", "trials": 10}, 0.9),
     "shares near 0 and 1": ({"simulation": "nn_distance", "d": [2, 9], "n": 30, "trials": 50}, 0.9),
 }
 

@@ -21,6 +21,8 @@ from knnexp.targets import TARGETS, Target
 from knnexp.uncertainty.intervals import UNSEEN, Estimate, of_mean, of_size, of_square, of_variance
 from knnexp.uncertainty.moments import Moments
 
+_SKEW_OF_SQUARES = 6
+
 
 class Epe(OneQueryStudy):
     subject = "Expected prediction error (EPE) at the origin, from n uniform points of [−1, 1]ᵈ"
@@ -104,10 +106,12 @@ class Epe(OneQueryStudy):
         chance = UNSEEN / errors.trials
         bias = of_mean(errors, known["bias"])
         bias = bias.allowing(chance * step * (errors.mean > 0), chance * step * (errors.mean < 0))
-        epe = of_size(measured["epe"], known["epe"], noise2)
+        # The squares grow with a power of the neighbours' distance, which has a long tail itself.
+        skew = _SKEW_OF_SQUARES * self.rule.has_neighbors
+        epe = of_size(measured["epe"], known["epe"], noise2, skew)
         return {
             "epe": epe.allowing(chance * 2 * step * abs(errors.mean), 0),
-            "variance": of_variance(errors, known["variance"]).allowing(0, chance * step**2),
+            "variance": of_variance(errors, known["variance"], skew).allowing(0, chance * step**2),
             "bias2": of_square(bias),
             "bias": bias,
         }

@@ -90,17 +90,19 @@ def of_mean(moments: Moments, variance: ArrayLike = np.nan, least_skew: ArrayLik
     return around(moments.mean, moments.mean_se, trials, skew, variance)
 
 
-def of_size(moments: Moments, variance: ArrayLike = np.nan, least: float = 0) -> Estimate:
+def of_size(
+    moments: Moments, variance: ArrayLike = np.nan, least: float = 0, least_skew: float = 0
+) -> Estimate:
     """For a number that is never under `least`."""
     skew = skew_of_size(np.sqrt(moments.variance), moments.mean - least)
-    return of_mean(moments, variance, skew).within(least, np.inf)
+    return of_mean(moments, variance, np.maximum(skew, least_skew)).within(least, np.inf)
 
 
-def of_variance(moments: Moments, variance: ArrayLike = np.nan) -> Estimate:
+def of_variance(moments: Moments, variance: ArrayLike = np.nan, least_skew: float = 0) -> Estimate:
     """`variance` is that of one squared deviation."""
     trials, se = moments.trials, moments.variance_se
     unbiased = ratio(moments.m2, trials - 1)
-    skew = skew_of_size(se * np.sqrt(trials), moments.variance)
+    skew = np.maximum(skew_of_size(se * np.sqrt(trials), moments.variance), least_skew)
     centered = around(unbiased, se, trials, skew, variance).within(0, np.inf)
     return centered._replace(value=moments.variance).holding(moments.variance, moments.variance)
 
