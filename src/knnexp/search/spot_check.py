@@ -12,11 +12,13 @@ from knnexp.basics.errors import KnnexpError
 FEWEST_POINTS, MOST_POINTS = 4, 32
 # How many coordinates the plain search may read for one cell, unless FEWEST_POINTS need more.
 _BUDGET = 2**19
+# Past this many, each point takes a good part of the time of a whole tuned search.
+_HUGE = 2**25
 
 
 def points_to_redo(d: int, n: int) -> int:
     """It never grows with n, so a point that is due has seen all the rows so far."""
-    return min(max(_BUDGET // (n * d), FEWEST_POINTS), MOST_POINTS)
+    return 1 if n * d > _HUGE else min(max(_BUDGET // (n * d), FEWEST_POINTS), MOST_POINTS)
 
 
 def require_same(what: str, found: ArrayLike, plain: ArrayLike, tolerance: float = 0) -> None:
