@@ -1,6 +1,7 @@
 """The manifest, and `knnexp verify`."""
 
 import hashlib
+import io
 import json
 import shutil
 
@@ -15,7 +16,7 @@ from knnexp.manifests import writing
 from knnexp.manifests.comparison import Verdict, compare
 from knnexp.manifests.record import read_record
 from knnexp.manifests.staging import find_inputs, stage
-from knnexp.manifests.verification import Verification
+from knnexp.manifests.verification import CLAIMS, Verification
 from knnexp.runs.config import parse_config
 from knnexp.simulations.registry import parse_study
 
@@ -163,6 +164,25 @@ def test_a_long_table_is_judged_by_some_rows(copy, original, monkeypatch):
     finding = Verification(read_record(path), copy.folder, copy.results, {}, set()).findings[TABLE]
     assert finding.verdict == Verdict.REAL_DIFFERENCE
     assert "one row in 2" in finding.reason
+
+
+@pytest.mark.parametrize(
+    ("now", "changed", "verdict"),
+    [
+        ("holds", {"knnexp hash"}, Verdict.SAME_NUMBERS),
+        ("not run", {"knnexp hash"}, Verdict.SAME_NUMBERS),
+        ("differs", {"knnexp hash"}, Verdict.REAL_DIFFERENCE),
+        ("not run", {"numpy"}, Verdict.REAL_DIFFERENCE),
+    ],
+)
+def test_a_claim_may_be_reworded_but_not_denied(tmp_path, now, changed, verdict):
+    record, name = read_record(VERSION_1.with_name("released") / "lectures/manifest.json"), CLAIMS
+    record.files = {name: record.files[name]}
+    claims = read_table(io.BytesIO(record.numbers[name].csv))
+    claims.loc[0, ["computed", "verdict"]] = "in other words", now
+    write_table(tmp_path / "new" / name, claims)
+    found = Verification(record, tmp_path, tmp_path / "new", {}, changed).findings
+    assert found[name].verdict == verdict
 
 
 def table_of(study):

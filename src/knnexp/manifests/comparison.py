@@ -17,10 +17,9 @@ from knnexp.grid.synthetic import SyntheticStudy
 # How often two honest draws of one table may be called really different.
 FALSE_ALARM = 1e-4
 ROUNDING = 1e-9
-# Columns that follow from a quantity's draws, and one that is drawn with no SE of its own.
-_FOLLOWERS = ("_se", "_gap", "_chance", BELOW_BAYES, "guess_error")
-# It only serves to choose K, from a sample of the training rows.
-_UNJUDGED = "validation_error"
+# Columns that follow from a quantity's draws, and those that are drawn with no SE to judge them by.
+_FOLLOWERS = ("_se", "_gap", "_chance", BELOW_BAYES)
+_UNJUDGED = ("guess_error", "validation_error")
 
 
 class Verdict(IntEnum):
@@ -104,11 +103,12 @@ def compare(old: pd.DataFrame, new: pd.DataFrame, study: Study | None = None) ->
             Verdict.SAME_NUMBERS if old.equals(new[old.columns]) else Verdict.ROUNDING_ONLY
         )
 
-    if study and _UNJUDGED in changed and len(changed) == 1:
-        return Finding(Verdict.CHANCE, _at(_UNJUDGED, changed[_UNJUDGED], old, new))
+    if study and set(changed).issubset(_UNJUDGED):
+        name = next(iter(changed))
+        return Finding(Verdict.CHANCE, _at(name, changed[name], old, new))
     # New draws change the followers too. Followers that change alone are a new formula.
     followers = [
-        k for k in changed if k.endswith((*_FOLLOWERS, _UNJUDGED)) or is_interval_end(k, old)
+        k for k in changed if k.endswith((*_FOLLOWERS, *_UNJUDGED)) or is_interval_end(k, old)
     ]
     leaders = [name for name in changed if name not in followers] or list(changed)
     tests = {name: _chance_of_difference(name, old, new) if study else None for name in leaders}

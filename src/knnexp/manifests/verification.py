@@ -75,11 +75,19 @@ class Verification:
             return own
         may_be_reworded = self.is_new_code or inherited >= Verdict.ROUNDING_ONLY
         if name == CLAIMS and may_be_reworded and inherited < Verdict.REAL_DIFFERENCE:
-            # The words and the numbers that the claims quote may move, but not the verdicts.
-            old, new = (table[["id", "verdict"]] for table in self._tables(name))
-            verdicts = compare(old, old[["id"]].merge(new, how="left"))
-            return verdicts if verdicts.verdict == Verdict.REAL_DIFFERENCE else follows
+            return self._compare_verdicts(name, follows)
         return follows if inherited == Verdict.CHANCE else own
+
+    def _compare_verdicts(self, name: str, otherwise: Finding) -> Finding:
+        """The words and the numbers that the claims quote may move, but not the verdicts."""
+        old, new = (table.set_index("id")["verdict"] for table in self._tables(name))
+        for claim, then in old.items():
+            now = new.get(claim, "missing")
+            # Another release may ask for more evidence, as long as it denies nothing that held.
+            is_rejudged = self.is_new_code and now in ("holds", "not run")
+            if now != then and not is_rejudged:
+                return Finding(Verdict.REAL_DIFFERENCE, f"{claim} was {then!r} and is {now!r}")
+        return otherwise
 
     def _tables(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The original and the rerun, or those rows of each that the manifest has kept."""
