@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas
 from knnexp.figures.scales import count_scale
+from knnexp.figures.selection import at_largest_d
 from knnexp.figures.wording import count, fixed, number
 
 AT_THE_ORIGIN = "Squared error at the origin"
@@ -21,13 +22,9 @@ def draw_parts(axes: Axes, rows: pd.DataFrame) -> None:
     marks.exact_key(axes)
 
 
-def _at_largest_d(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows["d"] == rows["d"].max()]
-
-
 def leading_part(rows: pd.DataFrame) -> str | None:
     """The larger part of the EPE at the largest d, if all its points and lines agree on one."""
-    last = _at_largest_d(rows)
+    last = at_largest_d(rows)
     leads = pd.concat([last[f"bias2{end}"] > last[f"variance{end}"] for end in ("", "_exact")])
     return "bias" if leads.all() else None if leads.any() else "variance"
 
@@ -42,7 +39,7 @@ def parts_headline(canvas: Canvas, rows: pd.DataFrame, target: str, rule: str) -
 
 
 def exact_parts(rows: pd.DataFrame) -> str:
-    last = _at_largest_d(rows).iloc[:1]
+    last = at_largest_d(rows).iloc[:1]
     return (
         f"At {fixed(last, 'd', 'n')} the squared bias is {number(last['bias2_exact'].item())} and "
         f"the variance {number(last['variance_exact'].item(), 2)}."

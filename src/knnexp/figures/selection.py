@@ -14,6 +14,10 @@ def closest(table: pd.DataFrame, **wanted: float) -> pd.DataFrame:
     return table
 
 
+def at_largest_d(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["d"] == table["d"].max()]
+
+
 def spread(values: Iterable[float], most: int) -> list[float]:
     """At most so many of the distinct values, evenly from the first to the last."""
     distinct = sorted(set(values))

@@ -95,8 +95,7 @@ class Study(Model):
 
     @model_validator(mode="after")
     def _check_grid(self) -> Self:
-        size = math.prod(map(len, self.grid().values()))
-        if size > MOST_CELLS:
+        if (size := self.size()) > MOST_CELLS:
             raise ValueError(f"the grid has {size:,} cells; the limit is {MOST_CELLS:,}.")
         if not any(self.cells()):
             raise ValueError(f"no cell is left: every one has {self.exclusion()}.")
@@ -111,6 +110,10 @@ class Study(Model):
 
     def grid(self) -> dict[str, tuple[Any, ...]]:
         return {axis: getattr(self, axis) for axis in (*self.axes(), "seed")}
+
+    def size(self) -> int:
+        """The points of the grid, with the seeds and with the cells that are not run."""
+        return math.prod(map(len, self.grid().values()))
 
     def admits(self, cell: dict[str, Any]) -> bool:
         return True
@@ -127,8 +130,7 @@ class Study(Model):
 
     def left_out(self) -> int:
         """How many cells of the grid are not run."""
-        size = math.prod(map(len, self.grid().values())) // len(self.seed)
-        return size - sum(1 for _ in self.cells())
+        return self.size() // len(self.seed) - sum(1 for _ in self.cells())
 
     def jobs(self) -> dict[str, Self]:
         """The parts into which `fan_out` splits the study, by names such as `d2_seed0`."""
@@ -180,7 +182,7 @@ class Study(Model):
 
     def weight(self) -> int:
         """The rows of numbers that its jobs hand on."""
-        return math.prod(map(len, self.grid().values()))
+        return self.size()
 
     def work(self, step: str = "") -> Work:
         """What one of its `steps` takes; by default the first. This is for a table or its check."""

@@ -12,7 +12,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-_PACKAGE = Path(__file__).parents[1]
+from knnexp.basics.fingerprints import PACKAGE
+
 _SYSTEM = (sysconfig.get_path("stdlib"), "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__"}
 
@@ -31,7 +32,7 @@ def _is_library(file: str) -> bool:
 
 def _is_for_user(frame: FrameType | None) -> bool:
     """What knnexp reads for itself does not count, nor what a library reads as it is imported."""
-    while frame and not Path(file := frame.f_code.co_filename).is_relative_to(_PACKAGE):
+    while frame and not Path(file := frame.f_code.co_filename).is_relative_to(PACKAGE):
         if not _is_library(file):
             return True
         if frame.f_code.co_name == "<module>":
@@ -108,7 +109,7 @@ def watching(code: Path | None) -> Iterator[list[Path]]:
         sys.dont_write_bytecode = no_bytecode
         sys.meta_path.remove(finder)
         files = [Path(file) for file in sorted(opened) if not _is_library(file)]
-        files = [file for file in files if file.is_file() and not file.is_relative_to(_PACKAGE)]
+        files = [file for file in files if file.is_file() and not file.is_relative_to(PACKAGE)]
         used += [_as_named(file, code.parent) for file in files]
         # Forget the user's modules, so that the next watch sees them imported, and sees an edit.
         for name in set(sys.modules) - before:

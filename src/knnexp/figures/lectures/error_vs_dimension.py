@@ -5,7 +5,7 @@ import pandas as pd
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
-from knnexp.figures.selection import closest, groups
+from knnexp.figures.selection import at_largest_d, closest, groups
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
 
 GUESSING = 0.5
@@ -41,7 +41,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     x, other = ("n", "d") if table["d"].nunique() == 1 < table["n"].nunique() else ("d", "n")
     lines, first = groups(table, other, 4), table.iloc[0]
     rule = f"{count(first['K'])}-NN"
-    highest, limit = table[table["d"] == table["d"].max()], first["limit_error_exact"]
+    highest, limit = at_largest_d(table), first["limit_error_exact"]
     # Far from the limit is a quarter of the way to guessing.
     is_far = (highest["error_low"] > limit + (GUESSING - limit) / 4).all()
     canvas.headline(

@@ -3,7 +3,7 @@
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
-from knnexp.figures.selection import closest, groups
+from knnexp.figures.selection import at_largest_d, closest, groups
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, percent
 
 
@@ -11,7 +11,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table, radius = closest(tables["nn_distance"], K=1), studies["nn_distance"]["radius"]
     k = table["K"].iloc[0]
     neighbor = "nearest neighbour" if k == 1 else f"farthest of {count(k)} neighbours"
-    at_highest = table.loc[table["d"] == table["d"].max(), ["distance", "distance_exact"]]
+    at_highest = at_largest_d(table)[["distance", "distance_exact"]]
     canvas.headline(
         "As d grows, even the nearest neighbour is far away",
         k == 1 and table["d"].nunique() > 1 and at_highest.min().min() > radius,

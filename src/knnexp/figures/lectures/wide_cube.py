@@ -12,7 +12,7 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.projection import project
 from knnexp.figures.scales import count_scale
-from knnexp.figures.selection import closest, groups_near
+from knnexp.figures.selection import at_largest_d, closest, groups_near
 from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number, percent
 
 FRACTION = 0.1
@@ -50,7 +50,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     caption = _picture(canvas, tables["edge_lengths"])
     table = closest(tables["cube_edge"], n=10_000)
     table = table.assign(fraction=table["K"] / table["n"])
-    highest = table[table["d"] == table["d"].max()]
+    highest = at_largest_d(table)
     canvas.headline(
         "In high dimensions, a neighbourhood is not local",
         table["d"].max() >= 10 and highest[["edge", "edge_exact"]].min().min() > 0.5,
