@@ -20,11 +20,12 @@ if TYPE_CHECKING:
     from knnexp.search.fast.engine import FastEngine
 
 
-def _engine(metric: str | Metric, threads: int | None = 1) -> "FastEngine | PlainEngine":
+def _engine(metric: Metric, d: int, threads: int | None = 1) -> "FastEngine | PlainEngine":
     """The tuned search where the metric has one. Only this waits for numba to load."""
     from knnexp.search.fast.engine import KERNELS, FastEngine
 
-    metric, threads = as_metric(metric), check_threads(threads)
+    metric.require_in_range(d)
+    threads = check_threads(threads)
     return FastEngine(metric, threads) if metric in KERNELS else PlainEngine(metric)
 
 
@@ -43,19 +44,22 @@ def nearest_neighbors(
     """Find the k rows of `train` (n, d) that are nearest to each row of `queries` (m, d).
 
     Return their float64 distances and int64 row numbers, both (m, k), nearest first. Of two
-    equally distant rows the earlier is nearer. `metric` is euclidean, manhattan or chebyshev.
+    equally distant rows the earlier is nearer. `metric` is euclidean, manhattan, chebyshev, lP
+    (such as l0.5 or l3) or cosine, under which a zero vector is at distance 1 from every point.
     `threads` defaults to the CPUs at hand, and never changes the result.
     """
     train = as_numbers(train, "training set", 2)
     queries = as_numbers(queries, "queries", 2)
     _check_columns(train, queries)
-    engine, best = _engine(metric, threads), no_neighbors(len(queries), check_k(k, len(train)))
-    step = max(1, COPIED_VALUES // queries.shape[1])
+    metric, d = as_metric(metric), train.shape[1]
+    engine, best = _engine(metric, d, threads), no_neighbors(len(queries), check_k(k, len(train)))
+    step = max(1, COPIED_VALUES // d)
     for start in range(0, max(len(queries), 1), step):
         part = slice(start, start + step)
         asked = queries[part].astype(np.float64, copy=False)
         require_finite(asked, "queries", range(start, len(queries)))
         engine.search(train, 0, asked, (best[0][part], best[1][part]))
+    metric.require_in_range(d, best[0])
     return best
 
 
@@ -78,8 +82,8 @@ class GrowingSearch:
         *,
         threads: int | None = 1,
     ) -> None:
-        self._engine = _engine(metric, threads)
-        self._queries = _as_floats(queries, "queries").copy()
+        self._metric, self._queries = as_metric(metric), _as_floats(queries, "queries").copy()
+        self._engine = _engine(self._metric, self._queries.shape[1], threads)
         require_finite(self._queries, "queries")
         self._best = no_neighbors(len(self._queries), check_count(k, "K"))
         self._rows = 0
@@ -98,8 +102,9 @@ class GrowingSearch:
     def result(self) -> tuple[np.ndarray, np.ndarray]:
         """The distances and rows (m, min(k, rows so far)) of the neighbours so far, as copies."""
         self._require_sound()
-        distances, rows = self._best
-        return distances[:, : self._rows].copy(), rows[:, : self._rows].copy()
+        distances, rows = (side[:, : self._rows].copy() for side in self._best)
+        self._metric.require_in_range(self._queries.shape[1], distances)
+        return distances, rows
 
     def _require_sound(self) -> None:
         if not self._sound:
@@ -113,7 +118,7 @@ def nearest_in_each(
 
     Return the distances and rows (T, k), by the rules of `nearest_neighbors`.
     """
-    engine = _engine(metric)
+    metric = as_metric(metric)
     train_sets, queries = as_numbers(train_sets, "training sets", 3), _as_floats(queries, "queries")
     n, sets, d = train_sets.shape
     if queries.shape != (sets, d):
@@ -122,7 +127,8 @@ def nearest_in_each(
             f"not {queries.shape}."
         )
     best = no_neighbors(sets, check_k(k, n))
-    engine.search_each(train_sets, queries, best)
+    _engine(metric, d).search_each(train_sets, queries, best)
+    metric.require_in_range(d, best[0])
     return best
 
 
@@ -133,7 +139,10 @@ def paired_distances(
     a, b = _as_floats(a, "points"), _as_floats(b, "points")
     if a.shape != b.shape:
         raise KnnexpError(f"Points of the shapes {a.shape} and {b.shape} do not pair up.")
-    return _engine(metric).paired(a, b)
+    metric, d = as_metric(metric), a.shape[1]
+    distances = _engine(metric, d).paired(a, b)
+    metric.require_in_range(d, distances)
+    return distances
 
 
 def without_own_row(

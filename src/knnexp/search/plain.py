@@ -52,6 +52,7 @@ class Witness:
 
     def __init__(self, query: np.ndarray, k: int, metric: str | Metric) -> None:
         self.engine, self.query = PlainEngine(as_metric(metric)), query[None]
+        self.engine.metric.require_in_range(len(query))
         self.best, self.added = no_neighbors(1, k), 0
         self.distances, self.rows, self.values = np.empty(0), np.empty(0, np.int64), np.empty(0)
 
