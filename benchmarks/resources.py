@@ -75,16 +75,16 @@ def simulate(settings, threads, folder):
     from knnexp.grid import job_files, runner
 
     with patch("knnexp.basics.threads.cpu_count", lambda: threads):
-        job_files.write_columns(
+        job_files.write_results(
             folder / "job.json", runner.simulate(parse_study(settings), threads)
         )
 
 
 def tabulate(settings, _threads, folder):
     from knnexp.grid import checking, csv_files, pooling
-    from knnexp.grid.job_files import read_columns
+    from knnexp.grid.job_files import read_results
 
-    tables = pooling.tabulate(parse_study(settings), read_columns([folder / "job.json"]))
+    tables = pooling.tabulate(parse_study(settings), read_results([folder / "job.json"]))
     for table in tables:
         csv_files.write_table(folder / "table.csv", table)
     checking.check_file(folder / "table.csv")

@@ -45,6 +45,25 @@ def test_a_tied_vote_ignores_the_names_of_the_classes(names):
     assert model.classes_[shares.argmax(axis=1)].tolist() == list(names)
 
 
+@pytest.mark.parametrize("weights", ["uniform", "distance", lambda r: np.exp(-r)])
+@pytest.mark.parametrize("metric", [{"p": 1}, {"p": 3}, {"p": np.inf}, {"metric": "cosine"}])
+def test_weights_and_p_are_those_of_scikit_learn(weights, metric):
+    # Some queries are training rows, whose distance of 0 takes all the weight.
+    queries, y = (
+        np.r_[QUERIES, X[: 5 * ("p" in metric)]],
+        np.digitize(X[:, 0] * X[:, 1], [-0.2, 0.2]),
+    )
+    ours, theirs = (
+        k(7, weights=weights, **metric).fit(X, y) for k in (KNNClassifier, KNeighborsClassifier)
+    )
+    assert np.allclose(ours.predict_proba(queries), theirs.predict_proba(queries))
+    assert np.array_equal(ours.predict(queries), ours.predict_proba(queries).argmax(axis=1))
+    ours, theirs = (
+        k(7, weights=weights, **metric).fit(X, y) for k in (KNNRegressor, KNeighborsRegressor)
+    )
+    assert np.allclose(ours.predict(queries), theirs.predict(queries))
+
+
 def test_editing_the_training_array_leaves_the_model_alone():
     points = np.array([[0.0], [1.0]])
     model = KNNRegressor(1).fit(points, [10, 20])
@@ -58,7 +77,10 @@ def test_editing_the_training_array_leaves_the_model_alone():
         ({"n_neighbors": 0}, "whole number"),
         ({"n_neighbors": 2.5}, "whole number"),
         ({"n_neighbors": 121}, "only 120 training rows"),
-        ({"metric": "cosine"}, "cosine"),
+        ({"metric": "hamming"}, "hamming"),
+        ({"p": 0}, "p must be a positive number"),
+        ({"weights": "far"}, "'uniform' or 'distance'"),
+        ({"weights": np.negative}, "0 or more"),
     ],
 )
 def test_bad_parameters_are_named(options, message):

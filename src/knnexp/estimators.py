@@ -1,8 +1,8 @@
 """The lecture's algorithm as scikit-learn estimators, on our search and our tie rules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import threads_for
-from knnexp.estimation.knn import KNN
+from knnexp.estimation.knn import Knn, Vote
 from knnexp.search.api import nearest_neighbors, without_own_row
-from knnexp.search.metrics import as_metric
+from knnexp.search.metrics import Metric, Minkowski, as_metric
+
+Weights = str | Callable[[np.ndarray], np.ndarray] | None
 
 _FLOATS = [np.float64, np.float32]
 
@@ -44,9 +46,17 @@ def _as_our_errors() -> Iterator[None]:
 
 class _Neighbors(BaseEstimator):
     def __init__(
-        self, n_neighbors: int = 5, *, metric: str = "euclidean", n_jobs: int | None = None
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Weights = "uniform",
+        metric: str = "minkowski",
+        p: float = 2,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.p = p
         self.metric = metric
         self.n_jobs = n_jobs
 
@@ -54,10 +64,28 @@ class _Neighbors(BaseEstimator):
         """Keep a copy of the training rows, and return the checked y."""
         _check_count(self.n_neighbors)
         points, targets = validate_data(self, X, y, dtype=_FLOATS, order="C", copy=True, **checks)
-        as_metric(self.metric)  # A wrong one should fail here, and not at predict.
+        self._metric()  # A wrong one should fail here, and not at predict.
+        if not callable(self.weights):
+            Knn(self.weights or "uniform")
         self.points_ = points
         self.n_samples_fit_ = len(points)
         return targets
+
+    def _metric(self) -> Metric:
+        if not isinstance(self.p, Real) or isinstance(self.p, bool) or not float(self.p) > 0:
+            raise KnnexpError(f"p must be a positive number, not {self.p!r}.")
+        return Minkowski(float(self.p)) if self.metric == "minkowski" else as_metric(self.metric)
+
+    def _vote(self, distances: np.ndarray) -> Vote:
+        if not callable(self.weights):
+            return Knn(self.weights or "uniform").among(distances)
+        weights = np.asarray(self.weights(distances), np.float64)
+        is_fit = weights.shape == distances.shape and ((weights >= 0) & (weights < np.inf)).all()
+        if not (is_fit and weights.any(axis=1).all()):
+            raise KnnexpError(
+                "weights must return finite weights of 0 or more, not all 0 for a query."
+            )
+        return Vote(weights)
 
     def kneighbors(
         self,
@@ -87,11 +115,11 @@ class _Neighbors(BaseEstimator):
         threads = threads_for(self.n_jobs)
         if X is None:
             found = nearest_neighbors(
-                self.points_, self.points_, k + 1, self.metric, threads=threads
+                self.points_, self.points_, k + 1, self._metric(), threads=threads
             )
             return without_own_row(*found, np.arange(self.n_samples_fit_))
         queries = validate_data(self, X, dtype=_FLOATS, order="C", reset=False)
-        return nearest_neighbors(self.points_, queries, k, self.metric, threads=threads)
+        return nearest_neighbors(self.points_, queries, k, self._metric(), threads=threads)
 
 
 def _check_count(k: object) -> None:
@@ -103,9 +131,14 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
     """Predict the commonest class among the `n_neighbors` nearest training rows.
 
     A tied vote drops its farthest neighbour until one class leads, so a prediction never depends
-    on what the classes are called. `metric` is "euclidean", "manhattan" or "chebyshev". `n_jobs`
-    is the number of threads: None and -1 use every core that joblib and threadpoolctl allow.
-    Predicting with `X=None` gives the leave-one-out predictions for the training rows.
+    on what the classes are called. Predicting with `X=None` gives the leave-one-out predictions
+    for the training rows.
+
+    `weights` is "uniform", "distance" (1 / distance; neighbours at distance 0 outweigh all others)
+    or a function of the distances. `metric` is "minkowski" with the power `p`, "euclidean",
+    "manhattan", "chebyshev", "cosine" or "lP" such as "l0.5". Under "cosine" a zero vector is at
+    distance 1 from every point. `n_jobs` is the number of threads: None and -1 use every core that
+    joblib and threadpoolctl allow.
     """
 
     @_as_our_errors()
@@ -116,8 +149,9 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
         return self
 
     def predict(self, X: ArrayLike | None) -> np.ndarray:
-        _, indices = self._search(X)
-        return self.classes_[KNN.winners(self.codes_[indices], [self.n_neighbors])[0]]
+        distances, indices = self._search(X)
+        winners = self._vote(distances).winners(self.codes_[indices], [self.n_neighbors])
+        return self.classes_[winners[0]]
 
     @_as_our_errors()
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -125,17 +159,17 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
         return super().score(X, y, sample_weight)
 
     def predict_proba(self, X: ArrayLike | None) -> np.ndarray:
-        """Return each class's share of the neighbours, (m, classes), in the order of `classes_`.
+        """Return each class's share of the vote, (m, classes), in the order of `classes_`.
 
         The winner of a tied vote gets the next float up, so that `argmax` agrees with `predict`.
         """
-        _, indices = self._search(X)
-        codes, queries = self.codes_[indices], np.arange(len(indices))
+        distances, indices = self._search(X)
+        codes, queries, vote = self.codes_[indices], np.arange(len(indices)), self._vote(distances)
         shares = np.zeros((len(codes), len(self.classes_)))
-        np.add.at(shares, (queries[:, None], codes), 1)
-        shares /= self.n_neighbors
+        np.add.at(shares, (queries[:, None], codes), 1 if vote.weights is None else vote.weights)
+        shares /= shares.sum(axis=1, keepdims=True)
         tied = (shares == shares.max(axis=1, keepdims=True)).sum(axis=1) > 1
-        winners = queries[tied], KNN.winners(codes[tied], [self.n_neighbors])[0]
+        winners = queries[tied], vote.winners(codes, [self.n_neighbors])[0][tied]
         shares[winners] = np.nextafter(shares[winners], 1)
         return shares
 
@@ -152,9 +186,9 @@ class KNNRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
         return self
 
     def predict(self, X: ArrayLike | None) -> np.ndarray:
-        _, indices = self._search(X)
-        columns = self.targets_.reshape(self.n_samples_fit_, -1).T
-        means = [KNN.averages(column[indices], [self.n_neighbors])[0] for column in columns]
+        distances, indices = self._search(X)
+        columns, vote = self.targets_.reshape(self.n_samples_fit_, -1).T, self._vote(distances)
+        means = [vote.averages(y[indices], [self.n_neighbors]).values[0] for y in columns]
         return np.stack(means, axis=1).reshape(len(indices), *self.targets_.shape[1:])
 
     @_as_our_errors()

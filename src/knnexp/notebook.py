@@ -6,7 +6,7 @@ import pandas as pd
 
 from knnexp.grid.checking import check_rows
 from knnexp.grid.csv_files import rounded
-from knnexp.grid.own_code import running
+from knnexp.grid.inputs import Inputs
 from knnexp.simulations.registry import parse_study
 
 
@@ -16,13 +16,18 @@ def run_study(
     """Run one study and return the table that the pipeline would write for it.
 
     The study has the keys of an entry under `studies:`, as a dict or as keyword arguments.
-    `problem` and `target` may also be functions. `threads` defaults to every CPU at hand.
+    `problem` and `target` may also be functions, and `estimator` unfitted estimators.
+    `threads` defaults to every CPU at hand.
     Raises KnnexpError for a bad study, and when simulation and theory disagree.
     """
     study = parse_study((settings or {}) | keys)
-    with running(study.own_code()):
-        study.try_out()
-        study.work().require_fit()
-        table = study.table(threads)
+    Inputs(study)
+    study.work().require_fit()
+    table = study.table(threads)
     check_rows(table.to_dict("records")).require("this study")
-    return rounded(table)
+    # As pandas reads the file, with NaN for an empty K.
+    return rounded(table).astype(
+        dict.fromkeys(
+            table.select_dtypes("Int64").columns[table.select_dtypes("Int64").isna().any()], float
+        )
+    )

@@ -1,7 +1,7 @@
-"""Two-class problems.
+"""Classification problems.
 
 A problem is a function `(rng, n, d) -> (x, eta)`: n points of shape (n, d), and at each of them
-eta = P(y = +1 | x). Keyword arguments are options of the study.
+eta = P(y = +1 | x). With M classes, eta is (n, M). Keyword arguments are options of the study.
 """
 
 import math

@@ -23,4 +23,12 @@ def linear(x: np.ndarray) -> np.ndarray:
     return x[:, 0]
 
 
-TARGETS: dict[str, Target] = {target.__name__: target for target in (bump, cubic, linear)}
+def friedman1(x: np.ndarray) -> np.ndarray:
+    """Friedman's first function, of the first five coordinates mapped to [0, 1]."""
+    a, b, c, d, e = (x[:, :5].T + 1) / 2
+    wave = np.sin(np.pi * a * b, dtype=np.longdouble).astype(float)
+    return 10 * wave + 20 * np.square(c - 0.5) + 10 * d + 5 * e
+
+
+TARGETS: dict[str, Target] = {f.__name__: f for f in (bump, cubic, linear, friedman1)}
+SMALLEST_D = {"friedman1": 5}

@@ -24,7 +24,8 @@ def study_with(**keys):
 
 def analyse(data, **keys):
     study = study_with(**keys)
-    return tabulate_scores(score(study, data, 1), study.counts(data))
+    cells, table, profiles = tabulate_scores(study, score(study, data, 1), study.counts(data))
+    return cells, table, profiles[0][1]
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
@@ -88,8 +89,8 @@ def test_digits():
     assert tables["spectrum"].share[:61].to_numpy() == pytest.approx(
         PCA().fit(data.X).explained_variance_ratio_[:61]
     )
-    profile = tabulate_scores(score(study, data), facts["numbers"])[2]
-    text = findings(study, facts, profile)
+    profiles = tabulate_scores(study, score(study, data), facts["numbers"]).profiles
+    text = findings(study, facts, profiles)
     assert "errs on 21 of 1,797" in text and "asymptotic" in text and "not scaled" in text
 
 
@@ -103,7 +104,7 @@ def test_the_verdict_follows_the_intrinsic_dimension(intrinsic, verdict):
     data, study = Data(latent @ frame, (latent[:, 0] > 0.5).astype(int)), study_with()
     facts, _ = describe(study, data)
     assert verdict in findings(
-        study, facts, tabulate_scores(score(study, data), facts["numbers"])[2]
+        study, facts, tabulate_scores(study, score(study, data), facts["numbers"]).profiles
     )
 
 

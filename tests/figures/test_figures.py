@@ -155,7 +155,7 @@ def real_data(kind):
         "faces": Data(rng.random((120, 256)), np.arange(120) % 40, image_shape=(16, 16)),
     }[kind]
     facts, parts = describe(study, data)
-    _, table, profile = tabulate_scores(score(study, data), facts["numbers"])
+    _, table, [(_, profile)] = tabulate_scores(study, score(study, data), facts["numbers"])
     parts["profile"] = pd.DataFrame([profile])
     if kind == "faces":
         parts["rebuilt"] = rebuild_images(data)

@@ -5,6 +5,7 @@ import pytest
 
 from knnexp import KnnexpError, run_study
 from knnexp.estimation import majority, voting
+from knnexp.estimation.odds import TwoClasses
 from knnexp.grid.checking import check_rows
 from knnexp.grid.pooling import tabulate
 from knnexp.grid.runner import simulate
@@ -12,7 +13,6 @@ from knnexp.problems import waves
 from knnexp.sampling import one_query
 from knnexp.search.fast import engine
 from knnexp.simulations import nn_distance
-from knnexp.simulations.knn_error import KnnError
 from knnexp.simulations.registry import parse_study
 from knnexp.theory.limits import independent_test_points
 
@@ -139,6 +139,14 @@ SEEN = {
         "K": 5,
     },
     "many voters": {"simulation": "knn_error", "problem": "ramp", "d": 2, "n": 3000, "K": 301},
+    "weighted": {
+        "simulation": "knn_error",
+        "problem": "ramp",
+        "d": 2,
+        "n": 99,
+        "K": 7,
+        "estimator": {"use": "knn", "weights": "distance"},
+    },
     "own": {"simulation": "knn_error", "problem": own_problem, "d": 3, "n": 500, "K": 5},
     "data": {"simulation": "dataset", "data": "digits", "d": 2, "K": 5},
 }
@@ -150,10 +158,12 @@ def test_a_planted_bug_in_the_vote_fails_a_study_without_an_exact_error(settings
     chance, vote = majority.positive_vote_chance, voting.vote
     if bug == "inverted":
         monkeypatch.setattr(majority, "positive_vote_chance", lambda p, ks: 1 - chance(p, ks))
-        monkeypatch.setattr(voting, "vote", lambda labels, ks: 9 - vote(labels, ks))
+        monkeypatch.setattr(voting, "vote", lambda *given: 9 - vote(*given))
     else:
         monkeypatch.setattr(majority, "positive_vote_chance", lambda p, ks: chance(p, ks - 2))
-        monkeypatch.setattr(voting, "vote", lambda labels, ks: vote(labels, np.array(ks) - 2))
+        monkeypatch.setattr(
+            voting, "vote", lambda y, ks, weights: vote(y, np.array(ks) - 2, weights)
+        )
     with pytest.raises(KnnexpError, match="redone by a plain path"):
         run_study(settings)
 
@@ -189,6 +199,6 @@ def test_and_in_a_regression_without_theory(monkeypatch):
 
 @pytest.mark.parametrize("problem", ["waves", lambda rng, n, d: waves(rng, n, d)])
 def test_an_error_below_the_bayes_error_fails(problem, monkeypatch):
-    monkeypatch.setattr(KnnError, "_mean_error", lambda _, errors, __: errors.mean(axis=1) / 2)
+    monkeypatch.setattr(TwoClasses, "mistake", lambda _, vote, own: own * (1 - vote) / 2)
     with pytest.raises(KnnexpError, match="below the Bayes error"):
         run_study(simulation="knn_error", problem=problem, d=2, n=500, K=15)

@@ -43,7 +43,7 @@ def test_forms_of_an_axis(text, values):
         ({"simulation": "knn_eror"}, "Did you mean 'knn_error'?"),
         ({"problem": "rmap"}, "key 'problem': unknown problem 'rmap'. Did you mean 'ramp'?"),
         ({"problem": "absent.py:f"}, "there is no file absent.py"),
-        ({"metric": "cosine"}, "Choose from: euclidean, manhattan, chebyshev"),
+        ({"metric": "hamming"}, "euclidean, manhattan, chebyshev, cosine"),
         ({"K": 0}, "key 'K': must be at least 1, not 0"),
         ({"n": 10.5}, "key 'n': 10.5 is not a whole number"),
         ({"n": "1e-3"}, "key 'n': 1e-3 is not a whole number"),

@@ -1,6 +1,7 @@
 """A new simulation, metric, estimator or lecture figure is added in one place."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from knnexp import KnnexpError, KNNRegressor, run_study
 from knnexp.estimation import ESTIMATORS
-from knnexp.estimation.estimator import Estimator, Values
+from knnexp.estimation.fitter import Fitter, Predictions
 from knnexp.search import METRICS, GrowingSearch, nearest_in_each, nearest_neighbors
 from knnexp.search.metrics import Minkowski
 from knnexp.simulations.cube_edge import CubeEdge
@@ -122,20 +123,19 @@ def test_the_plain_distance_has_the_bits_of_the_tuned_one(p):
     assert np.array_equal(Minkowski(p).between(train[rows[:, 0]], queries), distances[:, 0])
 
 
-class Mean(Estimator):
-    has_neighbors, exclusion = False, "nothing"
+@dataclass(frozen=True)
+class Mean(Fitter):
+    def classify(self, x, labels, queries, seed):
+        return np.full(len(queries), np.bincount(labels).argmax())
 
-    def admits(self, d, n, k):
-        return True
-
-    def at_origin(self, sets):
-        for n, blocks, _ in sets.samples():
-            total = sum(block[:, :, -1].sum(axis=1) for block in blocks)
-            yield Values(n, np.array([1]), total[None] / n, 0)
+    def regress(self, x, y, queries, seed):
+        return Predictions(np.full(len(queries), y.mean()))
 
 
 def test_a_new_estimator(monkeypatch):
-    monkeypatch.setitem(ESTIMATORS, "mean", Mean())
+    monkeypatch.setitem(ESTIMATORS, "mean", Mean)
+    guessing = run_study(simulation="knn_error", problem="constant", estimator="mean", d=1, n=99)
+    assert guessing.error[0] == pytest.approx(0.2)
     row = run_study(simulation="epe", estimator="mean", target="linear", d=5, n=4).iloc[0]
     assert abs(row.epe - 1 / 3 / 4) < 4 * row.epe_se and "epe_exact" not in row
 

@@ -12,7 +12,7 @@ from knnexp.theory import limits, neighbor, two_points
 from knnexp.theory.ball import ball
 from knnexp.theory.binomial import majority_chance
 from knnexp.theory.law import Law
-from knnexp.theory.prediction import knn_prediction, samples_needed
+from knnexp.theory.prediction import IN_BALL, knn_prediction, samples_needed
 
 # d, n, K, distance, share beyond 0.5, EPE, variance, bias²
 ORIGIN = [
@@ -192,18 +192,18 @@ def test_a_single_point_has_the_moments_of_the_cube(d):
 def test_averaging_every_point_gives_the_mean_of_the_target(d):
     one_axis = integrate.quad(lambda x: math.exp(-8 * x * x), 0, 1)[0]
     assert knn_prediction("bump", d, 5, 5).law.mean == pytest.approx(one_axis**d, rel=1e-4, abs=0)
-    cubic = knn_prediction("cubic", d, 5, 5, noise=2)
-    assert (cubic.law.mean, cubic.law.variance) == pytest.approx((1, (16 / 7 - 1 + 4) / 5))
+    cubic = knn_prediction("cubic", d, 5, 5)
+    assert (cubic.law.mean, cubic.law.variance) == pytest.approx((1, (16 / 7 - 1) / 5))
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(("d", "n", "k", "noise"), [(1, 9, 1, 0), (2, 4, 3, 0.3), (5, 20, 2, 0)])
-def test_prediction_against_brute_force(target, d, n, k, noise):
+@pytest.mark.parametrize("target", IN_BALL)
+@pytest.mark.parametrize(("d", "n", "k"), [(1, 9, 1), (2, 4, 3), (5, 20, 2)])
+def test_prediction_against_brute_force(target, d, n, k):
     rng = np.random.default_rng(1)
     x = rng.uniform(-1, 1, (60_000, n, d))
     nearest = np.take_along_axis(x, np.argsort((x**2).sum(axis=2))[:, :k, None], axis=1)
-    y = TARGETS[target](nearest.reshape(-1, d)).reshape(-1, k) + rng.normal(0, noise, (len(x), k))
-    exact = knn_prediction(target, d, n, k, noise)
+    y = TARGETS[target](nearest.reshape(-1, d)).reshape(-1, k)
+    exact = knn_prediction(target, d, n, k)
     deviation = y.mean(axis=1) - exact.law.mean
     for power, moment in enumerate([0, exact.law.variance, exact.third, exact.fourth], 1):
         assert abs(np.mean(deviation**power) - moment) < 4.5 * stats.sem(deviation**power)

@@ -91,6 +91,6 @@ def test_a_data_sets_interval_covers(task):
         if task == "regression":
             y, truth = rng.normal(size=150), 2
         data = Data(rng.random((150, 2)), y, task=task)
-        row = tabulate_scores(score(study, data, 1), study.counts(data))[1].iloc[0]
+        row = tabulate_scores(study, score(study, data, 1), study.counts(data))[1].iloc[0]
         covered.append(row.error_low <= truth <= row.error_high)
     assert np.mean(covered) >= 0.93

@@ -1,6 +1,6 @@
 from knnexp.cli.job import job
 
-from knnexp.grid.job_files import write_columns
+from knnexp.grid.job_files import write_results
 from knnexp.grid.own_code import require_foreseen, running
 from knnexp.grid.runner import simulate
 from knnexp.grid.study import study_in
@@ -8,6 +8,6 @@ from knnexp.grid.study import study_in
 with job(snakemake) as recipe:
     study = study_in(recipe)
     with running(study.own_code()) as used:
-        columns = simulate(study, snakemake.threads)
+        results = simulate(study, snakemake.threads)
     require_foreseen(used, recipe["files"])
-    write_columns(snakemake.output.statistics, columns)
+    write_results(snakemake.output.statistics, results)

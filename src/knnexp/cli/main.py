@@ -64,7 +64,11 @@ def _parser() -> argparse.ArgumentParser:
     option("--name", metavar="NAME", help="the name of the results (default: the file's)")
     option("--test", metavar="FILE", help="score on this file, in place of cross-validation")
     option("--K", metavar="1,5,9", type=lambda text: text.split(","), help="numbers of neighbours")
-    option("--metric", metavar="M", help="euclidean (default), manhattan or chebyshev")
+    option(
+        "--metric",
+        metavar="M",
+        help="euclidean (default), manhattan, chebyshev, cosine, or lP such as l0.5",
+    )
     option("--scale", metavar="none|standard", help="default: standard for tables, none for arrays")
     option("--task", metavar="classification|regression", help="default: as the labels suggest")
     option("--ignore", metavar="COLUMN", nargs="+", action="extend", help="columns to leave out")

@@ -11,10 +11,13 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.datasets.records import ALL, Data
 from knnexp.grid.axes import Axis
-from knnexp.grid.cost import VALUE_MB, Work
-from knnexp.grid.fields import MetricName, NeighborCounts, as_list, count, one_of, read_axis
+from knnexp.grid.comparing import Comparing
+from knnexp.grid.cost import PROCESS_MB, VALUE_MB, Work, in_turn
+from knnexp.grid.fields import NeighborCounts, as_list, count, one_of, read_axis
 from knnexp.grid.quantities import Level, Quantity
-from knnexp.grid.study import FanOut, Study
+from knnexp.grid.study import FanOut
+from knnexp.grid.variants import Variant
+from knnexp.search.metrics import as_metric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +42,7 @@ Names = Annotated[
 FileName = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)]
 
 
-class Dataset(Study):
+class Dataset(Comparing):
     steps = (
         "score_dataset",
         "read_dataset",
@@ -50,6 +53,13 @@ class Dataset(Study):
     # It is named after its file, and people put more into file names.
     names = re.compile(r"\w([\w.() +-]*[\w)+])?")
     has_findings = True
+    subject = "Error on held-out rows"
+    trial_noun = "split"
+    list_keys = (*Comparing.list_keys, "ignore", "features")
+    single_keys = Comparing.single_keys | dict.fromkeys(
+        ("data", "label", "test", "task", "decimal"),
+        "Write a study for each: a figure or a table can be `from` several.",
+    )
 
     fan_out: FanOut = Field((), description="The axes that are split into separate jobs.")
     d: Annotated[AxisOrAll, Axis("Principal components d")] = Field(
@@ -68,7 +78,6 @@ class Dataset(Study):
     scale: Annotated[str, one_of("scale", ("none", "standard"))] | None = Field(
         None, description="`standard` or `none`; by default tables are standardised and arrays not."
     )
-    metric: MetricName = "euclidean"
     folds: Annotated[int, count(1000), Field(ge=2)] = Field(
         5, description="Folds of the cross-validation, when there is no test file."
     )
@@ -93,20 +102,35 @@ class Dataset(Study):
 
     def quantities(self) -> dict[str, Quantity]:
         guessing = Level("landmark", "guess_error", "Guessing")
-        return {"error": Quantity("Error", levels=(guessing,), short="K-NN")}
+        short = "K-NN" if self.figure() != "study_plot" else "Error"
+        error = Quantity("Error", levels=(guessing,), short=short)
+        return self.with_difference({"error": error}, "Error")
+
+    def described(self) -> Variant:
+        """The variant of which the findings speak: the first with neighbours, if any has them."""
+        return min(self.variants(), key=lambda variant: not variant.study.has_neighbors())
 
     def parts(self) -> dict[str, bool]:
         images = {"rebuilt": False} if self.figure() == "faces" else {}
         return {"spectrum": False, "distances": False, "profile": True, **images}
 
     def figure(self) -> str:
+        if self.varied() or not self.has_neighbors():
+            return "study_plot"
         return "faces" if self.data == "faces" else "diagnosis"
 
     def files(self) -> list[Path]:
+        return [*self.data_files(), *super().files()]
+
+    def data_files(self) -> list[Path]:
         named = [name for name in (self.data, self.test) if name and name not in BUILT_IN]
         return [Path(name).expanduser() for name in named]
 
+    def columns_to_try(self) -> int:
+        return min(measure(self.data)[1], 100)
+
     def try_out(self) -> None:
+        super().try_out()
         rows, columns = measure(self.data)
         if self.test:
             measure(self.test)
@@ -156,16 +180,18 @@ class Dataset(Study):
         from knnexp.datasets.scoring import score
 
         data = self.read()
-        return tabulate_scores(score(self, data, threads), self.counts(data))[1]
+        return tabulate_scores(
+            self, score(self, data, threads), self.described().study.counts(data)
+        )[1]
 
     def weight(self) -> int:
-        return super().weight() * self.folds
+        return super().weight() * max(self.values("folds"))
 
     def work(self, step: str = "score_dataset") -> Work:
         rows, columns = measure(self.data)
         test_rows = measure(self.test)[0] if self.test else 0
         if step == "score_dataset":
-            return self._scoring_work(rows, test_rows, columns)
+            return in_turn([run._scoring_work(rows, test_rows, columns) for _, run in self.runs()])
         if step == "read_dataset":
             values = (rows + test_rows) * columns
             copies = 2 if self.data.lower().endswith(".npz") else 6
@@ -180,16 +206,26 @@ class Dataset(Study):
     def _scoring_work(self, rows: int, test_rows: int, columns: int) -> Work:
         folds = 1 if self.test else self.folds
         queries = test_rows or min(rows, self.test_points) / folds
-        per_pair = 1.2e-11 * (1 if self.metric == "euclidean" else 2)
+        per_pair = 1.2e-11 * as_metric(self.metric).effort * self.has_neighbors()
         seconds, values = 0.0, 0.0
         for n, cells in self.sizes(rows, columns).items():
             axes_seconds, axes_values = _axes_cost(n, columns) if min(cells) < columns else (0, 0)
             seconds += 0.01 * len(cells) + 5e-7 * rows + 2e-8 * n * columns + axes_seconds
             seconds += per_pair * (queries + min(n, 2000)) * n * sum(d + 8 for d in cells)
-            values = max(values, axes_values)
+            fits = [self.fit_cost(d, n) for d in cells]
+            seconds += sum(fit[0] for fit in fits)
+            values = max(values, axes_values + fits[-1][1])
         values += (rows + test_rows) * (3.5 * columns + 10)
         values += 8 * (queries + 2000) * min(self.K[-1], rows)
         seconds *= folds * len(self.seed)
+        if self.needs_processes():
+            data_mb = VALUE_MB * (rows + test_rows) * columns
+            return Work(
+                seconds,
+                folds * len(self.seed) * len(self.n),
+                VALUE_MB * values + PROCESS_MB,
+                data_mb,
+            )
         return Work(seconds, shared_mb=VALUE_MB * values, shares_search=True)
 
 

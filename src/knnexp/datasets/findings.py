@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from knnexp.basics.text import counted, plain, quoted_list
+from knnexp.basics.text import counted, listed, plain, quoted_list
 from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.records import ALL, PERCENTS
 from knnexp.uncertainty.spans import Span
@@ -100,14 +100,37 @@ def _left_out(study: Dataset, p: Profile) -> str:
     )
 
 
-def findings(study: Dataset, facts: dict[str, Any], profile: Profile) -> str:
+def _named(at: dict[str, Any]) -> str:
+    return listed(f"{key} = {label}" for key, label in at.items())
+
+
+def _the_variants(profiles: list[tuple[dict[str, Any], Profile]]) -> str:
+    def result(p: Profile) -> str:
+        best = f" (best K {p['best_K']})" if p["best_K"] else ""
+        return f"{Span.of(p, 'best_K_error')}{best}"
+
+    measure = "error" if profiles[0][1]["classes"] else "mean squared error"
+    results = "; ".join(f"{result(p)}{f' for {_named(at)}' if at else ''}" for at, p in profiles)
+    return (
+        f"The {measure} at the largest n and d, with any K chosen on the training rows alone: "
+        f"{results}. Guessing gives {plain(profiles[0][1]['guess_error'])}."
+    )
+
+
+def findings(
+    study: Dataset, facts: dict[str, Any], profiles: list[tuple[dict[str, Any], Profile]]
+) -> str:
     """One paragraph a line."""
+    (at, first), profile = study.described(), profiles[0][1]
+    is_knn = first.has_neighbors()
     paragraphs = [
-        " ".join([_the_data(study, facts, profile), *facts["notes"]]),
-        _left_out(study, profile),
-        _the_error(study, profile),
+        _the_variants(profiles) if at or not is_knn else "",
+        f"The rest is for {_named(at)}." if at and is_knn else "",
+        " ".join([_the_data(first, facts, profile), *facts["notes"]]),
+        _left_out(first, profile),
+        _the_error(first, profile) if is_knn else "",
         _the_bayes_error(profile),
         _the_geometry(profile),
-        _the_verdict(profile),
+        _the_verdict(profile) if is_knn else "",
     ]
     return "".join(f"{paragraph}\n" for paragraph in paragraphs if paragraph)

@@ -1,12 +1,15 @@
 """From the scores of a data set's splits to its cells, its table and its best K."""
 
-from typing import Any
+import math
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.grid.job_files import Columns
+from knnexp.grid.differences import stacked
+from knnexp.grid.job_files import PAIRED, Columns, Found, columns_at
 from knnexp.theory.limits import bayes_range
 from knnexp.uncertainty.intervals import (
     ENDS,
@@ -17,6 +20,10 @@ from knnexp.uncertainty.intervals import (
     skew_of_size,
 )
 
+if TYPE_CHECKING:
+    from knnexp.datasets.dataset import Dataset
+
+_KEYS = ["d", "n", "K", "seed", "fold"]
 # In cross-validation two rows may be each other's neighbours, and then err together. A few splits
 # cannot show that, so the interval takes the SE to be this much larger.
 _ERRING_TOGETHER = 1.25
@@ -30,8 +37,15 @@ def _estimate(error: np.ndarray, se: np.ndarray, rows: np.ndarray, classes: int)
     return of_share(error, se, np.minimum(worth, rows))
 
 
-def _pool(splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]) -> pd.DataFrame:
-    """The mean over splits, with an SE that allows for their sharing the same rows."""
+def _mean(splits: pd.DataFrame, axes: list[str], name: str) -> pd.Series:
+    weighted = (splits[name] * splits["rows"]).groupby([splits[axis] for axis in axes])
+    return weighted.sum(min_count=1) / splits.groupby(axes)["rows"].sum()
+
+
+def _doubt(
+    splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The SE of the mean over splits that share rows; that for its interval; and those rows."""
     groups = splits.groupby(axes)
     count, between = groups.size(), groups["error"].var().fillna(0)
     # The rows that are scored, each counted once however many seeds score it.
@@ -44,20 +58,43 @@ def _pool(splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]) -> pd.
         variance = for_each_row / rows + between / count
     else:
         # Nadeau and Bengio's correction, but no less than the rows' own sampling variance.
-        overlap = numbers["rows"] / numbers["training_rows"] - 1
-        variance = np.maximum((1 / count + overlap) * between, for_each_row / rows)
-
-    def mean(name: str) -> pd.Series:
-        weighted = (splits[name] * splits["rows"]).groupby([splits[axis] for axis in axes])
-        return weighted.sum(min_count=1) / groups["rows"].sum()
-
+        overlap = groups["overlap"].first()
+        variance = ((1 / count + overlap) * between).clip(lower=for_each_row / rows)
     se = np.sqrt(variance.to_numpy())
-    doubt = 1 if numbers["test_rows"] else _ERRING_TOGETHER
-    error = _estimate(mean("error").to_numpy(), doubt * se, rows.to_numpy(), numbers["classes"])
-    columns = {"splits": count, **columns_of("error", error._replace(se=se))}
-    columns |= {name: mean(name) for name in ("guess_error", "validation_error")}
+    return se, se * (1 if numbers["test_rows"] else _ERRING_TOGETHER), rows.to_numpy()
+
+
+def _pool(splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]) -> pd.DataFrame:
+    groups, (se, wider, rows) = splits.groupby(axes), _doubt(splits, axes, numbers)
+    error = _estimate(_mean(splits, axes, "error").to_numpy(), wider, rows, numbers["classes"])
+    columns = {"splits": groups.size(), **columns_of("error", error._replace(se=se))}
+    columns |= {name: _mean(splits, axes, name) for name in ("guess_error", "validation_error")}
     columns["redone"] = groups["redone"].sum()
+    if PAIRED in splits:  # The labels of each cell's splits.
+        columns[PAIRED] = (
+            splits.index.to_series().groupby([splits[axis] for axis in axes]).agg(list)
+        )
     return pd.DataFrame(columns).reset_index()
+
+
+def _difference(
+    splits: pd.DataFrame, numbers: dict[str, Any], rows: pd.DataFrame, base: pd.DataFrame
+) -> Estimate:
+    """Pooled as an error is, from the differences on the same held-out rows."""
+    own, other = (splits.loc[np.concatenate([*side[PAIRED]])] for side in (rows, base))
+    gaps = np.array([*own[PAIRED]]) - np.array([*other[PAIRED]])
+    groups = gaps.shape[1]
+    pairs = own.assign(
+        pair=np.repeat(range(len(rows)), rows["splits"]),
+        error=own["error"].to_numpy() - other["error"].to_numpy(),
+        loss_variance=gaps.var(axis=1) * own["rows"].to_numpy() / max(groups - 1, 1),
+    ).reset_index(drop=True)
+    se, wider, scored = _doubt(pairs, ["pair"], numbers)
+    if own.index.equals(other.index):  # The baseline itself.
+        se = wider = 0 * se
+    freedom = np.minimum(scored, groups * rows["splits"].to_numpy())
+    estimate = around(_mean(pairs, ["pair"], "error").to_numpy(), wider, freedom)._replace(se=se)
+    return estimate.within(-1, 1) if numbers["classes"] else estimate
 
 
 def _best_k(splits: pd.DataFrame, numbers: dict[str, Any]) -> dict[str, Any]:
@@ -72,25 +109,66 @@ def _best_k(splits: pd.DataFrame, numbers: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def tabulate_scores(
-    columns: Columns, numbers: dict[str, Any]
-) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
-    """The cells, the table, and the profile: `numbers` with what the largest n and d show."""
-    keys = ["d", "n", "K", "seed", "fold"]
+def _largest(splits: pd.DataFrame) -> pd.DataFrame:
+    n, d = max(zip(splits["n"], splits["d"], strict=True))
+    return splits[(splits["n"] == n) & (splits["d"] == d)]
+
+
+def _profile(splits: pd.DataFrame, numbers: dict[str, Any], has_neighbors: bool) -> dict[str, Any]:
+    """What the largest n and d show."""
+    splits = _largest(splits)
+    profile = {axis: splits[axis].iloc[0] for axis in "dn"} | _best_k(splits, numbers)
+    if not has_neighbors:
+        return profile | {"best_K": None}
+    if numbers["classes"] > 1 and len(one_neighbor := splits[splits["K"] == 1]):
+        error = _mean(one_neighbor, ["K"], "error").item()
+        low, high = bayes_range(error, numbers["classes"])
+        profile |= {"one_nn_error": error, "bayes_low": low, "bayes_high": high}
+    return profile
+
+
+def _splits_of(study: "Dataset", columns: Columns, rows: int) -> pd.DataFrame:
     # `all` and a number can name the same cell, in two jobs.
-    splits = pd.DataFrame(columns).drop_duplicates(keys).sort_values(keys, ignore_index=True)
-    if splits.empty:
+    splits = pd.DataFrame({name: list(values) for name, values in columns.items()})
+    held_out = math.ceil(rows / study.folds)
+    return (
+        splits.drop_duplicates(_KEYS)
+        .sort_values(_KEYS)
+        .assign(overlap=rows / max(rows - held_out, 1) - 1)
+    )
+
+
+class Scores(NamedTuple):
+    cells: pd.DataFrame
+    table: pd.DataFrame
+    # For each variant, its labels and its profile. That of which the findings speak comes first.
+    profiles: list[tuple[dict[str, Any], dict[str, Any]]]
+
+
+def tabulate_scores(study: "Dataset", results: list[Found], numbers: dict[str, Any]) -> Scores:
+    """`numbers` are the data set's counts and geometry, which each profile starts with."""
+    found = [(v, columns_at(v.at, results)) for v in study.variants()]
+    found = [(variant, columns) for variant, columns in found if columns]
+    if study.described().at not in [variant.at for variant, _ in found]:
         raise KnnexpError(
             f"no cell is left: {numbers['training_rows']:,} training rows of "
             f"{numbers['columns']:,} features are too few for every d, n and K."
         )
-    splits = splits.astype(dict.fromkeys([*keys, "rows", "redone"], int))
-    table = _pool(splits, keys[:3], numbers)
-
-    n, d = max(zip(splits["n"], splits["d"], strict=True))
-    profile = numbers | {"d": d, "n": n} | _best_k(splits.query("n == @n and d == @d"), numbers)
-    one_neighbor = table.query("n == @n and d == @d and K == 1")["error"]
-    if len(one_neighbor) and numbers["classes"] > 1:
-        low, high = bayes_range(one_neighbor.item(), numbers["classes"])
-        profile |= {"one_nn_error": one_neighbor.item(), "bayes_low": low, "bayes_high": high}
-    return _pool(splits, keys[:4], numbers), table, profile
+    parts = [
+        _splits_of(v.study, columns, numbers["rows"]).assign(variant=i)
+        for i, (v, columns) in enumerate(found)
+    ]
+    splits = pd.concat(parts, ignore_index=True)
+    by_variant = [(variant, splits[splits["variant"] == i]) for i, (variant, _) in enumerate(found)]
+    table, cells = (
+        stacked(
+            study,
+            [(variant, _pool(own, axes, numbers)) for variant, own in by_variant],
+            partial(_difference, splits, numbers),
+        )
+        for axes in (_KEYS[:3], _KEYS[:4])
+    )
+    profiles = [
+        (v.at, numbers | _profile(own, numbers, v.study.has_neighbors())) for v, own in by_variant
+    ]
+    return Scores(cells, table, sorted(profiles, key=lambda item: item[0] != study.described().at))

@@ -1,35 +1,61 @@
-"""Least squares with an intercept."""
+"""Least squares with an intercept. It classifies by regressing on an indicator of each class."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from knnexp.estimation.estimator import Estimator, TrainingSets, Values
+from knnexp.estimation.fitter import Fitter, Predictions, TrainingSets
 from knnexp.search.spot_check import require_same
 
 
-class LeastSquares(Estimator):
-    has_neighbors = False
-    exclusion = "n < d + 3, where the EPE of least squares is not finite"
+def _fit(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> Predictions:
+    """For y of shape (n, columns). Of several equally good fits, it takes the flattest."""
+    centre, level = x.mean(axis=0, dtype=np.float64), y.mean(axis=0)
+    scores, sizes, directions = np.linalg.svd(x - centre, full_matrices=False)
+    kept = sizes > sizes[0] * max(x.shape) * np.finfo(x.dtype if x.dtype.kind == "f" else float).eps
+    whitened = (queries - centre) @ (directions[kept].T / sizes[kept])
+    values = level + whitened @ (scores[:, kept].T @ (y - level))
+    return Predictions(values, 1 / len(x) + np.square(whitened).sum(axis=1))
 
-    def admits(self, d: int, n: int, k: int) -> bool:
+
+@dataclass(frozen=True)
+class LeastSquares(Fitter):
+    is_linear = True
+
+    def classify(
+        self, x: np.ndarray, labels: np.ndarray, queries: np.ndarray, seed: int
+    ) -> np.ndarray:
+        # In the order of their first rows, so that a tie does not go by what they are called.
+        classes = labels[np.sort(np.unique(labels, return_index=True)[1])]
+        fitted = _fit(x, (labels[:, None] == classes).astype(float), queries).values
+        return classes[fitted.round(12).argmax(axis=1)]
+
+    def regress(self, x: np.ndarray, y: np.ndarray, queries: np.ndarray, seed: int) -> Predictions:
+        values, gain, _ = _fit(x, y[:, None], queries)
+        return Predictions(values[:, 0], gain)
+
+    def at_origin(self, sets: TrainingSets) -> Predictions:
+        """From the normal equations of all the sets at once, which never holds one whole."""
+        products, first_set = np.zeros(()), []
+        for block in sets.blocks():
+            rows = np.concatenate([np.ones_like(block[..., :1]), block], axis=2)
+            products = products + rows.mT @ rows
+            if sets.is_checked:
+                first_set.append(block[0].copy())
+        # At the origin the prediction is the intercept, and its gain a corner of the inverse.
+        sides = np.stack(
+            np.broadcast_arrays(products[:, :-1, -1], np.eye(1, len(products.T) - 1)), -1
+        )
+        values, gains = np.linalg.solve(products[:, :-1, :-1], sides)[:, 0].T
+        if sets.is_checked:
+            x, y = np.hsplit(np.concatenate(first_set), [-1])
+            plain = self.regress(x, y[:, 0], np.zeros_like(x[:1]), 0)
+            require_same("a prediction", values[:1], plain.values, 1e-5 * abs(y).max())
+            require_same("a prediction's variance", gains[:1], plain.noise_gain, 1e-5 * gains[0])
+        return Predictions(values, gains, int(sets.is_checked))
+
+    def has_finite_epe(self, d: int, n: int) -> bool:
         return n >= d + 3
 
-    def at_origin(self, sets: TrainingSets) -> Iterator[Values]:
-        for n, blocks, redo in sets.samples():
-            products, first_set = np.zeros(()), []
-            for block in blocks:
-                rows = np.concatenate([np.ones_like(block[..., :1]), block], axis=2)
-                products = products + rows.mT @ rows
-                if redo:
-                    first_set.append(rows[0].copy())
-            # At the origin the prediction is the intercept.
-            intercepts = np.linalg.solve(products[:, :-1, :-1], products[:, :-1, -1:])[:, 0, 0]
-            if redo:
-                design, y = np.hsplit(np.concatenate(first_set), [-1])
-                plain = np.linalg.lstsq(design, y)[0][0]
-                require_same("a prediction", intercepts[:1], plain, 1e-5 * abs(y).max())
-            yield Values(n, np.array([1]), intercepts[None], int(redo))
-
     def fit_cost(self, d: int, n: int) -> tuple[float, float]:
-        return 3e-9 * n * (d + 3) * (3 + d / 30) + 1e-10 * d**3, 3 * d**2
+        return 3e-9 * n * (d + 3) * (3 + d / 30) + 1e-10 * min(d, n) ** 3, 3 * min(d, n) * d

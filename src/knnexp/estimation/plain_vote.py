@@ -2,17 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import repeat
 
 import numpy as np
 
 
-def plain_vote(labels: Iterable[int]) -> int:
+def plain_vote(labels: Iterable[int], weights: Iterable[float] = repeat(1)) -> int:
     """The winner among labels that stand nearest first. A tie drops the farthest."""
-    voters = list(labels)
-    counts = Counter(voters)
-    while len(top := counts.most_common(2)) == 2 and top[0][1] == top[1][1]:
-        counts[voters.pop()] -= 1
-    return top[0][0]
+    voters = list(zip(labels, weights, strict=False))
+    while True:
+        tally = Counter[int]()
+        for label, weight in voters:
+            tally[label] += weight  # type: ignore[assignment]
+        (winner, most), *second = tally.most_common(2)
+        if not second or second[0][1] < most:
+            return winner
+        voters.pop()
 
 
 def _convolve(a: np.ndarray, b: np.ndarray) -> np.ndarray:

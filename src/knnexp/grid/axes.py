@@ -28,8 +28,13 @@ def axes_among(columns: Iterable[Any]) -> list[str]:
     return list(takewhile(lambda name: name not in ("trials", "splits"), columns))
 
 
+def is_filled(value: Any) -> bool:
+    """For a cell of a table, read from its file or from a DataFrame."""
+    return value is not None and value != "" and value == value
+
+
 def cell_name(row: Mapping[Any, Any]) -> str:
-    return ", ".join(f"{axis}={row[axis]}" for axis in axes_among(row))
+    return ", ".join(f"{axis}={row[axis]}" for axis in axes_among(row) if is_filled(row[axis]))
 
 
 def grid_name(grid: Mapping[str, tuple[Any, ...]]) -> str:

@@ -15,7 +15,7 @@ from knnexp.uncertainty.moments import Moments
 class Batch:
     """Trials that are drawn together: the unit of work that joblib hands to a thread."""
 
-    # The seed, and a value on each axis that is not shared.
+    # The seed, and a value on each axis and varied option that is not shared.
     at: Mapping[str, Any]
     index: int
     trials: int
@@ -38,6 +38,10 @@ class Batch:
             np.random.SFC64(np.random.SeedSequence(self.at["seed"], spawn_key=key))
         )
 
+    def seeds(self) -> np.ndarray:
+        """For an estimator's own randomness, in each trial."""
+        return self.rng("estimator").integers(2**30, size=self.trials)
+
 
 class Measured(NamedTuple):
     """What a batch has found in some cells."""
@@ -48,3 +52,7 @@ class Measured(NamedTuple):
     moments: dict[str, Moments]
     # How many test points of each a plain path has confirmed.
     redone: int = 0
+    # The label of each of the study's `shared_options`.
+    variant: Mapping[str, Any] = {}
+    # The main quantity in each trial, (cells, trials), for paired differences.
+    paired: np.ndarray | None = None

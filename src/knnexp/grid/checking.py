@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.grid.axes import cell_name
+from knnexp.grid.axes import cell_name, is_filled
 from knnexp.grid.quantities import BELOW_BAYES
 
 # For each study, so that a run of a thousand studies still fails less than once in a thousand.
@@ -38,23 +38,19 @@ class Check:
             )
 
 
-def _is_number(value: Any) -> bool:
-    return value != "" and value == value
-
-
 def check_rows(table: Iterable[Mapping[Any, Any]]) -> Check:
     rows = [(cell_name(row), row) for row in table]
     compared = [
         (cell, name, row)
         for cell, row in rows
         for name in (key.removesuffix("_chance") for key in row if key.endswith("_chance"))
-        if _is_number(row[f"{name}_chance"])
+        if is_filled(row[f"{name}_chance"])
     ]
-    floored = [(cell, row) for cell, row in rows if _is_number(row.get(BELOW_BAYES, ""))]
+    floored = [(cell, row) for cell, row in rows if is_filled(row.get(BELOW_BAYES, ""))]
     comparisons = len(compared) + len(floored)
     largest, failures = (0.0, ""), []
     for cell, name, row in compared:
-        gap = abs(float(row[f"{name}_gap"])) if _is_number(row[f"{name}_gap"]) else None
+        gap = abs(float(row[f"{name}_gap"])) if is_filled(row[f"{name}_gap"]) else None
         largest = max(largest, (gap or 0.0, f"{name} at {cell}"))
         if float(row[f"{name}_chance"]) * comparisons < FALSE_ALARM:
             size = f" ({gap:.1f} SE)" if gap else ""

@@ -17,6 +17,8 @@ SNAKEMAKE_MB = 340
 # Python and the libraries, and the compiler at work when its cache is cold.
 BASE_MB = SNAKEMAKE_MB + 290
 VALUE_MB = 8e-6
+# A worker process, with scikit-learn and numba loaded.
+PROCESS_MB = 300
 
 
 @dataclass(frozen=True)
@@ -74,3 +76,14 @@ class Work:
                 f"{MOST_HOURS // 24}. Lower n, d or trials, or split it with more seeds and axes "
                 "in fan_out."
             )
+
+
+def in_turn(works: list[Work]) -> Work:
+    """One after another, in one job."""
+    return Work(
+        sum(work.seconds for work in works),
+        min(work.tasks for work in works),
+        max(work.task_mb for work in works),
+        max(work.shared_mb for work in works),
+        any(work.shares_search for work in works),
+    )

@@ -43,6 +43,8 @@ Theory = dict[str, Expectation | float | Callable[[Cell], float]]
 def _compare(name: str, expected: Expectation, row: Cell) -> dict[str, float]:
     law = expected.law
     gap = row[name] - expected.value if expected.gap is None else expected.gap(row)
+    if math.isnan(gap):  # Too few trials to estimate it.
+        return {f"{name}_exact": expected.value}
     count = row["trials"] * expected.copies
     allowed = ROUNDING * max(1, abs(expected.value)) + QUADRATURE_ERROR * math.sqrt(law.variance)
     # A sample that missed a heavy tail has far too small an SE; theory knows better.

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from knnexp.grid.axes import USUAL_AXES
-from knnexp.search.metrics import METRICS
+from knnexp.search.metrics import METRICS, as_metric
 
 MOST_AXIS_VALUES = 10_000
 _RANGE = re.compile(r"(\S+?)\s*\.\.\s*(\S+)(?:\s+(step|log)\s+(\S+))?")
@@ -106,11 +106,19 @@ def count(largest: int) -> BeforeValidator:
     return BeforeValidator(lambda value: whole_number(value, 1, largest))
 
 
+def _metric(word: str) -> str:
+    """By its usual name, which theory knows: `l2` is `euclidean`."""
+    metric = as_metric(word)
+    return next((name for name, usual in METRICS.items() if usual == metric), word)
+
+
 Dimensions = Annotated[tuple[int, ...], whole_numbers(1, 100_000), USUAL_AXES["d"]]
 Sizes = Annotated[tuple[int, ...], whole_numbers(1, 10**9), USUAL_AXES["n"]]
 NeighborCounts = Annotated[tuple[int, ...], whole_numbers(1, 10**7), USUAL_AXES["K"]]
 Seeds = Annotated[tuple[int, ...], whole_numbers(0, 2**63 - 1)]
 Trials = Annotated[int, count(10**8)]
 MetricName = Annotated[
-    str, one_of("metric", METRICS), Field(description="`euclidean`, `manhattan` or `chebyshev`.")
+    str,
+    AfterValidator(_metric),
+    Field(description="`euclidean`, `manhattan`, `chebyshev`, `cosine`, or `lP` such as `l0.5`."),
 ]

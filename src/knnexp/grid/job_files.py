@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,30 @@ from knnexp.basics.files import read_json, write_file
 
 # Columns of equal length: the axes, then `QUANTITY.FIELD` for each field of each Moments.
 Columns = dict[str, np.ndarray]
+# The one column with several numbers in a row: see `uncertainty.pairing`.
+PAIRED = "paired"
+
+
+class Found(NamedTuple):
+    """Some cells of one variant."""
+
+    at: dict[str, Any]
+    columns: Columns
 
 
 def join(parts: list[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def write_columns(path: str | Path, columns: Columns) -> None:
-    write_file(path, json.dumps({name: values.tolist() for name, values in columns.items()}))
+def columns_at(at: dict[str, Any], results: list[Found]) -> Columns:
+    """All that the jobs have found for a variant, which may be nothing."""
+    parts = [found.columns for found in results if found.at == at]
+    return join(parts) if parts else {}
 
 
-def read_columns(paths: Iterable[str | Path]) -> Columns:
-    return join([read_json(path) for path in paths])
+def write_results(path: str | Path, results: list[Found]) -> None:
+    write_file(path, json.dumps(results, default=np.ndarray.tolist))
+
+
+def read_results(paths: Iterable[str | Path]) -> list[Found]:
+    return [Found(*found) for path in paths for found in read_json(path)]

@@ -1,4 +1,4 @@
-"""Problems and targets from the user's own Python file, named as `FILE.py:FUNCTION`."""
+"""Problems, targets and estimators from the user's own Python file, named as `FILE.py:FUNCTION`."""
 
 import pickle
 import runpy
@@ -6,6 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +29,17 @@ def file_of(reference: Reference | None) -> Path | None:
     return None
 
 
+def is_own(reference: Any) -> bool:
+    """Whether it names a function in a file. Raises ValueError if that file is not there."""
+    if (file := file_of(reference)) and not file.is_file():
+        raise ValueError(f"there is no file {file}. Paths start at the working folder.")
+    return file is not None
+
+
 def built_in_or_own(kind: str, built_in: Mapping[str, Any]) -> PlainValidator:
     def check(reference: Any) -> Reference:
-        if callable(reference):
-            return reference
-        file = file_of(str(reference))
-        if file is None and str(reference) not in built_in:
+        if not (callable(reference) or is_own(reference) or str(reference) in built_in):
             raise ValueError(f"{unknown(kind, reference, built_in)} Your own is FILE.py:FUNCTION.")
-        if file and not file.is_file():
-            raise ValueError(f"there is no file {file}. Paths start at the working folder.")
         return reference
 
     return PlainValidator(check)
@@ -58,11 +61,11 @@ _loading = threading.Lock()
 
 
 @contextmanager
-def running(reference: Reference | None) -> Iterator[list[Path]]:
-    """Load the user's file afresh. The list ends up with the files that it imported or read."""
+def running(references: Iterable[Reference]) -> Iterator[list[Path]]:
+    """Load the user's files afresh. The list ends up with the files that they imported or read."""
     _namespaces.clear()
     try:
-        with watching(file_of(reference)) as used:
+        with watching([file for file in map(file_of, references) if file]) as used:
             yield used
     finally:
         _namespaces.clear()
@@ -83,6 +86,10 @@ def _load(reference: Reference) -> Callable[..., Any]:
     return names[name]
 
 
+def call_own(reference: Reference, **keywords: Any) -> Any:
+    return _call(reference, partial(_load(reference), **keywords))
+
+
 def _numbers(reference: Reference, name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
     array = _call(reference, np.ascontiguousarray, values, np.float64)
     if array.shape != shape:
@@ -90,6 +97,22 @@ def _numbers(reference: Reference, name: str, values: Any, shape: tuple[int, ...
     if not np.isfinite(array).all():
         raise KnnexpError(f"{reference} returned NaN or infinity in {name}.")
     return array
+
+
+def _odds(reference: Reference, values: Any, n: int) -> np.ndarray:
+    """(n,) for two classes, however they come, and (n, M) for more."""
+    classes = _call(reference, np.shape, values)[1:2]
+    eta = _numbers(reference, "eta", values, (n, *classes) if classes > (1,) else (n,))
+    if eta.min() < 0 or eta.max() > 1:
+        raise KnnexpError(f"{reference} returned eta outside [0, 1]; it is a probability.")
+    if eta.ndim == 1:
+        return eta
+    total = eta.sum(axis=1, keepdims=True)
+    if abs(worst := total.flat[abs(total - 1).argmax()] - 1) > 1e-5:
+        raise KnnexpError(
+            f"{reference} returned a row of eta that adds up to {worst + 1:g}, not 1."
+        )
+    return eta[:, 1].copy() if classes == (2,) else eta / total
 
 
 def own_problem(reference: Reference) -> Problem:
@@ -100,11 +123,7 @@ def own_problem(reference: Reference) -> Problem:
         sample = _call(reference, function, rng, n, d)
         if not isinstance(sample, tuple | list) or len(sample) != 2:
             raise KnnexpError(f"{reference} must return two arrays: x and eta.")
-        x = _numbers(reference, "x", sample[0], (n, d))
-        eta = _numbers(reference, "eta", sample[1], (n,))
-        if eta.min() < 0 or eta.max() > 1:
-            raise KnnexpError(f"{reference} returned eta outside [0, 1]; it is a probability.")
-        return x, eta
+        return _numbers(reference, "x", sample[0], (n, d)), _odds(reference, sample[1], n)
 
     return problem
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.grid.differences import stacked
 from knnexp.grid.expectations import Theory, compare_with
-from knnexp.grid.job_files import Columns
-from knnexp.uncertainty.intervals import ENDS, columns_of
+from knnexp.grid.job_files import PAIRED, Columns, Found, columns_at
+from knnexp.uncertainty.intervals import ENDS, Estimate, columns_of, of_mean
 from knnexp.uncertainty.moments import Moments
 
 if TYPE_CHECKING:
@@ -30,10 +31,14 @@ def _estimate(
         known[name] = np.repeat(variances, len(keys) // len(theory))
     known.update({str(axis): keys[axis].to_numpy() for axis in keys})
 
-    columns = {"trials": next(iter(measured.values())).trials.astype(np.int64)}
-    quantities = study.quantities()
+    seeds = 1 if "seed" in keys else len(study.seed)
+    columns = {"trials": np.full(len(keys), seeds * study.trials)}
     for name, estimate in study.estimates(measured, known).items():
-        columns |= columns_of(name, estimate.within(quantities[name].least, quantities[name].most))
+        quantity = study.quantities()[name]
+        inside = estimate.within(quantity.least, quantity.most)
+        columns |= columns_of(
+            name, inside._replace(value=estimate.value) if quantity.may_stray else inside
+        )
     columns |= {name: measured[name].mean for name in study.bins} | {"redone": redone}
     return pd.concat([keys.reset_index(drop=True), pd.DataFrame(columns)], axis=1)
 
@@ -48,9 +53,11 @@ def with_theory(table: pd.DataFrame, theory: list[Theory]) -> pd.DataFrame:
     return joined[[name for name in dict.fromkeys(order) if name in joined]]
 
 
-def tabulate(study: "SyntheticStudy", columns: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The cell file, with a row for each cell and seed; and the table, which pools the seeds."""
+def _tabulate_variant(
+    study: "SyntheticStudy", columns: Columns
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     axes, seeds, cells = list(study.axes()), len(study.seed), list(study.cells())
+    paired = columns.pop(PAIRED, None)
     rows = pd.DataFrame(columns).sort_values([*axes, "seed"])
     expected = [(*cell.values(), seed) for cell in cells for seed in study.seed]
     if list(rows[[*axes, "seed"]].itertuples(index=False, name=None)) != expected:
@@ -66,4 +73,23 @@ def tabulate(study: "SyntheticStudy", columns: Columns) -> tuple[pd.DataFrame, p
     theory, redone = list(map(study.exact, cells)), rows["redone"].to_numpy()
     table = _estimate(study, pd.DataFrame(cells), pooled, theory, redone.reshape(-1, seeds).sum(1))
     cell_file = _estimate(study, rows[[*axes, "seed"]], by_seed, theory, redone)
-    return cell_file, with_theory(table, theory)
+    table = with_theory(table, theory)
+    if paired is not None:
+        cell_file[PAIRED] = pd.Series([*paired[rows.index]])
+        table[PAIRED] = pd.Series([*paired[rows.index].reshape(len(cells), -1)])
+    return cell_file, table
+
+
+def _difference(rows: pd.DataFrame, base: pd.DataFrame) -> Estimate:
+    return of_mean(Moments.of(np.array(list(rows[PAIRED])) - np.array(list(base[PAIRED]))))
+
+
+def tabulate(study: "SyntheticStudy", results: list[Found]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cell file, with a row for each cell and seed; and the table, which pools the seeds."""
+    variants = [variant for variant in study.variants() if variant.study.has_cells()]
+    both = [_tabulate_variant(own, columns_at(at, results)) for at, own in variants]
+    cells, table = (
+        stacked(study, list(zip(variants, tables, strict=True)), _difference)
+        for tables in zip(*both, strict=True)
+    )
+    return cells, table

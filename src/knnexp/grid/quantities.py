@@ -7,6 +7,9 @@ from typing import Literal, NamedTuple
 # The column with the chance of an error that lies so far below the Bayes error.
 BELOW_BAYES = "chance_below_bayes"
 
+# After a quantity's name: its difference from that of `compare_to`.
+DIFF = "_diff"
+
 
 class Level(NamedTuple):
     """A column to draw beside a quantity. `kind` is the name of its mark in `figures.marks`."""
@@ -31,3 +34,5 @@ class Quantity:
     can_vanish: bool = False
     # Its name in a panel that is headed by its unit.
     short: str = ""
+    # Only its interval is kept in the range. Cutting the estimate off there would bias it.
+    may_stray: bool = False

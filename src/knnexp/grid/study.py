@@ -3,79 +3,56 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import product
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
-from knnexp.basics.errors import KnnexpError
 from knnexp.grid.axes import USUAL_AXES, Axis
 from knnexp.grid.cost import Work
 from knnexp.grid.fields import Seeds, as_list, unknown
+from knnexp.grid.model import validate
+from knnexp.grid.options import as_plain, in_file_name, is_several
 from knnexp.grid.own_code import Reference, file_of
 from knnexp.grid.quantities import Quantity
+from knnexp.grid.variants import Variant, Varied
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_CELLS = 2_000_000
+MOST_VARIANTS = 2000
 
 FanOut = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
-class Model(BaseModel):
-    """A block of the config. A misspelt key is an error."""
+class Study(Varied):
+    """Methods marked *variant* are called only where every option has a single value."""
 
-    model_config = ConfigDict(
-        frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, given: dict[str, Any]) -> dict[str, Any]:
-        for key in given:
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
-        return given
-
-
-M = TypeVar("M", bound=Model)
-
-
-def validate(model: type[M], given: dict[str, Any], place: str) -> M:
-    """The model, or one clear message."""
-    try:
-        return model.model_validate(given)
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-    if error["type"] == "missing":
-        problem = "this key is required."
-    elif error["type"] == "value_error":
-        problem = str(error["ctx"]["error"])
-    else:
-        problem = f"{error['msg'].replace('Input should', 'must')}, not {error['input']!r}."
-    key = f", key {error['loc'][0]!r}" if error["loc"] else ""
-    raise KnnexpError(f"{place}{key}: {problem}")
-
-
-class Study(Model):
     # The workflow's rules that make its table. The first of them is split by `fan_out`.
     steps: ClassVar[tuple[str, ...]]
     # What its name may be, since that becomes a file name.
     names: ClassVar[re.Pattern[str]] = re.compile(r"\w([\w.-]*\w)?")
     # Whether it says in words what it has found.
     has_findings: ClassVar[bool] = False
+    # What its plot shows, to open the caption.
+    subject: ClassVar[str]
+    trial_noun: ClassVar[str] = "training set"
+    # The measured shares of a histogram, which the table gives with no SE.
+    bins: ClassVar[tuple[str, ...]] = ()
+    list_keys: ClassVar[tuple[str, ...]] = ("seed", "fan_out")
+    single_keys = dict.fromkeys(
+        ("simulation", "title", "on_request", "trials", "compare_to"), "Write a study for each."
+    )
+    # The options whose values are all measured in one go.
+    shared_options: ClassVar[tuple[str, ...]] = ()
 
     simulation: str = Field(description="What the study measures.")
     seed: Seeds = Field((0,), description="Seeds. The table pools them.")
@@ -85,11 +62,21 @@ class Study(Model):
         False, description="Run only once a target names the study; then keep it up to date."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _vary_fanned_out(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Then a second value leaves the jobs of the first as they are."""
+        for key in set(cls.options()).intersection(map(str, as_list(given.get("fan_out", ())))):
+            value = given.get(key, cls.model_fields[key].default)
+            if (key in given or not cls.model_fields[key].is_required()) and not is_several(value):
+                given = given | {key: [as_plain(value)]}
+        return given
+
     @field_validator("fan_out")
     @classmethod
     def _check_fan_out(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         for name in names:
-            if name not in (known := [*(USUAL_AXES | cls.axes()), "seed"]):
+            if name not in (known := [*(USUAL_AXES | cls.own_axes()), "seed", *cls.options()]):
                 raise ValueError(unknown("axis", name, known))
         return names
 
@@ -97,68 +84,105 @@ class Study(Model):
     def _check_grid(self) -> Self:
         if (size := self.size()) > MOST_CELLS:
             raise ValueError(f"the grid has {size:,} cells; the limit is {MOST_CELLS:,}.")
-        if not any(self.cells()):
-            raise ValueError(f"no cell is left: every one has {self.exclusion()}.")
+        if (size := math.prod(map(len, self.varied().values()))) > MOST_VARIANTS:
+            raise ValueError(
+                f"the options combine in {size:,} ways; the limit is {MOST_VARIANTS:,}."
+            )
+        if not self.has_cells():
+            raise ValueError(f"no cell is left: every one has {self.exclusions()}.")
         return self
 
-    @classmethod
-    @cache
-    def axes(cls) -> dict[str, Axis]:
+    def axes(self) -> dict[str, Axis]:
         """The coordinates of a cell. The seeds are not among them: a table pools those."""
-        fields = cls.model_fields.items()
-        return {name: x for name, field in fields for x in field.metadata if isinstance(x, Axis)}
+        fields = type(self).model_fields
+        return self.own_axes() | {
+            key: Axis(fields[key].title or key.replace("_", " ").capitalize())
+            for key in self.varied()
+        }
 
     def grid(self) -> dict[str, tuple[Any, ...]]:
-        return {axis: getattr(self, axis) for axis in (*self.axes(), "seed")}
+        return {axis: tuple(getattr(self, axis)) for axis in (*self.axes(), "seed")}
 
     def size(self) -> int:
         """The points of the grid, with the seeds and with the cells that are not run."""
         return math.prod(map(len, self.grid().values()))
 
+    def runs(self) -> list[Variant]:
+        """The parts that are each measured in one go. Only their `shared_options` vary."""
+        parts = self.split_by(key for key in self.varied() if key not in self.shared_options)
+        return [
+            Variant(at, part.model_copy(update={key: part.values(key)[0] for key in at}))
+            for at, part in parts
+            if part.has_cells()
+        ]
+
     def admits(self, cell: dict[str, Any]) -> bool:
+        """*Variant*: whether a cell is run."""
         return True
 
     def exclusion(self) -> str:
-        """Why `admits` may say no."""
+        """*Variant*: why `admits` may say no."""
         return "no meaning"
 
     def cells(self) -> Iterator[dict[str, Any]]:
-        """Those that are run, each once for every seed."""
-        axes = self.axes()
+        """*Variant*: those that are run, each once for every seed."""
+        axes = self.own_axes()
         values = product(*(getattr(self, axis) for axis in axes))
         return filter(self.admits, (dict(zip(axes, cell, strict=True)) for cell in values))
 
+    def has_cells(self) -> bool:
+        return any(any(variant.study.cells()) for variant in self.variants())
+
     def left_out(self) -> int:
         """How many cells of the grid are not run."""
-        return self.size() // len(self.seed) - sum(1 for _ in self.cells())
+        studies = (variant.study for variant in self.variants())
+        return sum(s.size() // len(s.seed) - sum(1 for _ in s.cells()) for s in studies)
+
+    def exclusions(self) -> str:
+        reasons = (study.exclusion() for _, study in self.variants() if study.left_out())
+        return ", or ".join(dict.fromkeys(reasons))
 
     def jobs(self) -> dict[str, Self]:
         """The parts into which `fan_out` splits the study, by names such as `d2_seed0`."""
-        split = {axis: values for axis, values in self.grid().items() if axis in self.fan_out}
         jobs = {}
-        for values in product(*split.values()):
-            fixed = dict(zip(split, values, strict=True))
-            part = self.model_copy(update={axis: (value,) for axis, value in fixed.items()})
-            if any(part.cells()):
-                jobs["_".join(f"{axis}{value}" for axis, value in fixed.items()) or "all"] = part
+        for at, part in self.split_by(self.fan_out):
+            axes = [a for a in (*self.own_axes(), "seed") if a not in part.idle_keys()]
+            split = {axis: getattr(part, axis) for axis in axes if axis in self.fan_out}
+            for values in product(*split.values()):
+                fixed = dict(zip(split, values, strict=True))
+                job = part.model_copy(update={axis: (value,) for axis, value in fixed.items()})
+                if job.has_cells():
+                    name = "_".join(key + in_file_name(x) for key, x in (fixed | at).items())
+                    jobs[name or "all"] = job
         return jobs
 
     def settings(self) -> dict[str, Any]:
         """All that the numbers depend on, as plain values that `parse_study` reads back."""
-        return self.model_dump(
-            mode="json", exclude={"fan_out", "title", "on_request"}, exclude_none=True
-        )
+        omitted = {"fan_out", "title", "on_request", *self.idle_keys()}
+        return {k: as_plain(v) for k, v in vars(self).items() if k not in omitted and v is not None}
 
-    def own_code(self) -> Reference | None:
-        """The option that may name a function of the user's."""
-        return None
+    def own_code(self) -> list[Reference]:
+        """The values that may name a function of the user's."""
+        return []
 
     def files(self) -> list[Path]:
         """The user's files that the config names. Their code may use more."""
-        return [file] if (file := file_of(self.own_code())) else []
+        return [file for file in map(file_of, self.own_code()) if file]
+
+    def brought(self) -> list[Any]:
+        """*Variant*: all of the user's that `try_out` looks at."""
+        return [*self.own_code(), *self.files()]
+
+    def needs_processes(self) -> bool:
+        """Whether it runs code that threads cannot share."""
+        return False
 
     def try_out(self) -> None:
-        """Raise KnnexpError if the user's files will not do. Called before any job starts."""
+        """*Variant*: raise KnnexpError, before any job starts, if what the user brings won't do."""
+
+    def packages(self) -> set[str]:
+        """*Variant*: the installed packages that the user brings into it."""
+        return set()
 
     def source(self) -> str | None:
         """The data set that it reads."""
@@ -168,9 +192,9 @@ class Study(Model):
         """What it measures, the main one first."""
         raise NotImplementedError
 
-    def idle_keys(self) -> tuple[str, ...]:
-        """Keys that have no effect with these options, and are not worth showing."""
-        return ()
+    def baseline(self) -> dict[str, Any]:
+        """The labels of the variants from which the main quantity's differences are taken."""
+        return {}
 
     def parts(self) -> dict[str, bool]:
         """Its further tables, each with whether it shares the random draws of the main one."""

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from knnexp.grid.batch import Batch, Measured
-from knnexp.grid.cost import VALUE_MB, Work
+from knnexp.grid.cost import PROCESS_MB, VALUE_MB, Work, in_turn
 from knnexp.grid.expectations import Cell, Theory
 from knnexp.grid.fields import Dimensions, NeighborCounts, Sizes, Trials
 from knnexp.grid.study import Study
@@ -24,14 +24,13 @@ Known = Mapping[str, np.ndarray]
 
 
 class SyntheticStudy(Study):
-    """A simulation needs a `subject`, `quantities` and `measure`. The rest has defaults."""
+    """A simulation needs a `subject`, `quantities` and `measure`. The rest has defaults.
+
+    `estimates` and `exact` are called on a variant. `measure` and what serves it are called on a
+    run, in which only the `shared_options` vary.
+    """
 
     steps: ClassVar[tuple[str, ...]] = ("simulate_cells", "tabulate_study", "check_theory")
-    # What its plot shows, to open the caption.
-    subject: ClassVar[str]
-    trial_noun: ClassVar[str] = "training set"
-    # The measured shares of a histogram, which the table gives with no SE.
-    bins: ClassVar[tuple[str, ...]] = ()
 
     d: Dimensions = Field(description="Dimensions.")
     trials: Trials = Field(1000, description="Independent training sets for each seed.")
@@ -39,6 +38,10 @@ class SyntheticStudy(Study):
     def batch_size(self, d: int) -> int:
         """Trials in a batch. It shapes the random streams, so it must not depend on n or K."""
         return 1
+
+    def batch_starts(self, d: int) -> range:
+        """The last batch takes all the trials that are left."""
+        return range(0, self.trials, self.batch_size(d))
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
         """Each of the batch's cells once, in any order."""
@@ -68,16 +71,21 @@ class SyntheticStudy(Study):
     def work(self, step: str = "simulate_cells") -> Work:
         if step != "simulate_cells":
             return super().work(step)
-        seeds, cells = len(self.seed), self.weight()
-        batches = [math.ceil(self.trials / self.batch_size(d)) for d in self.d]
+        return in_turn([part.work_of_run() for _, part in self.runs()])
+
+    def work_of_run(self) -> Work:
+        cells, batches = self.weight(), [len(self.batch_starts(d)) for d in self.d]
         seconds, values = zip(*map(self.trial_cost, self.d), strict=True)
-        apart = [len(self.grid()[name]) for name, axis in self.axes().items() if not axis.is_shared]
-        repeats = seeds * math.prod(apart) // len(self.d)
+        apart = [
+            getattr(self, name) for name, axis in self.own_axes().items() if not axis.is_shared
+        ]
+        repeats = len(self.seed) * math.prod(map(len, apart)) // len(self.d)
         tasks = repeats * sum(batches)
         total = sum(seconds) * repeats * self.trials + 1e-5 * cells
         total += 4e-4 * tasks * len(self.grid().get("n", [1]))
         waiting_mb = batches[-1] * (2e-3 + 4e-4 * cells / repeats / len(self.d))
-        return Work(total, tasks, VALUE_MB * max(values), 2e-3 * cells + waiting_mb)
+        task_mb = VALUE_MB * max(values) + PROCESS_MB * self.needs_processes()
+        return Work(total, tasks, task_mb, 2e-3 * cells + waiting_mb)
 
     def weight(self) -> int:
         """A histogram has ten times the usual numbers."""
@@ -106,7 +114,7 @@ class NeighborStudy(SyntheticStudy):
         return {n: np.array(values) for n, values in ks.items() if values}
 
     def largest_k(self) -> int:
-        return max(k for k in self.K if k <= self.n[-1])
+        return max((k for k in self.K if k <= self.n[-1]), default=1)
 
     def rows_per_trial(self) -> int:
         return self.n[-1]

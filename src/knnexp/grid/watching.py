@@ -4,7 +4,7 @@ import importlib.util
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -48,8 +48,12 @@ def _listen(event: str, arguments: tuple[Any, ...]) -> None:
         file = os.fsdecode(arguments[0])
         with suppress(ValueError):  # An import opens the bytecode in place of the source.
             file = importlib.util.source_from_cache(file)
-        for opened in _watches:
-            opened.add(os.path.abspath(file))  # noqa: PTH100 (resolving would follow links)
+        count_as_used([file])
+
+
+def count_as_used(files: Sequence[str | Path]) -> None:
+    for opened in _watches:
+        opened.update(map(os.path.abspath, files))  # Resolving would follow links.
 
 
 @cache
@@ -57,9 +61,9 @@ def _start_listening() -> None:
     sys.addaudithook(_listen)  # A hook cannot be removed.
 
 
-def _as_named(file: Path, folder: Path) -> Path:
+def _as_named(file: Path, folders: list[Path]) -> Path:
     """From the working folder where it can be, so that the project may be moved."""
-    for base in (Path(), folder):
+    for base in (Path(), *folders):
         if file.is_relative_to(whole := os.path.abspath(base)):  # noqa: PTH100
             return base / file.relative_to(whole)
     return file
@@ -87,16 +91,17 @@ class _NeighborFinder:
 
 
 @contextmanager
-def watching(code: Path | None) -> Iterator[list[Path]]:
-    """Let the code in this file import its neighbours. The list ends up with the files it used."""
+def watching(code: list[Path]) -> Iterator[list[Path]]:
+    """Let the code in these files import its neighbours. The list ends up with all that it used."""
     used: list[Path] = []
-    if code is None:
+    if not code:
         yield used
         return
     _start_listening()
     opened: set[str] = set()
     before, no_bytecode = set(sys.modules), sys.dont_write_bytecode
-    finder = _NeighborFinder(code.parent, Path())
+    folders = [file.parent for file in code]
+    finder = _NeighborFinder(*folders, Path())
     sys.meta_path.insert(0, finder)
     # Bytecode would hide an edit that follows within a second.
     sys.dont_write_bytecode = True
@@ -110,7 +115,7 @@ def watching(code: Path | None) -> Iterator[list[Path]]:
         sys.meta_path.remove(finder)
         files = [Path(file) for file in sorted(opened) if not _is_library(file)]
         files = [file for file in files if file.is_file() and not file.is_relative_to(PACKAGE)]
-        used += [_as_named(file, code.parent) for file in files]
+        used += [_as_named(file, folders) for file in files]
         # Forget the user's modules, so that the next watch sees them imported, and sees an edit.
         for name in set(sys.modules) - before:
             origin = getattr(getattr(sys.modules[name], "__spec__", None), "origin", None)

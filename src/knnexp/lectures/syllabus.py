@@ -2,14 +2,21 @@
 
 from knnexp.grid.study import Study
 
-_EUCLIDEAN_ERROR = {"simulation": "knn_error", "metric": "euclidean"}
-_NOISELESS = {"simulation": "epe", "estimator": "knn", "metric": "euclidean", "noise": 0}
-_NOISY = {"simulation": "epe", "metric": "euclidean", "noise": 1}
+_EUCLIDEAN_ERROR = {"simulation": "knn_error", "estimator": "knn", "metric": "euclidean"}
+_AT_ORIGIN = {"simulation": "epe", "query": "origin"}
+_KNN_EPE = _AT_ORIGIN | {"estimator": "knn", "metric": "euclidean"}
+_NOISELESS, _NOISY = _KNN_EPE | {"noise": 0}, _KNN_EPE | {"noise": 1}
+_LEAST_SQUARES = _AT_ORIGIN | {"estimator": "least_squares", "noise": 1}
 _FROM_ORIGIN = {"simulation": "nn_distance", "query": "origin", "metric": "euclidean"}
 
 # The options that make each study the lecture's. Its grid and its trials are free to change.
 SETUPS: dict[str, dict[str, object]] = {
-    "bayes_example": {"simulation": "knn_error", "problem": "constant", "eta": 0.8},
+    "bayes_example": {
+        "simulation": "knn_error",
+        "estimator": "knn",
+        "problem": "constant",
+        "eta": 0.8,
+    },
     "choice_of_k": _EUCLIDEAN_ERROR | {"problem": "waves", "train_error": True},
     "neighbor_convergence": {**_FROM_ORIGIN},
     "twice_bayes": _EUCLIDEAN_ERROR | {"problem": "waves"},
@@ -22,18 +29,13 @@ SETUPS: dict[str, dict[str, object]] = {
     "nn_distance": _FROM_ORIGIN | {"radius": 0.5},
     "epe_decomposition": _NOISELESS | {"target": "bump"},
     "epe_cubic": _NOISELESS | {"target": "cubic"},
-    "epe_vs_linear": _NOISY | {"estimator": "knn", "target": "linear"},
-    "epe_noisy_cubic": _NOISY | {"estimator": "knn", "target": "cubic"},
-    "least_squares_linear": _NOISY | {"estimator": "least_squares", "target": "linear"},
-    "least_squares_cubic": _NOISY | {"estimator": "least_squares", "target": "cubic"},
-    "bias_variance_vs_k": {
-        "simulation": "epe",
-        "estimator": "knn",
-        "metric": "euclidean",
-        "target": "bump",
-    },
+    "epe_vs_linear": _NOISY | {"target": "linear"},
+    "epe_noisy_cubic": _NOISY | {"target": "cubic"},
+    "least_squares_linear": _LEAST_SQUARES | {"target": "linear"},
+    "least_squares_cubic": _LEAST_SQUARES | {"target": "cubic"},
+    "bias_variance_vs_k": _KNN_EPE | {"target": "bump"},
     "samples_needed": _NOISELESS | {"target": "bump"},
-    "faces": {"simulation": "dataset", "data": "faces"},
+    "faces": {"simulation": "dataset", "estimator": "knn", "data": "faces"},
 }
 
 # Made from theory alone, by the functions of these names in theory_tables.py.
@@ -57,4 +59,6 @@ ROUTINE_FINDINGS = ("digits",)
 
 
 def is_lecture_study(name: str, study: Study) -> bool:
-    return name in SETUPS and all(getattr(study, k, None) == v for k, v in SETUPS[name].items())
+    return (
+        name in SETUPS and not study.varied() and SETUPS[name].items() <= study.settings().items()
+    )

@@ -75,7 +75,13 @@ def _chance_under_theory(study: Study | None, table: pd.DataFrame) -> pd.DataFra
         return pd.DataFrame()
     quantities = [str(name).removesuffix("_se") for name in table if str(name).endswith("_se")]
     measured = [*study.axes(), "trials", *quantities, *(f"{name}_se" for name in quantities)]
-    theory = [study.exact(cell) for cell in table.to_dict("records")]
+    variants, theory = study.variants(), []
+    for row in table.to_dict("records"):
+        variant = next(
+            own for at, own in variants if all(row[k] in (x, str(x)) for k, x in at.items())
+        )
+        cell = {axis: int(row[axis]) for axis in study.own_axes() if axis not in variant.idle()}
+        theory.append(variant.exact({"K": 1} | cell))
     return with_theory(table[measured], theory).filter(like="_chance").fillna(0)
 
 

@@ -9,7 +9,8 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
 from knnexp.manifests.record import Record
 
-_KEYS_WITH_FILES = ("data", "test", "problem", "target", "style_file")
+_KEYS_WITH_FILES = ("data", "test", "style_file")
+_KEYS_WITH_FUNCTIONS = ("problem", "target", "estimator")
 
 
 def find_inputs(record: Record, manifest: Path) -> dict[str, Path]:
@@ -29,13 +30,23 @@ def find_inputs(record: Record, manifest: Path) -> dict[str, Path]:
     return found
 
 
+def _moved_to(value: Any, moved: dict[str, Path], is_function: bool) -> Any:
+    """It may be a list of them, or an estimator with parts."""
+    if isinstance(value, dict):
+        return {key: _moved_to(item, moved, is_function) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_moved_to(item, moved, is_function) for item in value]
+    file = str(value).rpartition(":")[0] if is_function else str(value)
+    name = os.path.expanduser(Path(file))  # noqa: PTH111
+    return f"{moved[name]}{value.removeprefix(file)}" if name in moved else value
+
+
 def _redirected(block: dict[str, Any], moved: dict[str, Path]) -> dict[str, Any]:
     block = dict(block)
-    for key in _KEYS_WITH_FILES:
-        value = str(block.get(key))
-        file = value.rpartition(":")[0] if key in ("problem", "target") else value
-        if (name := os.path.expanduser(Path(file))) in moved:  # noqa: PTH111
-            block[key] = f"{moved[name]}{value.removeprefix(file)}"
+    for key in block.keys() & {*_KEYS_WITH_FILES, *_KEYS_WITH_FUNCTIONS}:
+        if isinstance(block[key], list):  # The tables keep the labels that they had.
+            block[key] = {label: label for label in block[key]}
+        block[key] = _moved_to(block[key], moved, key in _KEYS_WITH_FUNCTIONS)
     return block
 
 

@@ -67,7 +67,7 @@ def make_manifest(recipe: dict[str, Any], inputs: Iterable[str | Path]) -> dict[
     return {
         "format_version": FORMAT_VERSION,
         "code": recipe["code"],
-        "packages": {name: version(name) for name in PACKAGES},
+        "packages": {name: version(name) for name in PACKAGES} | recipe["packages"],
         "platform": _platform(),
         "config": recipe["config"],
         "inputs": recipe["inputs"],

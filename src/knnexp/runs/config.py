@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.grid.fields import as_list, one_of
-from knnexp.grid.study import Model, Study, validate
+from knnexp.grid.model import Model, validate
+from knnexp.grid.study import Study
 from knnexp.simulations.registry import parse_study
 
 STYLES = ("paper", "column", "slides")

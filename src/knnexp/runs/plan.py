@@ -9,7 +9,7 @@ from typing import Any
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
 from knnexp.figures.catalog import CATALOG, Entry, lecture_figure, study_figure
-from knnexp.grid.own_code import running
+from knnexp.grid.inputs import Inputs
 from knnexp.grid.study import Study
 from knnexp.lectures.syllabus import READING_TABLES, THEORY_TABLES, is_lecture_study
 from knnexp.runs.config import parse_config
@@ -32,8 +32,9 @@ class Plan:
             if study.on_request and not any(Path(self.paths.jobs(name)).rglob("[!.]*.*"))
         }
         self.jobs = {name: _jobs_of(name, study) for name, study in self.studies.items()}
+        self.brought = {name: _inputs_of(name, study) for name, study in self.studies.items()}
         # For each study, the hash of each of the user's files that it depends on.
-        self.files = {name: _inputs_of(name, study) for name, study in self.studies.items()}
+        self.files = {name: self.brought[name].files(s) for name, s in self.studies.items()}
         if self.config.lectures:
             self._check_reserved_names()
         tables = (*THEORY_TABLES, "claims") if self.config.lectures else ()
@@ -110,7 +111,7 @@ class Plan:
         """What the run leaves out."""
         lines = [
             f"Study {name!r}: left out {count} ({', '.join(study.axes())}) "
-            f"with {study.exclusion()}."
+            f"with {study.exclusions()}."
             for name, study in self.studies.items()
             if name not in self._waiting and (count := study.left_out())
         ]
@@ -133,11 +134,8 @@ def _jobs_of(name: str, study: Study) -> dict[str, Study]:
     return dict(jobs)
 
 
-def _inputs_of(name: str, study: Study) -> dict[str, str]:
-    """Try the study out, and hash the files that it names and those that its code then used."""
+def _inputs_of(name: str, study: Study) -> Inputs:
     try:
-        with running(study.own_code()) as used:
-            study.try_out()
+        return Inputs(study)
     except KnnexpError as error:
         raise KnnexpError(f"Study {name!r}: {error}") from None
-    return {str(file): file_digest(file) for file in dict.fromkeys([*study.files(), *used])}

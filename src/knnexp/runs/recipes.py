@@ -17,7 +17,7 @@ from knnexp.basics.fingerprints import (
     file_digest,
     source_digest,
 )
-from knnexp.datasets.dataset import READING_KEYS
+from knnexp.datasets.dataset import READING_KEYS, Dataset
 from knnexp.grid.own_code import file_of
 from knnexp.lectures.syllabus import THEORY_TABLES
 from knnexp.runs.paths import NAMES
@@ -50,18 +50,22 @@ class Recipes:
         study = self.plan.jobs[name][job] if job else self.plan.studies[name]
         module = type(study).__module__
         # The user's own code may draw on any of these.
-        libraries = NUMERICAL if file_of(study.own_code()) else ()
+        libraries = NUMERICAL if any(map(file_of, study.own_code())) else ()
         return {
             "class": f"{module}:{type(study).__name__}",
             "study": study.settings(),
-            "files": self.plan.files[name],
+            "files": self.plan.brought[name].files(study),
+            "packages": self.plan.brought[name].packages(study),
             "code": self._code(rule, module, libraries=libraries, unused=unused),
         }
 
-    def _of_data(self, rule: str, study: str, *keys: str) -> Recipe:
-        """For a step that needs just a data set, and these keys of its study."""
-        recipe, kept = self._of_study(rule, study), ("simulation", *READING_KEYS, *keys)
-        return recipe | {"study": {k: v for k, v in recipe["study"].items() if k in kept}}
+    def _of_data(self, rule: str, name: str, *keys: str) -> Recipe:
+        """For a step that needs just a data set, and these keys of its study's first variant."""
+        study, kept = self.plan.studies[name], ("simulation", *READING_KEYS, *keys)
+        assert isinstance(study, Dataset)
+        settings = {k: v for k, v in study.described().study.settings().items() if k in kept}
+        files = {str(file): self.plan.files[name][str(file)] for file in study.data_files()}
+        return self._of_study(rule, name) | {"study": settings, "files": files, "packages": {}}
 
     def simulate_cells(self, study: str, job: str) -> Recipe:
         return self._of_study("simulate_cells", study, job)
@@ -174,6 +178,11 @@ class Recipes:
         return {
             "code": {"version": version("knnexp"), "hash": source_digest(*everything)},
             "libraries": [*map(version, (*NUMERICAL, "matplotlib"))],
+            "packages": {
+                package: release
+                for name, study in plan.studies.items()
+                for package, release in plan.brought[name].packages(study).items()
+            },
             "config": config,
             "inputs": plan.inputs(),
             "files": self._recorded_files(),

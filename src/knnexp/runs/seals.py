@@ -16,7 +16,7 @@ from knnexp.basics.fingerprints import file_digest
 
 
 def _seal_text(files: Iterable[str], recipe: Any) -> str:
-    lines = [hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()]
+    lines = [hashlib.sha256(json.dumps(recipe).encode()).hexdigest()]
     lines += [f"{file_digest(file)}  {Path(file).name}" for file in files]
     return "\n".join(lines) + "\n"
 

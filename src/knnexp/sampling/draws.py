@@ -1,4 +1,4 @@
-"""How one trial of a two-class problem gets its test points and its training set."""
+"""How one trial of a problem gets its test points and its training set."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -18,6 +18,7 @@ class Draw:
     """Test points, and a training set whose first n rows serve each n in `sizes`."""
 
     queries: np.ndarray
+    # The odds of their labels, or the true values of a target.
     eta: np.ndarray
     sizes: list[int]
     # From a number of rows to blocks of x and eta that hold at least so many.
@@ -34,6 +35,10 @@ class Draw:
             yield x[:rows], eta[:rows]
             rows -= len(x)
 
+    def training_set(self, n: int) -> Sample:
+        x, eta = zip(*self.training_blocks(n), strict=True)
+        return np.concatenate(x), np.concatenate(eta)
+
 
 def largest_block(d: int, n: int) -> float:
     """In rows. Blocks grow fourfold until they add up to n."""
@@ -41,12 +46,14 @@ def largest_block(d: int, n: int) -> float:
     return min(LARGEST_BLOCK / d, FIRST_BLOCK_ROWS * 4**growths)
 
 
-def streamed(problem: Problem, batch: Batch, test_points: int, sizes: list[int]) -> Draw:
+def streamed(
+    problem: Problem, batch: Batch, test_points: int, sizes: list[int], stream: str = "train"
+) -> Draw:
     """For a problem whose rows are known to be independent. Its training set is never whole."""
 
     def blocks(rows: int) -> Iterator[Sample]:
         # Their sizes depend on d alone, so a smaller n is the start of a larger one.
-        rng, size, most = batch.rng("train"), FIRST_BLOCK_ROWS, max(1, LARGEST_BLOCK // batch.d)
+        rng, size, most = batch.rng(stream), FIRST_BLOCK_ROWS, max(1, LARGEST_BLOCK // batch.d)
         while rows > 0:
             yield problem(rng, min(size, most), batch.d)
             rows -= min(size, most)

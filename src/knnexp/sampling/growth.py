@@ -1,6 +1,6 @@
 """Follow the test points' neighbours as a training set grows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from knnexp.grid.batch import Batch
 from knnexp.sampling.draws import Draw
 from knnexp.search import GrowingSearch
+from knnexp.search.metrics import as_metric
 from knnexp.search.plain import Witness
 from knnexp.search.spot_check import require_same
 
@@ -27,7 +28,10 @@ def grow(batch: Batch, draw: Draw, queries: np.ndarray, k: int, metric: str) -> 
     search = GrowingSearch(queries, k, metric, threads=batch.threads)
     redone = batch.rng("redo").permutation(len(draw.queries) if batch.points_to_redo(1) else 0)
     plain = [Witness(queries[row], k, metric) for row in redone[: batch.points_to_redo(1)]]
-    blocks, eta = draw.training_blocks(draw.sizes[-1]), np.empty(draw.sizes[-1])
+    blocks, eta = (
+        draw.training_blocks(draw.sizes[-1]),
+        np.empty((draw.sizes[-1], *draw.eta.shape[1:])),
+    )
     waiting, added = np.empty((0, batch.d)), 0
     for n in draw.sizes:
         del plain[batch.points_to_redo(n) :]
@@ -46,3 +50,11 @@ def grow(batch: Batch, draw: Draw, queries: np.ndarray, k: int, metric: str) -> 
             require_same("a neighbour's distance", found.distances[row], expected.distances)
             require_same("a neighbour's row", found.rows[row], expected.rows)
         yield found
+
+
+def search_cost(d: int, sizes: Sequence[int], k: int, queries: int, metric: str) -> float:
+    """The seconds that `grow` takes, with a vote at each size. With K = 0 nothing is searched."""
+    rows = sizes[-1] if k else 0
+    pairs = queries * (rows if d > 6 else min(rows, 2**d * 50 * k))
+    per_pair = 1.2e-11 * (8 + d) * as_metric(metric).effort
+    return 1.5e-7 * rows + per_pair * pairs + 3e-7 * queries * k * len(sizes)

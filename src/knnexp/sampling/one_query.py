@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from knnexp.estimation.estimator import Values
 from knnexp.grid.batch import Batch
 from knnexp.grid.synthetic import NeighborStudy
 from knnexp.search import nearest_in_each
@@ -18,6 +17,20 @@ Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
 # Numbers in a block of points: the least that hides Python's overhead, and the most to hold.
 SMALL_BLOCK, LARGE_BLOCK = 2**17, 2**21
+
+NO_DIRECTION = "the metric cosine from the origin, which has no direction (use query: random)"
+
+
+class Nearest(NamedTuple):
+    """In the training sets of size n. Arrays are (trials, K), nearest first."""
+
+    n: int
+    ks: np.ndarray
+    distances: np.ndarray
+    # Of the target, if there is one.
+    values: np.ndarray
+    # How many of the first trials a plain path has confirmed.
+    redone: int
 
 
 class OneQueryStudy(NeighborStudy):
@@ -37,8 +50,7 @@ class OneQueryStudy(NeighborStudy):
 
     def neighbors(
         self, batch: Batch, draw: Draw, queries: np.ndarray, metric: str, f: Target | None = None
-    ) -> Iterator[Values]:
-        """For each n, the neighbours' distances (K_max, trials); with `f`, its values at them."""
+    ) -> Iterator[Nearest]:
         rng, k, width = batch.rng("train"), self.largest_k(), batch.trials * batch.d
         block_rows = max(1, SMALL_BLOCK // width, min(96 * k, LARGE_BLOCK // width))
         trial = np.arange(batch.trials)[:, None]
@@ -67,4 +79,4 @@ class OneQueryStudy(NeighborStudy):
                 if f is not None:
                     rounding = 1e-4 * abs(values).max()  # The user's may work in float32.
                     require_same("a neighbour's value", values[place], search.values, rounding)
-            yield Values(n, ks, (distances if f is None else values).T, len(plain))
+            yield Nearest(n, ks, distances, values, len(plain))

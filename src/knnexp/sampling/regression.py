@@ -1,46 +1,97 @@
-"""Noisy values of a target at uniform points of [-1, 1]^d, as an estimator gets them."""
+"""Values of a target at uniform points of [-1, 1]^d, as an estimator gets them."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from knnexp.estimation.estimator import Values
+from knnexp.estimation.fitter import Predictions
 from knnexp.grid.batch import Batch
-from knnexp.problems import centered_cube
-from knnexp.sampling.one_query import LARGE_BLOCK, SMALL_BLOCK, OneQueryStudy
+from knnexp.grid.comparing import Contender
+from knnexp.problems import Sample, centered_cube
+from knnexp.sampling.draws import Draw, streamed
+from knnexp.sampling.growth import grow
+from knnexp.sampling.one_query import LARGE_BLOCK, SMALL_BLOCK
 from knnexp.targets import Target
+
+# The most values that a batch's whole training sets may take. More are drawn again, in turns.
+HELD_VALUES = 2**25
 
 
 @dataclass(frozen=True)
-class RegressionSets:
-    study: OneQueryStudy
+class SetsAtOrigin:
+    """The points are those in which the origin's neighbours are looked for."""
+
     batch: Batch
     f: Target
+    n: int
     noise: float
-    metric: str
 
-    def neighbors(self) -> Iterator[Values]:
-        batch, origin = self.batch, np.zeros((self.batch.trials, self.batch.d))
-        # Noise does not depend on x, so it can be drawn for the neighbours alone.
-        shape = (self.study.largest_k(), batch.trials)
-        noise = batch.rng("noise").normal(0, self.noise, shape) if self.noise else np.zeros(shape)
-        for found in self.study.neighbors(batch, centered_cube, origin, self.metric, self.f):
-            yield found._replace(values=found.values + noise[: len(found.values)])
+    @property
+    def is_checked(self) -> bool:
+        """A plain fit needs a whole training set at once."""
+        return self.batch.index == 0 and self.n * self.batch.d <= LARGE_BLOCK
 
-    def samples(self) -> Iterator[tuple[int, Iterator[np.ndarray], bool]]:
-        # Each n starts afresh: sums carried over would round by which other n are in the grid.
-        for n in self.study.sizes(self.batch.d):
-            # A plain fit needs a whole training set at once.
-            yield n, self._blocks(n), self.batch.index == 0 and n * self.batch.d <= LARGE_BLOCK
+    @property
+    def seeds(self) -> np.ndarray:
+        return self.batch.seeds()
 
-    def _blocks(self, n: int) -> Iterator[np.ndarray]:
+    def blocks(self) -> Iterator[np.ndarray]:
         d, trials = self.batch.d, self.batch.trials
         points, noise = self.batch.rng("train"), self.batch.rng("noise")
         step = max(128, SMALL_BLOCK // (trials * d))
-        for start in range(0, n, step):
-            x = centered_cube(points, (min(step, n - start), trials, d))
+        for start in range(0, self.n, step):
+            x = centered_cube(points, (min(step, self.n - start), trials, d))
             y = self.f(x.reshape(-1, d)).reshape(-1, trials, 1)
-            y = y + self.noise * noise.standard_normal(y.shape)
+            if self.noise:
+                y = y + self.noise * noise.standard_normal(y.shape)
             yield np.concatenate([x, y], axis=2).swapaxes(0, 1)
-            self.batch.advance(len(x) * trials)
+            self.batch.advance(0)
+
+    def each(self) -> Iterator[np.ndarray]:
+        step = math.ceil(HELD_VALUES / (self.n * (self.batch.d + 1)))
+        for start in range(0, self.batch.trials, step):
+            yield from np.hstack([block[start : start + step].copy() for block in self.blocks()])
+
+
+@dataclass(frozen=True)
+class SetAndPoints:
+    """One training set of a batch, and the random test points that all its sets share.
+
+    Its methods give the errors at those points.
+    """
+
+    batch: Batch
+    trial: int
+    draw: Draw
+    noise: float
+
+    @classmethod
+    def drawn(
+        cls, batch: Batch, trial: int, f: Target, noise: float, test_points: int, n: int
+    ) -> "SetAndPoints":
+        def problem(rng: np.random.Generator, n: int, d: int) -> Sample:
+            x = centered_cube(rng, (n, d))
+            return x, f(x)
+
+        return cls(
+            batch, trial, streamed(problem, batch, test_points, [n], f"train {trial}"), noise
+        )
+
+    def by_neighbors(
+        self, voters: list[Contender], sizes: dict[int, np.ndarray], metric: str
+    ) -> Iterator[tuple[Contender, int, np.ndarray, Predictions]]:
+        draw, k = replace(self.draw, sizes=[*sizes]), int(sizes[max(sizes)][-1])
+        for found in grow(self.batch, draw, draw.queries, k, metric):
+            n, values = len(found.eta), found.eta[found.rows]
+            for one in voters:
+                means = one.rule.among(found.distances).averages(values, sizes[n], found.redone)
+                yield one, n, sizes[n], means.less(draw.eta)
+
+    def by_fit(self, one: Contender, n: int) -> Predictions:
+        x, y = self.draw.training_set(n)
+        if not one.rule.is_linear:
+            y += self.noise * self.batch.rng(f"noise {self.trial}").standard_normal(n)
+        seed = int(self.batch.seeds()[self.trial])
+        return one.rule.regress(x, y, self.draw.queries, seed).less(self.draw.eta)

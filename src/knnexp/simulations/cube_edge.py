@@ -21,8 +21,8 @@ class CubeEdge(OneQueryStudy):
     def measure(self, batch: Batch) -> Iterator[Measured]:
         # A point is in the cube when its largest coordinate is: a Chebyshev distance.
         corner = np.zeros((batch.trials, batch.d))
-        for n, ks, edges, redone in self.neighbors(batch, unit_cube, corner, "chebyshev"):
-            yield Measured({"n": n, "K": ks}, {"edge": Moments.of(edges[ks - 1])}, redone)
+        for n, ks, edges, _, redone in self.neighbors(batch, unit_cube, corner, "chebyshev"):
+            yield Measured({"n": n, "K": ks}, {"edge": Moments.of(edges.T[ks - 1])}, redone)
 
     def exact(self, cell: Cell) -> Theory:
         from knnexp.theory.neighbor import cube_edge, edge_for_fraction

@@ -1,4 +1,4 @@
-"""Regression at the origin from n uniform points of [-1, 1]^d: EPE = noise² + variance + bias²."""
+"""Regression from n uniform points of [-1, 1]^d: EPE = noise² + variance + bias²."""
 
 import math
 from collections.abc import Iterator
@@ -7,136 +7,221 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from knnexp.estimation import ESTIMATORS
-from knnexp.estimation.estimator import Estimator
+from knnexp.estimation.fitter import Fitter, Predictions
+from knnexp.estimation.knn import Knn
 from knnexp.grid.batch import Batch, Measured
+from knnexp.grid.comparing import Comparing, Contender
 from knnexp.grid.expectations import Cell, Expectation, Theory
-from knnexp.grid.fields import MetricName, one_of
+from knnexp.grid.fields import count, one_of
 from knnexp.grid.own_code import Reference, built_in_or_own, own_target, try_target
 from knnexp.grid.quantities import Level, Quantity
 from knnexp.grid.synthetic import Known
-from knnexp.sampling.one_query import OneQueryStudy
-from knnexp.sampling.regression import RegressionSets
-from knnexp.targets import TARGETS, Target
-from knnexp.uncertainty.intervals import UNSEEN, Estimate, of_mean, of_size, of_square, of_variance
+from knnexp.problems import centered_cube
+from knnexp.sampling.draws import largest_block
+from knnexp.sampling.growth import search_cost
+from knnexp.sampling.one_query import NO_DIRECTION, OneQueryStudy
+from knnexp.sampling.regression import HELD_VALUES, SetAndPoints, SetsAtOrigin
+from knnexp.targets import SMALLEST_D, TARGETS, Target
+from knnexp.uncertainty import decomposition
+from knnexp.uncertainty.intervals import Estimate
 from knnexp.uncertainty.moments import Moments
 
-_SKEW_OF_SQUARES = 6
+# An estimator's predictions from the training sets of size n, for its values of K.
+Predicted = tuple[Contender, int, np.ndarray, Predictions]
+
+_NO_K = np.array([1])
+_WHERE = {("origin",): " at the origin", ("random",): " over the cube"}
 
 
-class Epe(OneQueryStudy):
-    subject = "Expected prediction error (EPE) at the origin, from n uniform points of [−1, 1]ᵈ"
+class Epe(Comparing, OneQueryStudy):
     merge_seconds = 3e-7
+    estimator_kind = "regressor"
 
     target: Annotated[Reference, built_in_or_own("target", TARGETS)] = Field(
-        "bump", description="`bump`, `cubic`, `linear`, or `FILE.py:FUNCTION`."
+        "bump", description="`bump`, `cubic`, `linear`, `friedman1`, or `FILE.py:FUNCTION`."
     )
     noise: float = Field(0.0, ge=0, le=1e6, description="SD of the Gaussian noise on y.")
-    estimator: Annotated[str, one_of("estimator", ESTIMATORS)] = Field(
-        "knn", description="`knn`, or `least_squares` with an intercept."
+    query: Annotated[str, one_of("query", ("origin", "random"))] = Field(
+        "origin", description="Predict at the `origin`, or average over `random` points."
     )
-    metric: MetricName = "euclidean"
-
-    @property
-    def rule(self) -> Estimator:
-        return ESTIMATORS[self.estimator]
+    test_points: Annotated[int, count(10**7)] = Field(
+        500, description="Fresh `random` points for each pair of training sets."
+    )
 
     @model_validator(mode="after")
-    def _check_estimator(self) -> Self:
-        if not self.rule.has_neighbors and self.K != (1,):
-            name = self.estimator.replace("_", " ")
-            raise ValueError(f"{name} has no neighbours. Leave the key 'K' out.")
+    def _check_target(self) -> Self:
+        for target in self.values("target"):
+            if self.d[0] < (smallest := SMALLEST_D.get(str(target), 1)):
+                raise ValueError(f"the key 'd' must be at least {smallest} for {target!r}.")
+        if "test_points" in self.model_fields_set and "random" not in self.values("query"):
+            raise ValueError("the key 'test_points' belongs to `query: random` alone.")
         return self
 
+    @property
+    def _where(self) -> str:
+        return _WHERE.get(tuple(self.values("query")), "")
+
+    @property
+    def subject(self) -> str:  # type: ignore[override]
+        return f"Expected prediction error (EPE){self._where}, from n uniform points of [−1, 1]ᵈ"
+
+    def idle(self) -> tuple[str, ...]:
+        return (*super().idle(), *(("test_points",) if self.query == "origin" else ()))
+
+    def _is_blind(self) -> bool:
+        return (self.query, self.metric) == ("origin", "cosine")
+
     def admits(self, cell: dict[str, Any]) -> bool:
-        return self.rule.admits(cell["d"], cell["n"], cell["K"])
+        if isinstance(rule := self.estimator.rule(), Fitter):
+            return rule.has_finite_epe(cell["d"], cell["n"])
+        return super().admits(cell) and not self._is_blind()
 
     def exclusion(self) -> str:
-        return self.rule.exclusion
+        if not self.has_neighbors():
+            return "n < d + 3, where the EPE of least squares is not finite"
+        return NO_DIRECTION if self._is_blind() else super().exclusion()
 
-    def idle_keys(self) -> tuple[str, ...]:
-        return () if self.rule.has_neighbors else ("K", "metric")
-
-    def own_code(self) -> Reference:
-        return self.target
+    def own_code(self) -> list[Reference]:
+        return [*super().own_code(), *self.values("target")]
 
     def function(self) -> Target:
         return TARGETS.get(str(self.target)) or own_target(self.target)
 
     def try_out(self) -> None:
+        super().try_out()
         for d in self.d:
             try_target(self.target, self.function(), d)
 
     def quantities(self) -> dict[str, Quantity]:
-        unit = "Squared error at the origin"
-        levels = (Level("floor", "noise2", "Noise²"),) if self.noise else ()
-        return {
-            "epe": Quantity("EPE at the origin", unit, self.noise**2, levels=levels, short="EPE"),
-            "bias2": Quantity("Bias² at the origin", unit, can_vanish=True, short="Bias²"),
-            "variance": Quantity("Variance at the origin", unit, short="Variance"),
-            "bias": Quantity("Bias at the origin", least=-math.inf, shown_in=()),
+        where, noises = self._where, self.values("noise")
+        unit = f"Squared error{where}"
+        levels = (Level("floor", "noise2", "Noise²"),) if max(noises) else ()
+        parts = {
+            "epe": Quantity(f"EPE{where}", unit, min(noises) ** 2, levels=levels, short="EPE"),
+            "bias2": Quantity(
+                f"Bias²{where}", unit, can_vanish=True, short="Bias²", may_stray=True
+            ),
+            "variance": Quantity(f"Variance{where}", unit, short="Variance"),
+            "bias": Quantity(f"Bias{where}", least=-math.inf, shown_in=()),
         }
+        return self.with_difference(parts, "EPE")
+
+    def batch_size(self, d: int) -> int:
+        return super().batch_size(d) if self.query == "origin" else 2
+
+    def batch_starts(self, d: int) -> range:
+        """A set that has no partner at its test points joins the last pair."""
+        last = self.trials - (self.query == "random" and self.trials > 1)
+        return range(0, last, self.batch_size(d))
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
-        f = self.function()
-        truth = f(np.zeros((1, batch.d)))[0]
-        sets = RegressionSets(self, batch, f, self.noise, self.metric)
-        for n, ks, predictions, redone in self.rule.at_origin(sets):
-            error = predictions - truth
+        f, noise2 = self.function(), self.noise**2
+        at_origin = self.query == "origin"
+        for one, n, ks, found in (self._at_origin if at_origin else self._over_cube)(batch, f):
+            split = decomposition.at_one_point if at_origin else decomposition.at_shared_points
+            parts = split(
+                found.values, noise2 * np.broadcast_to(found.noise_gain, found.values.shape)
+            )
             # The noise of the test label is independent of all else, and adds its variance.
-            moments = {"epe": Moments.of(error * error + self.noise**2), "bias": Moments.of(error)}
-            yield Measured({"n": n, "K": ks}, moments, redone)
+            parts["epe"] += noise2
+            moments = {name: Moments.of(values) for name, values in parts.items()}
+            paired = parts["epe"] if one.is_compared else None
+            yield Measured({"n": n, "K": ks}, moments, found.redone, one.at, paired)
+
+    def _at_origin(self, batch: Batch, f: Target) -> Iterator[Predicted]:
+        """With errors (K, trials) in place of the values."""
+        (voters, fitters), origins = self.contenders(), np.zeros((batch.trials, batch.d))
+        truth = f(origins[:1])[0]
+        for search in (voter.study for voter in voters[:1] if voter.study.has_cells()):
+            for n, ks, distances, values, redone in search.neighbors(
+                batch, centered_cube, origins, self.metric, f
+            ):
+                for one in voters:
+                    found = one.rule.among(distances).averages(values, ks, range(redone))
+                    yield one, n, ks, found.less(truth)
+        for one in fitters:
+            # Each n starts afresh: sums carried over would round by which other n are in the grid.
+            for n in one.study.sizes(batch.d):
+                sets = SetsAtOrigin(batch, f, n, 0 if one.rule.is_linear else self.noise)
+                with one.blamed({**batch.at, "n": n}):
+                    found = one.rule.at_origin(sets)
+                batch.advance(n * batch.trials)
+                yield one, n, _NO_K, found.less(np.array([[truth]]))
+
+    def _over_cube(self, batch: Batch, f: Target) -> Iterator[Predicted]:
+        """With errors (trials, K, test points) in place of the values."""
+        by_set = [[*self._of_one_set(batch, trial, f)] for trial in range(batch.trials)]
+        for same_cell in zip(*by_set, strict=True):
+            (one, n, ks, first), found = same_cell[0], [predicted[3] for predicted in same_cell]
+            errors = np.array([np.atleast_2d(own.values) for own in found])
+            gains = np.array([np.broadcast_to(own.noise_gain, errors[0].shape) for own in found])
+            yield one, n, ks, Predictions(errors, gains, first.redone)
+
+    def _of_one_set(self, batch: Batch, trial: int, f: Target) -> Iterator[Predicted]:
+        voters, fitters = self.contenders()
+        own = SetAndPoints.drawn(batch, trial, f, self.noise, self.test_points, self.n[-1])
+        if sizes := voters and voters[0].study.sizes(batch.d):
+            yield from own.by_neighbors(voters, sizes, self.metric)
+        for one in fitters:
+            for n in one.study.sizes(batch.d):
+                with one.blamed({**batch.at, "n": n}):
+                    found = own.by_fit(one, n)
+                batch.advance(n)
+                yield one, n, _NO_K, found
 
     def rows_per_trial(self) -> int:
-        return self.n[-1] if self.rule.has_neighbors else sum(self.n)
+        voters, fitters = self.contenders()
+        return self.n[-1] * bool(voters) + sum(self.n) * len(fitters)
 
     def trial_cost(self, d: int) -> tuple[float, float]:
+        n, batch, fits = self.n[-1], self.batch_size(d), [self.fit_cost(d, n) for n in self.n]
         seconds, values = super().trial_cost(d)
-        if not self.rule.has_neighbors:  # Its blocks have at least 128 rows of each trial.
-            values = max(values, 6 * 128 * self.batch_size(d) * d)
-        fits = [self.rule.fit_cost(d, n) for n in self.n]
-        return seconds + sum(fit[0] for fit in fits), values + self.batch_size(d) * fits[-1][1]
+        if self.query == "random":
+            k, points = self.largest_k() * self.has_neighbors(), self.test_points
+            seconds = (
+                1e-3
+                + 1e-8 * self.rows_per_trial() * (d + 3)
+                + search_cost(d, self.n, k, points, self.metric)
+            )
+            values = n + 4 * largest_block(d, n) * (d + 1) + points * (8 * k + 3 * d)
+            values += 8 * points * self.size() / len(self.d) / len(self.seed)
+        if self.contenders()[1]:
+            # Blocks have at least 128 rows of each trial. Only least squares at the origin streams.
+            is_whole = self.query == "random" or self.needs_processes()
+            whole = 3 * max(min(HELD_VALUES, batch * n * (d + 1)), n * (d + 1)) + fits[-1][1]
+            values = max(values, 6 * 128 * batch * d) + (whole if is_whole else 3 * batch * d**2)
+        return seconds + sum(fit[0] for fit in fits), values
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
-        errors, noise2 = measured["bias"], self.noise**2
-        # Without theory, allow for what the trials may all have missed: a neighbour so near that it
-        # takes its share of the bias away. Within four SDs they would have seen the like.
-        step = np.maximum(abs(errors.mean) / known["K"] - 4 * np.sqrt(errors.variance), 0)
-        step *= np.isnan(known["bias"]) & self.rule.has_neighbors
-        chance = UNSEEN / errors.trials
-        bias = of_mean(errors, known["bias"])
-        bias = bias.allowing(chance * step * (errors.mean > 0), chance * step * (errors.mean < 0))
-        # The squares grow with a power of the neighbours' distance, which has a long tail itself.
-        skew = _SKEW_OF_SQUARES * self.rule.has_neighbors
-        epe = of_size(measured["epe"], known["epe"], noise2, skew)
-        return {
-            "epe": epe.allowing(chance * 2 * step * abs(errors.mean), 0),
-            "variance": of_variance(errors, known["variance"], skew).allowing(0, chance * step**2),
-            "bias2": of_square(bias),
-            "bias": bias,
-        }
+        if self.query == "random":
+            return decomposition.of_shared_points(measured, self.noise**2)
+        return decomposition.of_one_point(measured, known, self.noise**2, self.has_neighbors())
 
     def exact(self, cell: Cell) -> Theory:
         from knnexp.theory.prediction import IN_BALL, knn_prediction
 
-        noise2 = self.noise**2
+        noise2, k, rule = self.noise**2, cell["K"], self.estimator.rule()
+        is_even = rule == Knn() or (isinstance(rule, Knn) and k == 1)
         is_euclidean = self.metric == "euclidean" or cell["d"] == 1
-        if self.estimator != "knn" or not is_euclidean or self.target not in IN_BALL:
+        if not (is_even and is_euclidean and self.query == "origin" and self.target in IN_BALL):
             return {"noise2": noise2}
 
-        exact = knn_prediction(str(self.target), cell["d"], cell["n"], cell["K"], self.noise)
+        exact = knn_prediction(str(self.target), cell["d"], cell["n"], k)
         bias, square = exact.bias, exact.squared_error
-        variance = exact.law.variance
+        variance = exact.law.variance + noise2 / k
 
-        # The sample's variance and bias² are not means of trials, but these two are tied to them.
+        # The variance and bias² are not means of trials. These gaps are, or are no larger than one.
+        def spread(row: Cell) -> float:
+            return (row["variance"] - noise2 / k) / row["trials"]
+
         def variance_gap(row: Cell) -> float:
-            return row["variance"] + (row["bias"] - bias) ** 2 - variance
+            return row["variance"] - spread(row) + (row["bias"] - bias) ** 2 - variance
 
         def bias_size_gap(row: Cell) -> float:
-            return math.sqrt(row["bias2"]) - abs(bias)
+            return math.sqrt(max(row["bias2"] + spread(row), 0)) - abs(bias)
 
         return {
-            "epe": Expectation(square.mean + noise2, square),
+            "epe": Expectation(square.mean + noise2 / k + noise2, square),
             "variance": Expectation(variance, exact.squared_deviation, gap=variance_gap),
             "bias2": Expectation(bias**2, exact.law, gap=bias_size_gap),
             "bias": Expectation(bias, exact.law),

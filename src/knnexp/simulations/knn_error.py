@@ -1,25 +1,27 @@
-"""The classification error of K-NN on a two-class problem."""
+"""The error of K-NN, or of any other classifier, on a problem whose odds are known."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field, model_validator
+from numpy.typing import ArrayLike
+from pydantic import Field
 
-from knnexp.estimation.knn import KNN
+from knnexp.estimation.knn import ROUNDS, Knn
 from knnexp.grid.batch import Batch, Measured
+from knnexp.grid.comparing import Comparing, Contender
 from knnexp.grid.cost import Work
 from knnexp.grid.expectations import ROUNDING, Cell, Theory, mean_of
-from knnexp.grid.fields import MetricName, Trials, count, one_of
-from knnexp.grid.own_code import Reference, built_in_or_own, own_problem, try_problem
+from knnexp.grid.fields import Trials, count, one_of
 from knnexp.grid.quantities import BELOW_BAYES, Level, Quantity
 from knnexp.grid.synthetic import Known, NeighborStudy
-from knnexp.problems import PROBLEMS, SMALLEST_D, Problem
+from knnexp.sampling.classification import Mistakes, Trial
 from knnexp.sampling.draws import Draw, largest_block, split, streamed, with_gap_filled
-from knnexp.sampling.growth import grow
+from knnexp.sampling.growth import grow, search_cost
+from knnexp.sampling.problem_study import ProblemName, ProblemStudy
 from knnexp.theory import limits
 from knnexp.theory.law import Law
 from knnexp.uncertainty import error_intervals
@@ -29,27 +31,21 @@ from knnexp.uncertainty.moments import Moments
 
 # From this separation on, under 1 test point in 100 is one on which the best rule errs.
 FAR_APART = 5
-_PROBLEM_WITH_OPTION = {"eta": "constant", "separation": "gaussians"}
 
 
 @cache
-def _limit_law(problem: str, k: int, **options: float) -> tuple[float, Law]:
-    """The mean of the error as n → ∞, and its law over the test points."""
+def _limit_law(problem: str, k: int | None, **options: float) -> tuple[float, Law]:
+    """The mean of the error as n → ∞, and its law over the test points. With no K, of Bayes."""
     eta, weights = limits.eta_nodes(problem, **options)
-    errors = limits.limit_error(eta, k)
+    errors = limits.limit_error(eta, k) if k else limits.bayes_error(eta)
     return float(np.sum(weights * errors)), Law.of(errors, weights)
 
 
-class KnnError(NeighborStudy):
-    subject = "Error of K-NN classification"
+class KnnError(Comparing, ProblemStudy, NeighborStudy):
+    estimator_kind = "classifier"
 
     trials: Trials = Field(8, description="Independent training sets for each seed.")
-    problem: Annotated[Reference, built_in_or_own("problem", PROBLEMS)] = Field(
-        description="`constant`, `ramp`, `waves`, `gaussians`, `manifold`, or `FILE.py:FUNCTION`."
-    )
-    eta: float = Field(0.8, ge=0, le=1, description="P(y = +1), for `constant`.")
-    separation: float = Field(4.0, ge=0, le=100, description="Between the means of `gaussians`.")
-    metric: MetricName = "euclidean"
+    problem: ProblemName = Field(...)
     test_points: Annotated[int, count(10**7)] = Field(
         2000, description="Fresh test points for each training set."
     )
@@ -60,41 +56,22 @@ class KnnError(NeighborStudy):
         False, description="Also measure the error on the first `test_points` training points."
     )
 
-    @model_validator(mode="after")
-    def _check_problem(self) -> Self:
-        for option, problem in _PROBLEM_WITH_OPTION.items():
-            if option in self.model_fields_set and self.problem != problem:
-                raise ValueError(f"the key {option!r} belongs to the problem {problem!r} alone.")
-        if self.d[0] < (smallest := SMALLEST_D.get(str(self.problem), 1)):
-            raise ValueError(f"the key 'd' must be at least {smallest} for {self.problem!r}.")
-        return self
-
-    def problem_options(self) -> dict[str, float]:
-        own = [name for name, problem in _PROBLEM_WITH_OPTION.items() if problem == self.problem]
-        return {name: getattr(self, name) for name in own}
-
-    def settings(self) -> dict[str, Any]:
-        shared = {k: v for k, v in super().settings().items() if k not in _PROBLEM_WITH_OPTION}
-        return shared | self.problem_options()
-
-    def own_code(self) -> Reference:
-        return self.problem
+    @property
+    def subject(self) -> str:  # type: ignore[override]
+        is_knn = all(choice.has_neighbors for choice in self.values("estimator"))
+        return "Error of K-NN classification" if is_knn else "Classification error"
 
     def has_theory(self) -> bool:
         """Of any other problem nothing is known, not even that its rows are independent."""
-        return str(self.problem) in limits.ETA_NODES
+        return all(str(problem) in limits.ETA_NODES for problem in self.values("problem"))
+
+    def has_limit(self) -> bool:
+        """It is that of an even vote. Under cosine the neighbours do not close in on the point."""
+        is_even = any(choice.rule() == Knn() for choice in self.values("estimator"))
+        return is_even and self.values("metric") != ["cosine"]
 
     def mistakes_are_rare(self) -> bool:
         return self.problem == "gaussians" and self.separation >= FAR_APART
-
-    def sampler(self) -> Problem:
-        if str(self.problem) in PROBLEMS:
-            return partial(PROBLEMS[str(self.problem)], **self.problem_options())
-        return own_problem(self.problem)
-
-    def try_out(self) -> None:
-        for d in self.d:
-            try_problem(self.problem, self.sampler(), d)
 
     def quantities(self) -> dict[str, Quantity]:
         bayes = Level("floor", "bayes_error_exact", "Bayes error")
@@ -103,22 +80,26 @@ class KnnError(NeighborStudy):
             Level("limit", "limit_error_exact", "Limit as n → ∞"),
             bayes if self.has_theory() else Level("floor", "bayes_error", "Bayes error, estimated"),
         )
-        training = {"train_error": Quantity("Training error", "Error", most=1)}
-        return {
-            "error": Quantity("Test error", "Error", most=1, levels=levels, short="K-NN"),
-            **(training if self.train_error else {}),
-            "distance": Quantity(
-                "Distance to the K-th neighbour", shown_in=("explorer",), short="Mean"
-            ),
-            "bayes_error": Quantity("Bayes error", most=0.5, shown_in=()),
-            "limit_error": Quantity("Error as n → ∞", most=0.5, shown_in=()),
-        }
+        short = "Error" if "estimator" in self.varied() or not self.has_neighbors() else "K-NN"
+        most = 0.5 if self.has_theory() else 1
+        quantities = {"error": Quantity("Test error", "Error", most=1, levels=levels, short=short)}
+        if any(self.values("train_error")):
+            quantities["train_error"] = Quantity("Training error", "Error", most=1)
+        if self.has_neighbors():
+            label = "Distance to the K-th neighbour"
+            quantities["distance"] = Quantity(label, shown_in=("explorer",), short="Mean")
+        quantities["bayes_error"] = Quantity("Bayes error", most=most, shown_in=())
+        if self.has_limit():
+            quantities["limit_error"] = Quantity("Error as n → ∞", most=most, shown_in=())
+        return self.with_difference(quantities, "Error")
 
     def rows_per_trial(self) -> int:
-        return self.n[-1] if self.has_theory() else sum(self.n)
+        voters, fitters = self.contenders()
+        searched = self.n[-1] if self.has_theory() else sum(self.n)
+        return searched * bool(voters) + sum(self.n) * len(fitters)
 
-    def _draws(self, batch: Batch) -> Iterator[Draw]:
-        problem, sizes = self.sampler(), list(self.sizes(batch.d))
+    def _draws(self, batch: Batch, sizes: list[int]) -> Iterator[Draw]:
+        problem = self.sampler()
         if not self.has_theory():
             yield from (split(problem, batch, self.test_points, n) for n in sizes)
             return
@@ -126,67 +107,87 @@ class KnnError(NeighborStudy):
         yield with_gap_filled(draw, batch, self.separation) if self.mistakes_are_rare() else draw
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
-        for draw in self._draws(batch):
-            yield from self._measure_draw(batch, draw)
+        voters, fitters = self.contenders()
+        sizes = self.sizes(batch.d) if voters else {}
+        for draw in self._draws(batch, [*(self.n if fitters else sizes)]):
+            trial = Trial(
+                batch, draw, self.labels == "sampled", self.test_points * self.train_error
+            )
+            if searched := {n: sizes[n] for n in draw.sizes if n in sizes}:
+                yield from self._by_neighbors(trial, voters, searched)
+            for one in fitters:
+                yield from self._by_fit(trial, one)
 
-    def _measure_draw(self, batch: Batch, draw: Draw) -> Iterator[Measured]:
-        tests, largest_n, sizes = len(draw.queries), draw.sizes[-1], self.sizes(batch.d)
-        own = draw.training_blocks(min(self.test_points, largest_n) if self.train_error else 0)
-        queries = np.concatenate([draw.queries, *(x for x, _ in own)])
-        endless = np.array([limits.limit_error(draw.eta, k) for k in sizes[largest_n]])
-        bayes = draw.mean(limits.bayes_error(draw.eta))
-        if is_sampled := self.labels == "sampled":
-            test_labels = batch.rng("test labels").random(tests) < draw.eta
-            dice = batch.rng("train labels").random(largest_n)
-
-        for found in grow(batch, draw, queries, int(sizes[largest_n][-1]), self.metric):
-            n, ks, rows = len(found.eta), sizes[len(found.eta)], found.rows[:tests]
-            chance = found.eta
-            errors = _mistake(KNN.positive_chance(chance[rows], ks, found.redone), draw.eta)
-            values = {
-                "integrated": self._mean_error(errors * draw.weights, endless[: len(ks)]),
-                "excess": draw.mean(errors) - bayes,
-                "positive": np.full(len(ks), draw.mean(draw.eta)),
-                "bayes_error": np.full(len(ks), bayes),
+    def _by_neighbors(
+        self, trial: Trial, voters: list[Contender], sizes: dict[int, np.ndarray]
+    ) -> Iterator[Measured]:
+        draw, all_ks = replace(trial.draw, sizes=[*sizes]), sizes[max(sizes)]
+        endless = trial.of_endless_data(all_ks)
+        for found in grow(trial.batch, draw, trial.queries, int(all_ks[-1]), self.metric):
+            n, ks = len(found.eta), sizes[len(found.eta)]
+            shared = {
                 "limit_error": draw.mean(endless[: len(ks)]),
                 "distance": found.distances[: self.test_points, ks - 1].T.copy().mean(axis=1),
             }
-            if is_sampled:
-                chance = (dice[:n] < found.eta).astype(float)
-                vote = KNN.positive_chance(chance[rows], ks, found.redone)
-                values["sampled"] = draw.mean(_mistake(vote, test_labels.astype(float)))
-            if self.train_error:
-                values["train_error"] = _training_error(found.rows[tests : tests + n], chance, ks)
-            moments = {name: Moments.of(value[:, None]) for name, value in values.items()}
-            yield Measured({"n": n, "K": ks}, moments, len(found.redone))
+            for one in voters:
+                mistakes = trial.of_neighbors(one.rule, found, ks)
+                values = self._values(trial, mistakes, endless[: len(ks)], ks.tolist()) | shared
+                yield self._measured(one, n, ks, values, len(found.redone))
 
-    def _mean_error(self, errors: np.ndarray, endless: np.ndarray) -> np.ndarray:
-        """The mean over the test points, for each K; sharpened where the limit's mean is known."""
-        if self.mistakes_are_rare() or not self.has_theory():
-            return errors.mean(axis=1)
-        name, options = str(self.problem), self.problem_options()
-        known = [_limit_law(name, k, **options)[0] for k in self.K[: len(errors)]]
-        return controlled_mean(errors, endless, np.array(known))
+    def _by_fit(self, trial: Trial, one: Contender) -> Iterator[Measured]:
+        bayes = trial.classes.bayes_error(trial.draw.eta)[None]
+        for n in trial.draw.sizes:
+            with one.blamed({**trial.batch.at, "n": n}):
+                mistakes = trial.of_fit(one.rule, n)
+            trial.batch.advance(n)
+            yield self._measured(one, n, [1], self._values(trial, mistakes, bayes, [None]), 0)
+
+    def _values(
+        self, trial: Trial, mistakes: Mistakes, endless: np.ndarray, ks: list[int | None]
+    ) -> dict[str, np.ndarray]:
+        """Means over the test points, for each K. `endless` shows the luck of those points."""
+        draw, errors = trial.draw, mistakes.integrated
+        error, bayes = draw.mean(errors), draw.mean(trial.classes.bayes_error(draw.eta))
+        values = {
+            "integrated": error,
+            "excess": error - bayes,
+            "rarest": np.full(len(ks), draw.mean(trial.classes.of_each(draw.eta)).min()),
+            "bayes_error": np.full(len(ks), bayes),
+        }
+        if self.has_theory() and not self.mistakes_are_rare():
+            known = [_limit_law(str(self.problem), k, **self.problem_options())[0] for k in ks]
+            values["integrated"] = controlled_mean(errors, endless, np.array(known))
+        if mistakes.sampled is not None:
+            values["sampled"] = draw.mean(mistakes.sampled)
+        return values | ({} if mistakes.training is None else {"train_error": mistakes.training})
+
+    def _measured(
+        self, one: Contender, n: int, ks: ArrayLike, values: dict[str, np.ndarray], redone: int
+    ) -> Measured:
+        moments = {name: Moments.of(value[:, None]) for name, value in values.items()}
+        paired = values[self.labels][:, None] if one.is_compared else None
+        return Measured({"n": n, "K": ks}, moments, redone, one.at, paired)
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         place, are_rare = (known["d"], known["n"], known["K"]), self.mistakes_are_rare()
         plain_points = math.inf if self.has_theory() else self.test_points
         error = error_intervals.of_error(measured, *place, plain_points, are_rare)
-        if self.problem == "constant":  # Every training set has the same integrated error.
+        if self.problem == "constant" and self.has_neighbors():  # All training sets err alike.
             error = of_mean(measured["integrated"])
         if self.labels == "sampled":
             # Drawn labels add a luck that a few trials can miss. The integrated error has none.
             error = of_mean(measured["sampled"]).holding(error.low, error.high)
         estimates = {"error": error}
-        for name in ("bayes_error", "limit_error"):
+        for name in ("bayes_error", "limit_error")[: 1 + self.has_limit()]:
             estimates[name] = of_size(measured[name], known[name])
             if not self.has_theory():
                 # A function that returns only 0 and 1 may be returning labels, and not their odds.
                 estimate = error_intervals.of_mistakes(measured[name], plain_points)
                 has_odds = measured["bayes_error"].mean > 0
                 estimates[name] = Estimate(*(np.where(has_odds, x, np.nan) for x in estimate))
-        gap = self.separation if are_rare else 0
-        estimates["distance"] = error_intervals.of_distance(measured["distance"], *place, gap)
+        if self.has_neighbors():
+            gap = self.separation if are_rare else 0
+            estimates["distance"] = error_intervals.of_distance(measured["distance"], *place, gap)
         if self.train_error:
             # Where theory says that no point can be missed, there is nothing to allow for.
             points = np.minimum(known["n"], self.test_points)
@@ -197,30 +198,43 @@ class KnnError(NeighborStudy):
     def exact(self, cell: Cell) -> Theory:
         if not self.has_theory():
             return {BELOW_BAYES: lambda row: self._chance_below(row["bayes_error"], row)}
-        d, n, k = cell["d"], cell["n"], cell["K"]
-        eta, weights = limits.eta_nodes(str(self.problem), **self.problem_options())
-        bayes = Law.of(limits.bayes_error(eta), weights)
-        limit = _limit_law(str(self.problem), k, **self.problem_options())[1]
+        problem, options = str(self.problem), self.problem_options()
+        laws = {"bayes_error": _limit_law(problem, None, **options)[1]}
+        if self.has_limit():
+            laws["limit_error"] = _limit_law(problem, cell["K"], **options)[1]
+        # Weighted test points vary less than plain ones.
         known: Theory = {
-            # Weighted test points vary less than plain ones.
             name: mean_of(law, self.test_points, not self.mistakes_are_rare())
-            for name, law in (("bayes_error", bayes), ("limit_error", limit))
+            for name, law in laws.items()
         }
+        bayes = laws["bayes_error"].mean
+        # Two neighbours vote as one does, whatever their weights.
+        if self.estimator.rule() == Knn() or (self.has_neighbors() and cell["K"] <= 2):
+            known |= self._of_even_vote(cell["d"], cell["n"], cell["K"], bayes)
+        return known | {BELOW_BAYES: partial(self._chance_below, bayes)}
+
+    def _of_even_vote(self, d: int, n: int, k: int, bayes: float) -> Theory:
+        known: Theory = {}
         coins = limits.independent_test_points(d, n, k, self.test_points)
+        if (
+            self.metric == "cosine" and d == 1
+        ):  # All test points on one side share their neighbours.
+            coins = 1
         if self.problem == "constant":
+            limit = _limit_law("constant", k, **self.problem_options())[1]
             sampled = mean_of(Law.share(limit.mean), coins, variance_is_exact=False)
             known["error"] = sampled if self.labels == "sampled" else mean_of(limit)
-        if k <= 2:  # Two neighbours vote as one does.
-            known["twice_bayes_bound"] = 2 * bayes.mean
-            known["cover_hart_bound"] = limits.cover_hart_bound(bayes.mean)
+        if k <= 2 and self.metric != "cosine":
+            known["twice_bayes_bound"] = 2 * bayes
+            known["cover_hart_bound"] = limits.cover_hart_bound(bayes)
             if self.train_error:
                 known["train_error"] = mean_of(Law.share(0.0))
             if self.problem == "ramp" and self.metric == "euclidean":
-                known["finite_sample_bound"] = limits.finite_sample_bound(bayes.mean, d, n)
+                known["finite_sample_bound"] = limits.finite_sample_bound(bayes, d, n)
             if self.problem == "ramp" and d == 1:
                 on_a_line = Law.share(limits.ramp_one_dimension(n))
                 known["error"] = mean_of(on_a_line, coins, variance_is_exact=False)
-        return known | {BELOW_BAYES: partial(self._chance_below, bayes.mean)}
+        return known
 
     def _chance_below(self, bayes: float, row: Cell) -> float:
         """No rule beats Bayes. Given the training sets, the test points are independent."""
@@ -230,33 +244,25 @@ class KnnError(NeighborStudy):
         return Law.share(bayes).chance_of_gap(shortfall, row["trials"] * self.test_points)
 
     def trial_cost(self, d: int) -> tuple[float, float]:
-        n, k, rows = self.n[-1], self.largest_k(), self.rows_per_trial()
+        (voters, fitters), n = self.contenders(), self.n[-1]
+        k = self.largest_k() if voters else 0
         queries = self.test_points * (1 + self.mistakes_are_rare())
         queries += self.train_error * min(self.test_points, n)
-        drawing = 4e-9 if self.problem in ("constant", "ramp", "waves") else 1.2e-8
-        per_pair = 1.2e-11 * (8 + d) * (1 if self.metric == "euclidean" else 2)
-        pairs = queries * (rows if d > 6 else min(rows, 2**d * 50 * k))
-        seconds = (
-            rows * (1.5e-7 + drawing * d) + per_pair * pairs + 3e-7 * queries * k * len(self.n)
+        grown = [self.n] if self.has_theory() else [[n] for n in self.n]
+        seconds = sum(
+            sizes[-1] * self.drawing_cost(d) + search_cost(d, sizes, k, queries, self.metric)
+            for sizes in grown
         )
+        seconds += 2e-8 * ROUNDS * queries * k * len(self.n) * sum(v.rule != Knn() for v in voters)
         values = n * (3 if self.labels == "sampled" else 1) + 4 * largest_block(d, n) * (d + 1)
         if not self.has_theory():  # One call draws all the points, and may copy them once.
             values += (n + queries) * (2 * d + 4)
-        return seconds, values + queries * (6 * k + 6 * len(self.K) + 3 * d)
+        if fitters:
+            seconds += sum(self.fit_cost(d, n)[0] for n in self.n)
+            values += 3 * n * (d + 1) + self.fit_cost(d, n)[1]
+        per_neighbor = 6 if all(voter.rule == Knn() for voter in voters) else 10
+        return seconds, values + queries * (per_neighbor * k + 6 * len(self.K) + 3 * d)
 
     def work(self, step: str = "simulate_cells") -> Work:
-        return replace(super().work(step), shares_search=step == "simulate_cells")
-
-
-def _mistake(vote: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """The chance that a vote and an independent label differ, from their chances of +1."""
-    return own * (1 - vote) + (1 - own) * vote
-
-
-def _training_error(rows: np.ndarray, chance: np.ndarray, ks: np.ndarray) -> np.ndarray:
-    """A training point votes on itself, so the vote is taken given each value of its label."""
-    is_itself = rows == np.arange(len(rows))[:, None]
-    if_positive = KNN.positive_chance(np.where(is_itself, 1.0, chance[rows]), ks)
-    if_negative = KNN.positive_chance(np.where(is_itself, 0.0, chance[rows]), ks)
-    own = chance[: len(rows)]
-    return (own * (1 - if_positive) + (1 - own) * if_negative).mean(axis=1)
+        shares = step == "simulate_cells" and not self.needs_processes()
+        return replace(super().work(step), shares_search=shares)

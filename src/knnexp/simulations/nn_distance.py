@@ -1,7 +1,7 @@
 """The distance to the K-th neighbour among n uniform points of [-1, 1]^d."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +12,8 @@ from knnexp.grid.fields import MetricName, one_of
 from knnexp.grid.quantities import Quantity
 from knnexp.grid.synthetic import Known
 from knnexp.problems import centered_cube
-from knnexp.sampling.one_query import OneQueryStudy
-from knnexp.search.metrics import METRICS
+from knnexp.sampling.one_query import NO_DIRECTION, OneQueryStudy
+from knnexp.search.metrics import as_metric
 from knnexp.theory.law import Law
 from knnexp.uncertainty.intervals import Estimate, of_share, of_size
 from knnexp.uncertainty.moments import Moments
@@ -28,10 +28,20 @@ class NnDistance(OneQueryStudy):
     metric: MetricName = "euclidean"
     radius: float = Field(0.5, ge=0, description="`beyond` is the share farther than this.")
 
+    def admits(self, cell: dict[str, Any]) -> bool:
+        return super().admits(cell) and not self._is_blind()
+
+    def exclusion(self) -> str:
+        return NO_DIRECTION if self._is_blind() else super().exclusion()
+
+    def _is_blind(self) -> bool:
+        return (self.query, self.metric) == ("origin", "cosine")
+
     def quantities(self) -> dict[str, Quantity]:
+        radius = "the radius" if "radius" in self.varied() else f"{self.radius:g}"
         return {
             "distance": Quantity("Distance to the neighbour", short="Mean"),
-            "beyond": Quantity(f"Share beyond {self.radius:g}", most=1, can_vanish=True),
+            "beyond": Quantity(f"Share beyond {radius}", most=1, can_vanish=True),
         }
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
@@ -39,15 +49,19 @@ class NnDistance(OneQueryStudy):
         queries = (
             np.zeros(shape) if self.query == "origin" else centered_cube(batch.rng("test"), shape)
         )
-        for n, ks, distances, redone in self.neighbors(batch, centered_cube, queries, self.metric):
-            kth = distances[ks - 1]
+        for n, ks, distances, _, redone in self.neighbors(
+            batch, centered_cube, queries, self.metric
+        ):
+            kth = distances.T[ks - 1]
             beyond = Moments.of_share((kth > self.radius).sum(axis=1), batch.trials)
             yield Measured(
                 {"n": n, "K": ks}, {"distance": Moments.of(kth), "beyond": beyond}, redone
             )
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
-        farthest = METRICS[self.metric].diagonal(known["d"]) * (1 if self.query == "origin" else 2)
+        farthest = as_metric(self.metric).diagonal(known["d"]) * (
+            1 if self.query == "origin" else 2
+        )
         beyond = measured["beyond"]
         return {
             "distance": of_size(measured["distance"], known["distance"]).within(0, farthest),

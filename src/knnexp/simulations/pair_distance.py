@@ -12,7 +12,8 @@ from knnexp.grid.fields import MetricName, Trials
 from knnexp.grid.quantities import Quantity
 from knnexp.grid.synthetic import Known, SyntheticStudy
 from knnexp.problems import unit_cube
-from knnexp.search import METRICS, paired_distances
+from knnexp.search import paired_distances
+from knnexp.search.metrics import as_metric
 from knnexp.search.spot_check import require_same
 from knnexp.uncertainty.intervals import Estimate, of_size, of_variance
 from knnexp.uncertainty.moments import Moments
@@ -48,7 +49,7 @@ class PairDistance(SyntheticStudy):
             "chebyshev": (1, 4 / math.sqrt(d)),
         }.get(self.metric, (0, math.inf))
         return max(center - reach, 0.0), min(
-            center + reach, float(METRICS[self.metric].diagonal(d))
+            center + reach, float(as_metric(self.metric).diagonal(d))
         )
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
@@ -58,7 +59,7 @@ class PairDistance(SyntheticStudy):
             first, second = unit_cube(rng, (2, min(step, batch.trials - start), batch.d))
             distances[start : start + step] = paired_distances(first, second, self.metric)
             if start == 0:
-                plain = METRICS[self.metric].between(first[:redone], second[:redone])
+                plain = as_metric(self.metric).between(first[:redone], second[:redone])
                 require_same("a distance", distances[:redone], plain)
         batch.advance(batch.trials)
 
@@ -69,9 +70,11 @@ class PairDistance(SyntheticStudy):
         yield Measured({}, {"distance": Moments.of(distances[None]), **histogram}, redone)
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
-        distance, longest = measured["distance"], METRICS[self.metric].diagonal(known["d"])
+        distance, longest = measured["distance"], as_metric(self.metric).diagonal(known["d"])
         variance = of_variance(distance)
-        sd, low, high = np.sqrt([variance.value, variance.low, variance.high])
+        sd, low, high = np.sqrt(
+            [distance.variance, np.minimum(variance.low, distance.variance), variance.high]
+        )
         return {
             "distance": of_size(distance, known["distance"]).within(0, longest),
             "spread": Estimate(sd, variance.se / (2 * sd), low, high).within(0, longest / 2),

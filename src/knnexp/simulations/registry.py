@@ -5,7 +5,8 @@ from typing import Any
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.grid.fields import unknown
-from knnexp.grid.study import Study, validate
+from knnexp.grid.model import validate
+from knnexp.grid.study import Study
 
 # Each is imported only for a study of its kind, so an edit of one reruns no other.
 SIMULATIONS = {
@@ -14,6 +15,8 @@ SIMULATIONS = {
     "epe": "knnexp.simulations.epe:Epe",
     "cube_edge": "knnexp.simulations.cube_edge:CubeEdge",
     "pair_distance": "knnexp.simulations.pair_distance:PairDistance",
+    "contrast": "knnexp.simulations.contrast:Contrast",
+    "hubness": "knnexp.simulations.hubness:Hubness",
     "dataset": "knnexp.datasets.dataset:Dataset",
 }
 

@@ -71,18 +71,19 @@ IN_BALL: dict[str, Callable[[int, np.ndarray], Nodes]] = {
 }
 
 
-def knn_prediction(target: str, d: int, n: float, k: int, noise: float = 0.0) -> Prediction:
+def knn_prediction(target: str, d: int, n: float, k: int) -> Prediction:
+    """Without noise, which adds its variance over K to that of the prediction."""
     # With K = n there is no further neighbour, and the ball is the whole cube.
     log_odds = share_log_odds(n, k + 1) if k < n else np.full(len(WEIGHTS), np.inf)
     values, weights = IN_BALL[target](d, log_odds)
     weights = weights / weights.sum(axis=1, keepdims=True)
 
-    # Moments of the mean of K noisy values in each ball...
+    # Moments of the mean of K values in each ball...
     ball_mean = (weights * values).sum(axis=1)
     centered = values - ball_mean[:, None]
     weighted_square = weights * centered * centered
     m2 = weighted_square.sum(axis=1)
-    second = (m2 + noise**2) / k
+    second = m2 / k
     third = (weighted_square * centered).sum(axis=1) / k**2
     fourth = ((weighted_square * centered * centered).sum(axis=1) - 3 * m2**2) / k**3
     fourth += 3 * second**2
@@ -90,13 +91,12 @@ def knn_prediction(target: str, d: int, n: float, k: int, noise: float = 0.0) ->
     # ...and then over the balls.
     mean = 0.0 if target == "linear" else np.sum(WEIGHTS * ball_mean)  # Zero by symmetry.
     shift = ball_mean - mean
-    noise_reach = 8 * noise / np.sqrt(k)
     return Prediction(
         law=Law(
             mean,
             np.sum(WEIGHTS * (second + shift**2)),
-            values.min() - noise_reach,
-            values.max() + noise_reach,
+            values.min(),
+            values.max(),
         ),
         third=np.sum(WEIGHTS * (third + 3 * shift * second + shift**3)),
         fourth=np.sum(WEIGHTS * (fourth + 4 * shift * third + 6 * shift**2 * second + shift**4)),

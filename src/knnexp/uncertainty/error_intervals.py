@@ -64,11 +64,11 @@ def of_error(
     are_rare: bool,
 ) -> Estimate:
     """With integrated labels. `plain_points` is infinite where no mistake can hide from them."""
-    error, positive, bayes = (measured[name] for name in ("integrated", "positive", "bayes_error"))
+    error, rarest, bayes = (measured[name] for name in ("integrated", "rarest", "bayes_error"))
     least = _SKEW_OF_RARE if are_rare else _least_skew(d, n, k)
     skew = np.maximum(_skew_by_excess(error, measured["excess"]), least)
     # A class that cannot win a vote is lost whole. Noisy labels blunt that step.
-    shares = positive.mean, 1 - positive.mean
+    shares = rarest.mean, 1 - rarest.mean
     steps = [(share, (share - bayes.mean) * (1 - 2 * bayes.mean)) for share in shares]
     estimate = of_mistakes(error, plain_points, skew)
     return _with_starved_classes(estimate, error.trials, n, (k + 1) // 2, steps)

@@ -44,6 +44,10 @@ class Estimate(NamedTuple):
         low, high = np.hypot(value - self.low, below), np.hypot(self.high - value, above)
         return self._replace(low=value - low, high=value + high)
 
+    def plus(self, other: "Estimate") -> "Estimate":
+        """The sum. The two may come from the same trials, so their errors are taken to add up."""
+        return Estimate(*(a + b for a, b in zip(self, other, strict=True)))
+
 
 def columns_of(name: str, estimate: Estimate) -> dict[str, np.ndarray]:
     return {name + end: part for end, part in zip(ENDS, estimate, strict=True)}
@@ -91,7 +95,7 @@ def of_mean(moments: Moments, variance: ArrayLike = np.nan, least_skew: ArrayLik
 
 
 def of_size(
-    moments: Moments, variance: ArrayLike = np.nan, least: float = 0, least_skew: float = 0
+    moments: Moments, variance: ArrayLike = np.nan, least: ArrayLike = 0, least_skew: float = 0
 ) -> Estimate:
     """For a number that is never under `least`."""
     skew = skew_of_size(np.sqrt(moments.variance), moments.mean - least)
@@ -99,20 +103,19 @@ def of_size(
 
 
 def of_variance(moments: Moments, variance: ArrayLike = np.nan, least_skew: float = 0) -> Estimate:
-    """`variance` is that of one squared deviation."""
+    """Unbiased, so NaN for one trial. `variance` is that of one squared deviation."""
     trials, se = moments.trials, moments.variance_se
-    unbiased = ratio(moments.m2, trials - 1)
     skew = np.maximum(skew_of_size(se * np.sqrt(trials), moments.variance), least_skew)
-    centered = around(unbiased, se, trials, skew, variance).within(0, np.inf)
-    return centered._replace(value=moments.variance).holding(moments.variance, moments.variance)
+    return around(trials * moments.mean_se**2, se, trials, skew, variance).within(0, np.inf)
 
 
 def of_square(mean: Estimate) -> Estimate:
+    """Unbiased too, at the price of being a little under 0 at times."""
     value, se, low, high = mean
     nearest = np.maximum(np.maximum(low, -high), 0)
     # The SE is that of the square of a normal mean.
     square_se = se * np.sqrt(4 * value**2 + 2 * se**2)
-    return Estimate(value**2, square_se, nearest**2, np.maximum(low**2, high**2))
+    return Estimate(value**2 - se**2, square_se, nearest**2, np.maximum(low**2, high**2))
 
 
 def of_share(share: np.ndarray, se: np.ndarray, trials: np.ndarray) -> Estimate:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from knnexp.basics.text import listed
-from knnexp.estimation.knn import KNN
+from knnexp.estimation.knn import EVEN
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.problems import wave, waves, waves_eta
@@ -26,7 +26,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     plane = np.stack(np.meshgrid(line, line), axis=-1).reshape(-1, 2)
     eta = waves_eta(plane)
     _, rows = nearest_neighbors(points, plane, max(KS))
-    for k, winners in zip(KS, KNN.winners(positive[rows], KS), strict=True):
+    for k, winners in zip(KS, EVEN.winners(positive[rows], KS), strict=True):
         axes = canvas.square(f"K = {k}: error {_error(winners == 1, eta):.2f}", width=13)
         tints = [(marks.color(1), 0.1), (marks.color(0), 0.3)]
         axes.contourf(line, line, winners.reshape(PIXELS, -1), [-0.5, 0.5, 1.5], colors=tints)

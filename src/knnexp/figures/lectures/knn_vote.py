@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Circle, Polygon
 
-from knnexp.estimation.knn import KNN
+from knnexp.estimation.knn import EVEN
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.search import nearest_neighbors
@@ -32,7 +32,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     outcomes = []
     for metric in ("euclidean", "manhattan"):
         distances, rows = nearest_neighbors(points, np.zeros((1, 2)), K, metric)
-        winner = KNN.winners(labels[rows], [K]).item()
+        winner = EVEN.winners(labels[rows], [K]).item()
         ayes = int(np.sum(labels[rows] == winner))
         outcomes.append(f"{ayes} to {K - ayes} for {LABELS[winner]}")
         axes = canvas.square(f"{metric.title()}: {LABELS[winner]} wins", width=14)

@@ -1,0 +1,128 @@
+"""Any estimator with scikit-learn's `fit` and `predict`, held to our seeds and to one thread."""
+
+import random
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.estimation.fitter import Fitter, Predictions
+from knnexp.estimation.import_paths import packages_of
+
+
+@lru_cache(1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+@contextmanager
+def _tamed(seed: int) -> Iterator[None]:
+    """Some estimators draw from the global streams. That is why no two share a process."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        with _thread_pools(len(sys.modules)).limit(limits=1):
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+def _parameters(model: Any) -> dict[str, Any]:
+    """With those of its parts."""
+    return model.get_params() if hasattr(model, "get_params") else {}
+
+
+def _kind(model: Any) -> str | None:
+    from sklearn.base import BaseEstimator
+    from sklearn.utils import get_tags
+
+    return get_tags(model).estimator_type if isinstance(model, BaseEstimator) else None
+
+
+@dataclass(frozen=True)
+class Foreign(Fitter):
+    # Returns it, unfitted.
+    make: Callable[[], Any]
+
+    def _fresh(self, seed: int) -> Any:
+        from sklearn.base import clone
+
+        model = self.make()
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise KnnexpError(f"{model!r} is not an estimator with `fit` and `predict`.")
+        model, changes = clone(model, safe=False), {}
+        for place, (key, value) in enumerate(sorted(_parameters(model).items())):
+            if key.endswith("random_state") and value is None:
+                changes[key] = (seed + place) % 2**31
+            elif key.endswith("n_jobs") and value not in (None, 1):
+                changes[key] = 1
+        if changes:
+            model.set_params(**changes)
+        return model
+
+    def _predict(
+        self, kind: str, x: np.ndarray, y: np.ndarray, queries: np.ndarray, seed: int
+    ) -> np.ndarray:
+        with _tamed(seed):
+            model = self._fresh(seed)
+        if _kind(model) not in (kind, None):
+            raise KnnexpError(f"it is a {_kind(model)}, and this study needs a {kind}.")
+        # Most classifiers refuse a single class, and could learn nothing else from it.
+        if kind == "classifier" and y.min() == y.max():
+            return np.full(len(queries), y[0])
+        with _tamed(seed + 1):
+            # Copies, since it may write to them and the next estimator gets the same data.
+            model.fit(x.copy(), y.copy())
+            found = np.asarray(model.predict(queries.copy()), np.float64)
+        if found.shape not in ((len(queries),), (len(queries), 1)):
+            raise KnnexpError(f"it predicted the shape {found.shape} for {len(queries)} points.")
+        if not np.isfinite(found).all():
+            raise KnnexpError("it predicted NaN or infinity.")
+        return found.ravel()
+
+    def classify(
+        self, x: np.ndarray, labels: np.ndarray, queries: np.ndarray, seed: int
+    ) -> np.ndarray:
+        found = self._predict("classifier", x, labels, queries, seed)
+        if not (
+            is_class := (found == found.round()) & (found >= 0) & (found <= max(1, labels.max()))
+        ).all():
+            raise KnnexpError(f"it predicted {found[~is_class][0]:g}, which is not a class.")
+        return found.astype(np.int64)
+
+    def regress(self, x: np.ndarray, y: np.ndarray, queries: np.ndarray, seed: int) -> Predictions:
+        return Predictions(self._predict("regressor", x, y, queries, seed))
+
+    def try_out(self, kind: str | None, d: int) -> None:
+        """Refuse a wrong parameter or kind, and randomness that no seed reaches."""
+        kind = kind or _kind(self._fresh(0)) or "classifier"
+        x = np.random.default_rng(0).random((260, d))
+        y = np.arange(60) % 2 if kind == "classifier" else x[-60:, 0]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                first, again = (self._predict(kind, x[:60], y, x[60:], 0) for _ in range(2))
+        except Exception as error:
+            if isinstance(error, KnnexpError) or type(error).__name__ == "InvalidParameterError":
+                raise
+            return  # These few rows may be to blame. If not, the job will say so.
+        if not np.array_equal(first, again):
+            raise KnnexpError("it does not repeat. Let it draw from a parameter `random_state`.")
+
+    def packages(self) -> set[str]:
+        model = self._fresh(0)
+        modules = {type(part).__module__ for part in (model, *_parameters(model).values())}
+        return {"scikit-learn", "scipy"}.union(*map(packages_of, modules - {"builtins"}))
+
+    def fit_cost(self, d: int, n: int) -> tuple[float, float]:
+        """Nothing is known of it, so this allows for a forest."""
+        return 0.2 + 3e-5 * n * np.sqrt(d), n * (4 * d + 1000)

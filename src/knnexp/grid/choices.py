@@ -1,0 +1,126 @@
+"""An estimator as a config names it: built in, by its import path, or as the user's function."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.estimation import ESTIMATORS, Estimator
+from knnexp.estimation.foreign import Foreign
+from knnexp.estimation.import_paths import IMPORT_PATH, estimator_class
+from knnexp.grid.fields import unknown
+from knnexp.grid.own_code import Reference, call_own, is_own
+
+_WORDS = {"true": True, "false": False, "None": None, "null": None}
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+# What one fit takes, for the job to ask of a cluster.
+_COSTS = ("fit_seconds", "fit_mb")
+
+
+def _parameter(value: Any) -> Any:
+    """YAML leaves 1e-3 as text, and so does the command line with every nested value."""
+    if isinstance(value, Mapping):
+        if "use" in value:
+            return Choice.read(value)
+        return {_parameter(key): _parameter(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_parameter, value)]
+    if not isinstance(value, str):
+        return value
+    if _NUMBER.fullmatch(value):
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return _WORDS.get(value, _WORDS.get(value.lower(), value))
+
+
+def _replace_choices(value: Any, method: str) -> Any:
+    """Parameters may hold further estimators, as those of a pipeline do."""
+    if isinstance(value, dict):
+        return {key: _replace_choices(item, method) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replace_choices(item, method) for item in value]
+    return getattr(value, method)() if isinstance(value, Choice) else value
+
+
+def _parts(value: Any) -> list["Choice"]:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [part for item in items for part in _parts(item)]
+    return [value, *_parts(value.parameters)] if isinstance(value, Choice) else []
+
+
+@dataclass(frozen=True)
+class Choice:
+    # From Python it may also be a function, or the estimator itself.
+    use: Any
+    parameters: dict[str, Any] = field(default_factory=dict)
+    fit_seconds: float | None = None
+    fit_mb: float | None = None
+
+    @classmethod
+    def read(cls, given: Any) -> "Choice":
+        """It imports nothing: `build` does, and checks what it finds."""
+        keys = dict(given) if isinstance(given, Mapping) else {"use": given}
+        use = keys.pop("use", None)
+        parameters = {str(key): _parameter(keys[key]) for key in sorted(keys, key=str)}
+        costs = {key: parameters.pop(key) for key in _COSTS if key in parameters}
+        for key, cost in costs.items():
+            if not (isinstance(cost, int | float) and 0 < cost < 1e9):
+                raise ValueError(f"{key} must be a positive number, not {cost!r}.")
+        choice = cls(use, parameters, **costs)
+        choice._check()
+        return choice
+
+    def _check(self) -> None:
+        if self.is_built_in:
+            known = [parameter.name for parameter in fields(ESTIMATORS[self.use])]  # type: ignore[arg-type]
+            for key in self.parameters.keys() - known:
+                takes = f"takes only {', '.join(known)}" if known else "takes no parameters"
+                raise ValueError(
+                    f"{self.use} {takes}, not {key!r}. K and metric belong to the study."
+                )
+            self.rule()
+        elif isinstance(self.use, str) and IMPORT_PATH.fullmatch(self.use):
+            if "memory" in self.parameters:
+                raise ValueError("the parameter 'memory' would load pickles. Leave it out.")
+        elif hasattr(self.use, "fit") and not isinstance(self.use, type):
+            if self.parameters:
+                raise ValueError("an estimator object takes no further parameters.")
+        elif not (callable(self.use) or is_own(self.use)):
+            raise ValueError(
+                f"{unknown('estimator', self.use, ESTIMATORS)} Others are an import path, such as "
+                "sklearn.svm.SVC, or FILE.py:FUNCTION; with parameters, {use: NAME, KEY: VALUE}."
+            )
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.use, str) and self.use in ESTIMATORS
+
+    @property
+    def has_neighbors(self) -> bool:
+        return self.is_built_in and self.use == "knn"
+
+    def rule(self) -> Estimator:
+        return ESTIMATORS[self.use](**self.parameters) if self.is_built_in else Foreign(self.build)
+
+    def build(self) -> Any:
+        """The unfitted estimator of another package, or of the user."""
+        parameters = _replace_choices(self.parameters, "build")
+        if self.is_built_in:
+            raise KnnexpError(f"{self.use} cannot be a part of another estimator.")
+        if isinstance(self.use, str) and IMPORT_PATH.fullmatch(self.use):
+            return estimator_class(self.use)(**parameters)
+        if hasattr(self.use, "fit") and not isinstance(self.use, type):
+            return self.use
+        return call_own(self.use, **parameters)
+
+    def own_code(self) -> list[Reference]:
+        return [part.use for part in _parts(self)]
+
+    def setting(self) -> Any:
+        """Without its costs, which change no number."""
+        parameters = _replace_choices(self.parameters, "nested_setting")
+        return {"use": self.use, **parameters} if parameters else self.use
+
+    def nested_setting(self) -> dict[str, Any]:
+        return self.setting() if self.parameters else {"use": self.use}

@@ -1,0 +1,56 @@
+"""Run tasks on joblib's processes, for estimators that threads cannot share.
+
+They hold Python's lock, or draw from a stream that belongs to the whole process.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from knnexp.grid.own_code import Reference, running
+from knnexp.grid.watching import count_as_used
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Fewer would leave a process idle at the end, and each share loads the user's files anew.
+SHARES_OF_A_PROCESS = 16
+
+
+def _do(
+    function: Callable[[Any], Any], tasks: Sequence[Any], own_code: list[Reference], folder: Path
+) -> tuple[list[Any], list[Path], set[tuple[str, type[Warning]]]]:
+    # The process may be left from a study in another folder.
+    with (
+        chdir(folder),
+        running(own_code) as used,
+        threadpool_limits(1),
+        warnings.catch_warnings(record=True) as caught,
+    ):
+        results = [*map(function, tasks)]
+    return results, used, {(str(w.message), w.category) for w in caught}
+
+
+def on_processes(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    workers: int,
+    own_code: list[Reference],
+) -> Iterator[Result]:
+    """In order. The files that the user's code reads, and its warnings, count as this process's."""
+    count = min(len(tasks), SHARES_OF_A_PROCESS * workers)
+    shares = (tasks[a:b] for a, b in pairwise(len(tasks) * i // count for i in range(count + 1)))
+    parallel = Parallel(workers, backend="loky", return_as="generator", batch_size=1)
+    for results, used, warned in parallel(
+        delayed(_do)(function, share, own_code, Path.cwd()) for share in shares
+    ):
+        count_as_used(used)
+        for message, category in warned:
+            warnings.warn(message, category, stacklevel=1)
+        yield from results

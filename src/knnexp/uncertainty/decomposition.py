@@ -1,0 +1,84 @@
+"""Split a squared error into variance and bias², both unbiased, so that they still add up.
+
+`errors` are predictions less the truth. Where the noise of the training labels is integrated out,
+they are means over that noise, and `noise` is the variance that it adds to each.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from knnexp.uncertainty.intervals import (
+    UNSEEN,
+    Estimate,
+    of_mean,
+    of_size,
+    of_square,
+    of_variance,
+    skew_of_size,
+)
+from knnexp.uncertainty.moments import Moments
+
+# K-NN's squares grow with a power of the neighbours' distance, which has a long tail itself.
+_SKEW_OF_SQUARES = 6
+# A mean over the test points has less, but a smooth fit errs at all of them at once.
+_SKEW_OF_MEANS = 1.5
+
+
+def at_one_point(errors: np.ndarray, noise: np.ndarray) -> dict[str, np.ndarray]:
+    """From arrays (K, trials), what to keep the moments of."""
+    return {"epe": errors * errors + noise, "bias": errors, "noise": noise}
+
+
+def of_one_point(
+    measured: dict[str, Moments], known: Mapping[str, np.ndarray], noise2: float, is_knn: bool
+) -> dict[str, Estimate]:
+    errors, noise, skew = measured["bias"], of_size(measured["noise"]), _SKEW_OF_SQUARES * is_knn
+    # Without theory, allow for what the trials may all have missed: a neighbour so near that it
+    # takes its share of the bias away. Within four SDs they would have seen the like.
+    step = np.maximum(abs(errors.mean) / known["K"] - 4 * np.sqrt(errors.variance), 0)
+    step *= np.isnan(known["bias"]) & is_knn
+    chance = UNSEEN / errors.trials
+    bias = of_mean(errors, known["bias"])
+    bias = bias.allowing(chance * step * (errors.mean > 0), chance * step * (errors.mean < 0))
+    # What an even vote's noise adds is the same in every trial, and lifts the floor.
+    floor = noise2 + np.where(measured["noise"].m2 == 0, noise.value, 0)
+    epe = of_size(measured["epe"], known["epe"], floor, skew)
+    spread = of_variance(errors, known["variance"], skew).allowing(0, chance * step**2)
+    return {
+        "epe": epe.allowing(chance * 2 * step * abs(errors.mean), 0),
+        "variance": spread.plus(noise),
+        "bias2": of_square(bias),
+        "bias": bias,
+    }
+
+
+def at_shared_points(errors: np.ndarray, noise: np.ndarray) -> dict[str, np.ndarray]:
+    """From arrays (sets, K, test points), one unbiased estimate of each quantity: (K, 1).
+
+    Sets that share test points are not independent of each other, but such groups are.
+    """
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(values).mean(axis=-1, keepdims=True)
+
+    squares, added = mean((errors * errors).mean(axis=0)), mean(noise.mean(axis=0))
+    centre = errors.mean(axis=0)
+    spread = mean(((errors - centre) ** 2).sum(axis=0)) / (len(errors) - 1 or np.nan)
+    return {
+        "epe": squares + added,
+        "variance": spread + added,
+        "bias2": squares - spread,
+        "bias": mean(centre),
+    }
+
+
+def of_shared_points(measured: dict[str, Moments], noise2: float) -> dict[str, Estimate]:
+    bias2 = measured["bias2"]
+    skew = np.minimum(skew_of_size(np.sqrt(bias2.variance), bias2.mean), _SKEW_OF_MEANS)
+    return {
+        "epe": of_size(measured["epe"], least=noise2, least_skew=_SKEW_OF_MEANS),
+        "variance": of_size(measured["variance"], least_skew=_SKEW_OF_MEANS),
+        "bias2": of_mean(bias2, least_skew=skew),
+        "bias": of_mean(measured["bias"]),
+    }
