@@ -35,7 +35,11 @@ def check(train, queries, k, metric="euclidean", threads=1):
 
 @pytest.fixture(params=["direct", "scan", "tree"])
 def method(request, monkeypatch):
-    monkeypatch.setattr(choice, "choose", lambda *shape: request.param)
+    def choose(n, d, m, k, metric, workers):
+        possible = request.param != "scan" or scan.can_scan(d, k, metric)
+        return request.param if possible else "direct"
+
+    monkeypatch.setattr(choice, "choose", choose)
     monkeypatch.setattr(choice, "tree_wins", lambda *times: True)
     return request.param
 

@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 
 def _engine(metric: Metric, d: int, threads: int | None = 1) -> "FastEngine | PlainEngine":
     """The tuned search where the metric has one. Only this waits for numba to load."""
-    from knnexp.search.fast.engine import KERNELS, FastEngine
+    from knnexp.search.fast.engine import FastEngine, has_kernels
 
     metric.require_in_range(d)
     threads = check_threads(threads)
-    return FastEngine(metric, threads) if metric in KERNELS else PlainEngine(metric)
+    return FastEngine(metric, threads) if has_kernels(metric) else PlainEngine(metric)
 
 
 def _as_floats(values: np.ndarray, name: str) -> np.ndarray:

@@ -97,6 +97,22 @@ inlined_step = register_jitable(
 )
 
 
+def step_by_metric(steps: dict[type, Callable[..., Any]], inlined: bool = False) -> Any:
+    """One step that stands for several. The class of its last argument, the metric, picks one.
+
+    numba compiles a kernel for each class apart, so no metric pays for the code of another.
+    """
+
+    def chosen(*_arguments: Any) -> Any:
+        raise TypeError("Only a kernel can call a step.")
+
+    options = {"error_model": "numpy", "forceinline": inlined, **NO_ALLOCATION, **NO_ENTRANCE}
+    overload(chosen, strict=False, jit_options=options)(
+        lambda *kinds: steps[getattr(kinds[-1], "instance_class", int)]
+    )
+    return chosen
+
+
 @step
 def zero() -> int:
     """0 as a plain integer. Given the constant, numba would compile a step once more for it."""

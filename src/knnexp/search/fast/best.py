@@ -34,7 +34,7 @@ def _are_before(distances: Any, rows: Any, other_distances: Any, other_rows: Any
 
 
 @inlined_step
-def insert(best: Any, totals: Any, rows: Any, mask: int, metric: int) -> float:
+def insert(best: Any, totals: Any, rows: Any, mask: int, metric: Any) -> float:
     """Put the lanes in the mask among the best, nearest first, and return the new reach."""
     best_distances, best_rows = best
     k, reach = len(best_rows), np.inf
@@ -119,7 +119,7 @@ def _sort_many(shortlist: np.ndarray, count: int, space: Any) -> None:
 
 @step
 def merge(
-    shortlist: np.ndarray, count: int, first_row: int, metric: int, best: Any, space: Any
+    shortlist: np.ndarray, count: int, first_row: int, metric: Any, best: Any, space: Any
 ) -> None:
     """Merge candidates, valued by their totals, into the best. Their rows count from first_row."""
     distances, rows = best

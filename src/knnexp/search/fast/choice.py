@@ -8,6 +8,7 @@ import numpy as np
 from knnexp.search.arguments import COPIED_VALUES, READ_AS_THEY_ARE, frozen, require_finite
 from knnexp.search.fast.descent import search_tree
 from knnexp.search.fast.direct import search_directly
+from knnexp.search.fast.distance import Floors
 from knnexp.search.fast.scan import can_scan, scan, scan_time
 from knnexp.search.fast.tree import build_tree
 from knnexp.search.fast.workers import Workers
@@ -18,7 +19,7 @@ PROBES = 8
 
 
 def search_block(
-    block: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
+    block: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
 ) -> None:
     """Merge the block's rows, which count from first_row, into the best of each query."""
     (n, d), (m, k) = block.shape, best[0].shape
@@ -45,11 +46,11 @@ def search_block(
 
 
 def _search_parts(
-    block: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
+    block: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
 ) -> None:
     (n, d), (m, k) = block.shape, best[0].shape
     start = 0
-    method = choose(n, d, m, k, workers)
+    method = choose(n, d, m, k, metric, workers)
     while start < n:
         parts = -(-(n - start) // _part_rows(method, block, m, k))
         part = frozen(block[start : start + (n - start) // parts])
@@ -59,7 +60,7 @@ def _search_parts(
         elif method == "scan":
             scan(*job)
         elif not _tree(*job):
-            method = "scan" if can_scan(d, k) else "direct"
+            method = "scan" if can_scan(d, k, metric) else "direct"
             continue
         start += len(part)
 
@@ -77,19 +78,19 @@ def _part_rows(method: str, block: np.ndarray, m: int, k: int) -> int:
     return max(1, min(most, wanted[method]))
 
 
-def choose(n: int, d: int, m: int, k: int, workers: Workers) -> str:
+def choose(n: int, d: int, m: int, k: int, metric: Any, workers: Workers) -> str:
     """The method that looks fastest. For the tree that is a hope, which a few queries then test."""
     if n <= k or m == 0:
         return "direct"
-    threads = workers.threads_for(m * scan_time(n, d, k))
+    threads = workers.threads_for(m * _rival_time(n, d, k, metric))
     # The more columns, the likelier it is that the tree is built in vain.
     building = 1.5e4 + _build_time(n, d, m, k) * min(max(1, d / 3), 5)
     times = {
-        "direct": m * _direct_time(n, d, k) / min(threads, m),
+        "direct": m * _direct_time(n, d, k, metric) / min(threads, m),
         "scan": 6e4 + (n * (4 + 0.3 * d) + m * scan_time(n, d, k)) / threads,
         "tree": building + m * _tree_time(d, k) / threads,
     }
-    if not can_scan(d, k):
+    if not can_scan(d, k, metric):
         del times["scan"]
     return min(times, key=times.__getitem__)
 
@@ -103,8 +104,17 @@ def _tree_time(d: int, k: int) -> float:
     return 60 + 10 * d + k * (15 + d / 4)
 
 
-def _direct_time(n: int, d: int, k: int) -> float:
-    return n * (1.3 + 0.1 * d) + 14 * k * math.log1p(n / k)
+def _direct_time(n: int, d: int, k: int, metric: Any) -> float:
+    return n * (1.3 + 0.1 * d * _gap_cost(metric)) + 14 * k * math.log1p(n / k)
+
+
+def _rival_time(n: int, d: int, k: int, metric: Any) -> float:
+    """The nanoseconds for one of many queries without a tree."""
+    return scan_time(n, d, k) if can_scan(d, k, metric) else _direct_time(n, d, k, metric)
+
+
+def _gap_cost(metric: Any) -> float:
+    return 4 if isinstance(metric, Floors) else 1
 
 
 def _leaf_size(n: int, m: int, k: int) -> int:
@@ -113,7 +123,7 @@ def _leaf_size(n: int, m: int, k: int) -> int:
 
 
 def _direct(
-    part: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
+    part: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
 ) -> None:
     (n, d), (m, k) = part.shape, best[0].shape
 
@@ -122,13 +132,13 @@ def _direct(
         if not (m and search_directly(part[:, None], first_row, queries[start:stop], metric, own)):
             require_finite(part, "training set", range(first_row, first_row + n))
 
-    workers.share(search, m, m * _direct_time(n, d, k))
+    workers.share(search, m, m * _direct_time(n, d, k, metric))
 
 
 def _tree(
-    part: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
+    part: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
 ) -> bool:
-    """Search with a tree, unless a few queries show that the scan is faster. Say if it did."""
+    """Search with a tree, unless a few queries show that it prunes too little. Say if it did."""
     (n, d), (m, k) = part.shape, best[0].shape
     require_finite(part, "training set", range(first_row, first_row + n))
     tree, each = build_tree(part, _leaf_size(n, m, k)), _tree_time(d, k)
@@ -136,8 +146,8 @@ def _tree(
         probes = np.arange(0, m, -(-m // PROBES))
         trial = best[0][probes], best[1][probes]
         vectors = search_tree(tree, first_row, frozen(queries[probes]), metric, trial)
-        each = vectors / len(probes) * (5 + 0.8 * d)
-        if not tree_wins(each, scan_time(n, d, k)):
+        each = vectors / len(probes) * (5 + 0.8 * d * _gap_cost(metric))
+        if not tree_wins(each, _rival_time(n, d, k, metric)):
             return False
 
     def search(start: int, stop: int) -> None:
@@ -148,5 +158,5 @@ def _tree(
     return True
 
 
-def tree_wins(tree_time: float, scan_time: float) -> bool:
-    return tree_time < scan_time
+def tree_wins(tree_time: float, rival_time: float) -> bool:
+    return tree_time < rival_time

@@ -23,7 +23,7 @@ from knnexp.search.fast.tree import MAX_DEPTH, Tree
 ALL = 2**LANES - 1
 
 
-def search_tree(tree: Tree, first_row: int, queries: np.ndarray, metric: int, best: Any) -> int:
+def search_tree(tree: Tree, first_row: int, queries: np.ndarray, metric: Any, best: Any) -> int:
     """Merge the tree's rows into the best of each query. Return how many vectors that took."""
     order = np.arange(len(queries))
     if tree.tiles.nbytes > 2**20 and len(queries) > len(tree.links):
@@ -37,7 +37,7 @@ def search_tree(tree: Tree, first_row: int, queries: np.ndarray, metric: int, be
 
 
 @step
-def _box_totals(box: np.ndarray, query: np.ndarray, metric: int) -> Any:
+def _box_totals(box: np.ndarray, query: np.ndarray, metric: Any) -> Any:
     """For each child, a total that none of its rows can go below."""
     totals = zero = spread(0.0)
     for j in range(len(query)):
@@ -48,7 +48,7 @@ def _box_totals(box: np.ndarray, query: np.ndarray, metric: int) -> Any:
 
 
 @step
-def _tile_totals(tile: np.ndarray, query: np.ndarray, metric: int) -> Any:
+def _tile_totals(tile: np.ndarray, query: np.ndarray, metric: Any) -> Any:
     totals = spread(0.0)
     for j in range(len(query)):
         totals = add_gap(totals, load(tile, j * LANES) - spread(query[at(j)]), metric)
@@ -90,7 +90,7 @@ def _descend(
     first_row: int,
     queries: np.ndarray,
     order: np.ndarray,
-    metric: int,
+    metric: Any,
     best: Any,
     scratch: Any,
 ) -> int:
@@ -132,7 +132,7 @@ def _descend(
 
 @lean_kernel
 def _find_homes(
-    links: np.ndarray, boxes: np.ndarray, queries: np.ndarray, metric: int, homes: np.ndarray
+    links: np.ndarray, boxes: np.ndarray, queries: np.ndarray, metric: Any, homes: np.ndarray
 ) -> None:
     """Follow the nearest box down to a leaf, for each query."""
     for q in range(len(queries)):

@@ -6,13 +6,14 @@ import numpy as np
 
 from knnexp.search.compiled import at, lean_kernel
 from knnexp.search.fast.best import SMALL_K, insert, merge, new_sorting_space
-from knnexp.search.fast.distance import pair_totals, reach_of
+from knnexp.search.fast.distance import reach_of
 from knnexp.search.fast.lanes import LANES, counting_from, first_lanes, spread
+from knnexp.search.fast.measure import pair_totals
 from knnexp.search.fast.shortlist import append, is_crowded, new_shortlists, room_for, thin_totals
 
 
 def search_directly(
-    train: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any
+    train: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any
 ) -> bool:
     """Merge rows into the best of each query. Return False if some total was not finite.
 
@@ -33,7 +34,7 @@ def search_directly(
 
 @lean_kernel
 def _measure_all(
-    train: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, scratch: Any
+    train: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any, scratch: Any
 ) -> bool:
     pairs, integers, reaches, shortlists, space = scratch
     counts, thin_at = integers[0], integers[1]

@@ -1,19 +1,23 @@
 """The tuned search, behind the same three methods as `PlainEngine`."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from knnexp.search.arguments import frozen, require_finite
 from knnexp.search.fast.choice import search_block
+from knnexp.search.fast.cosine import Angle
 from knnexp.search.fast.direct import search_directly
 from knnexp.search.fast.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
+from knnexp.search.fast.minkowski import exponents
 from knnexp.search.fast.paired import measure_pairs
+from knnexp.search.fast.refine import search_by_bound
 from knnexp.search.fast.workers import Workers
-from knnexp.search.metrics import Metric, Minkowski
+from knnexp.search.metrics import Cosine, Metric, Minkowski
 from knnexp.search.plain import Best
 
-# The metrics that have kernels, and the numbers by which the kernels know them.
+# The metrics that every method serves, and the numbers by which the kernels know them.
 KERNELS: dict[Metric, int] = {
     Minkowski(2): EUCLIDEAN,
     Minkowski(1): MANHATTAN,
@@ -21,17 +25,31 @@ KERNELS: dict[Metric, int] = {
 }
 
 
+def has_kernels(metric: Metric) -> bool:
+    return type(metric) in (Minkowski, Cosine)  # A subclass may measure in its own way.
+
+
+def _for_kernels(metric: Metric) -> Any:
+    if metric in KERNELS:
+        return KERNELS[metric]
+    return exponents(metric.p) if isinstance(metric, Minkowski) else Angle()
+
+
 class FastEngine:
     def __init__(self, metric: Metric, threads: int | None) -> None:
-        self.metric, self.workers = KERNELS[metric], Workers(threads)
+        self.metric, self.exact, self.workers = metric, _for_kernels(metric), Workers(threads)
 
     def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return measure_pairs(frozen(a), frozen(b), self.metric)
+        return measure_pairs(frozen(a), frozen(b), self.exact)
 
     def search(self, block: np.ndarray, first_row: int, queries: np.ndarray, best: Best) -> None:
-        search_block(block, first_row, frozen(queries), self.metric, best, self.workers)
+        job = block, first_row, frozen(queries), self.exact, best, self.workers
+        if self.metric in KERNELS:
+            search_block(*job)
+        else:
+            search_by_bound(self.metric, *job)
 
     def search_each(self, sets: np.ndarray, queries: np.ndarray, best: Best) -> None:
-        if not search_directly(frozen(sets), 0, frozen(queries), self.metric, best):
+        if not search_directly(frozen(sets), 0, frozen(queries), self.exact, best):
             require_finite(queries, "queries")
             require_finite(sets.reshape(len(sets), -1), "training sets")

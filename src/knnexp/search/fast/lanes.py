@@ -1,7 +1,7 @@
 """Eight float64 numbers that a kernel handles as one, in the CPU's vector registers.
 
-Each lane follows the scalar rules, so a result has the same bytes on every CPU. `+`, `-`, `*`
-and `abs` work lane by lane; `<=` and `>` give a mask, with one bit for each lane.
+Each lane follows the scalar rules, so a result has the same bytes on every CPU. `+`, `-`, `*`,
+`/` and `abs` work lane by lane; `<=` and `>` give a mask, with one bit for each lane.
 An array is read as flat C-ordered memory, and no bound is checked.
 """
 
@@ -27,6 +27,7 @@ from knnexp.search.numba_internals import CPU_FEATURES
 
 LANES = 8
 DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+BITS = ir.VectorType(INT64, LANES)
 
 
 class LanesType(types.Type):
@@ -40,6 +41,7 @@ _OPERATORS: list[tuple[Any, Any, Any]] = [
     (operator.add, lambda w, a, b: w.fadd(a, b), Lanes),
     (operator.sub, lambda w, a, b: w.fsub(a, b), Lanes),
     (operator.mul, lambda w, a, b: w.fmul(a, b), Lanes),
+    (operator.truediv, lambda w, a, b: w.fdiv(a, b), Lanes),
     (abs, lambda w, a: w.llvm("llvm.fabs.v8f64", DOUBLES, a), Lanes),
     (operator.le, lambda w, a, b: w.bits(w.fcmp_ordered("<=", a, b)), types.int64),
     (operator.gt, lambda w, a, b: w.bits(w.fcmp_ordered(">", a, b)), types.int64),
@@ -66,6 +68,12 @@ def smaller(w: Writer, a: Any, b: Any) -> Any:
 def larger(w: Writer, a: Any, b: Any) -> Any:
     """The larger number in each lane; `a` where `b` is NaN."""
     return w.select(w.fcmp_ordered(">", b, a), b, a)
+
+
+@instruction(Lanes)
+def where(w: Writer, mask: Any, a: Any, b: Any) -> Any:
+    """`a` in the lanes of the mask, and `b` in the others."""
+    return w.select(w.flags(mask, LANES), a, b)
 
 
 @instruction(Lanes)

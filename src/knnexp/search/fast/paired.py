@@ -1,13 +1,16 @@
 """The distance between each row of one array and the same row of another."""
 
+from typing import Any
+
 import numpy as np
 
 from knnexp.search.compiled import lean_kernel
-from knnexp.search.fast.distance import distances_of, pair_totals
+from knnexp.search.fast.distance import distances_of
 from knnexp.search.fast.lanes import LANES, store
+from knnexp.search.fast.measure import pair_totals
 
 
-def measure_pairs(a: np.ndarray, b: np.ndarray, metric: int) -> np.ndarray:
+def measure_pairs(a: np.ndarray, b: np.ndarray, metric: Any) -> np.ndarray:
     distances = np.empty(len(a) + LANES)
     _measure(a, b, metric, np.empty((2, LANES), np.int64), distances)
     return distances[: len(a)]
@@ -15,7 +18,7 @@ def measure_pairs(a: np.ndarray, b: np.ndarray, metric: int) -> np.ndarray:
 
 @lean_kernel
 def _measure(
-    a: np.ndarray, b: np.ndarray, metric: int, offsets: np.ndarray, distances: np.ndarray
+    a: np.ndarray, b: np.ndarray, metric: Any, offsets: np.ndarray, distances: np.ndarray
 ) -> None:
     m, d = a.shape
     for first in range(0, m, LANES):

@@ -1,4 +1,4 @@
-"""Measuring the pairs (row, query) that the scan has shortlisted."""
+"""Measuring the pairs (row, query) that the scan or a bound has shortlisted."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from knnexp.search.compiled import at, lean_kernel
 from knnexp.search.fast.best import merge, new_sorting_space
-from knnexp.search.fast.distance import pair_totals
 from knnexp.search.fast.lanes import LANES, store
+from knnexp.search.fast.measure import pair_totals
 from knnexp.search.fast.shortlist import new_shortlists
 
 
@@ -16,7 +16,7 @@ def merge_pairs(
     first_row: int,
     queries: np.ndarray,
     pairs: np.ndarray,
-    metric: int,
+    metric: Any,
     best: Any,
 ) -> None:
     """Measure the pairs (count, 2) exactly, and merge each into the best of its query."""
@@ -34,7 +34,7 @@ def merge_pairs(
 def _measure(
     block: np.ndarray,
     queries: np.ndarray,
-    metric: int,
+    metric: Any,
     pairs: np.ndarray,
     stretch: int,
     places: np.ndarray,
@@ -64,7 +64,7 @@ def _measure(
 
 @lean_kernel
 def _merge(
-    pairs: np.ndarray, totals: np.ndarray, first_row: int, metric: int, best: Any, space: Any
+    pairs: np.ndarray, totals: np.ndarray, first_row: int, metric: Any, best: Any, space: Any
 ) -> None:
     shortlist, sorting = space
     count = 0

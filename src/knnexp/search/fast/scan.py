@@ -62,9 +62,9 @@ def scan(
     workers.share(search, -(-m // PANEL), m * scan_time(n, d, k))
 
 
-def can_scan(d: int, k: int) -> bool:
-    """The slack is proven for so many columns, and a larger k would need too much memory."""
-    return d <= 2**20 and k <= 2**16
+def can_scan(d: int, k: int, metric: Any) -> bool:
+    """The slack is proven for these metrics and columns. A larger k would need too much memory."""
+    return isinstance(metric, int) and d <= 2**20 and k <= 2**16
 
 
 def scan_time(n: int, d: int, k: int) -> float:
