@@ -21,7 +21,7 @@ from knnexp.search import (
     nearest_neighbors,
     paired_distances,
 )
-from knnexp.search.fast import refine, workers
+from knnexp.search.fast import choice, refine, workers
 from knnexp.search.metrics import Minkowski, as_metric
 from knnexp.search.plain import Witness
 
@@ -145,7 +145,8 @@ def test_awkward_data(metric, data):
 @each_metric
 @pytest.mark.parametrize("data", ["uniform", "lattice"])
 def test_blocks_parts_and_threads_change_nothing(monkeypatch, metric, data):
-    monkeypatch.setattr(refine, "COPIED_VALUES", 2000)
+    monkeypatch.setattr(choice, "COPIED_VALUES", 2000)
+    monkeypatch.setattr(choice, "CODED_VALUES", 2000)
     monkeypatch.setattr(refine, "CANDIDATES", 300)
     monkeypatch.setattr(workers, "SHORTEST_SHARE", 1e4)
     queries, train = np.split(DATA[data](np.random.default_rng(5), (1020, 3)), [20])
@@ -175,8 +176,7 @@ def test_nearest_in_each(metric, data):
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 @pytest.mark.parametrize("metric", ["cosine", "l3"])
 @pytest.mark.slow
-def test_a_big_narrow_array_is_not_widened_whole(monkeypatch, metric, dtype):
-    monkeypatch.setattr(refine, "COPIED_VALUES", 2**21)
+def test_a_big_narrow_array_is_not_widened_whole(metric, dtype):
     rng = np.random.default_rng(7)
     train, queries = (
         rng.integers(256, size=(100_000, 99), dtype=np.uint8).astype(dtype),

@@ -5,14 +5,15 @@ differently there.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 LN2 = 0.6931471805599453
 LONGEST_PRODUCT = 1024
-# Highest term first: ln((1 + s) / (1 - s)) / s as a series in s², and exp(t) as a series in t.
-LOG_SERIES = tuple(2 / i for i in range(19, 0, -2))
-EXP_SERIES = tuple(1 / math.factorial(i) for i in range(13, -1, -1))
+# ln((1 + s) / (1 - s)) / s as a series in s², and exp(t) as a series in t.
+LOG_SERIES = tuple(2 / i for i in range(1, 20, 2))
+EXP_SERIES = tuple(1 / math.factorial(i) for i in range(14))
 
 
 def is_product(p: float) -> bool:
@@ -39,9 +40,9 @@ def power(x: np.ndarray, p: float) -> np.ndarray:
     return np.where((x > 0) & (x < np.inf), result, x)
 
 
-def _series(terms: tuple[float, ...], x: np.ndarray) -> np.ndarray:
-    total = np.full_like(x, terms[0])
-    for term in terms[1:]:
-        total *= x
-        total += term
-    return total
+def _series(terms: Any, x: np.ndarray) -> np.ndarray:
+    """Estrin's scheme: join the terms in pairs, which leaves half as many of a series in x²."""
+    while len(terms) > 2:
+        pairs = [terms[i : i + 2] for i in range(0, len(terms), 2)]
+        terms, x = [pair[0] + pair[1] * x if pair[1:] else pair[0] for pair in pairs], x * x
+    return terms[0] + terms[1] * x

@@ -1,4 +1,4 @@
-"""For cosine and lP, a cheaper metric that no distance goes below. docs/search.md has the proofs."""
+"""For cosine and lP, a cheaper metric that ranks the rows first. docs/search.md has the proofs."""
 
 import math
 from collections.abc import Callable
@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knnexp.search.arguments import frozen, require_finite
-from knnexp.search.compiled import at, lean_kernel
+from knnexp.search.arguments import frozen
+from knnexp.search.fast.cosine import Angle
+from knnexp.search.fast.directions import chord_error, unit_vectors
 from knnexp.search.fast.distance import CHEBYSHEV, DROPPED_BITS, EUCLIDEAN, Floors
-from knnexp.search.fast.lanes import LANES, lane_sum, load_first, spread
-from knnexp.search.fast.workers import Workers
-from knnexp.search.metrics import SAFE, TINY, Metric, Minkowski
+from knnexp.search.metrics import TINY
 
 MARGIN = 1 + 2.0**-20  # Far more than the rounding of an lP distance.
 
@@ -23,33 +22,38 @@ class Bound(NamedTuple):
     rows: np.ndarray
     queries: np.ndarray
     metric: Any
-    # From a true distance, one under this metric that no row as near as that exceeds.
-    reach: Callable[[np.ndarray], np.ndarray]
-    looseness: float  # Roughly, the share of rows that it takes in beyond the true neighbours.
+    # For a true distance, the most that a row so near can have under this metric.
+    # None if this search is the true one.
+    reach: Callable[[np.ndarray], np.ndarray] | None = None
+    looseness: float = 0
+
+    def extra_rows(self, k: int) -> int:
+        """Roughly, how many rows besides the k nearest are within their reach."""
+        return int(self.looseness * (k + 8) * math.log(2 + len(self.rows) / k))
 
 
-def bound_for(
-    metric: Metric, block: np.ndarray, first_row: int, queries: np.ndarray, workers: Workers
-) -> Bound:
-    d = block.shape[1]
-    if not isinstance(metric, Minkowski):
-        # Between unit vectors, 1 - cos is half the squared Euclidean distance.
-        units = _unit_vectors(block, first_row, workers), _unit_vectors(queries, 0, workers)
-        return Bound(*units, EUCLIDEAN, lambda far: np.sqrt(2 * far) + (d + 8) * 2.0**-46, 0)
-    p = float(metric.p)
-    if not _fits_table(p, block, queries):
-        return Bound(block, queries, CHEBYSHEV, lambda far: far * MARGIN + 4 * TINY, 2 * d / p)
-    return Bound(
-        block, queries, _floors(p), lambda far: (far * MARGIN + 4 * TINY) ** p, d**0.5 / 40
-    )
+def bound_for(rows: np.ndarray, queries: np.ndarray, metric: Any) -> Bound:
+    d = rows.shape[1]
+    if isinstance(metric, int):
+        return Bound(rows, queries, metric)
+    if isinstance(metric, Angle):
+        units = unit_vectors(rows)[0], unit_vectors(queries)[0]
+        return Bound(*units, EUCLIDEAN, lambda far: np.sqrt(2 * far) + chord_error(d))
+    p = metric.power[0]
+    if _fits_table(p, rows, queries):
+        return Bound(rows, queries, _floors(p), lambda far: _widened(far) ** p, d**0.5 / 250)
+    return Bound(rows, queries, CHEBYSHEV, _widened, d / p / 4)
 
 
-def _fits_table(p: float, block: np.ndarray, queries: np.ndarray) -> bool:
+def _widened(distances: np.ndarray) -> np.ndarray:
+    return distances * MARGIN + 4 * TINY
+
+
+def _fits_table(p: float, rows: np.ndarray, queries: np.ndarray) -> bool:
     """Whether gaps near the usual size have powers in range. A wrong guess costs only time."""
     with np.errstate(all="ignore"):
-        gaps = np.sort(abs(block[:: len(block) // 8 + 1] - queries[0]).max(axis=1))
-    usual = gaps[len(gaps) // 2]
-    return p * (abs(math.frexp(usual)[1]) + 8) < 850
+        gaps = np.sort(abs(rows[:: len(rows) // 8 + 1] - queries[0]).max(axis=1))
+    return p * (abs(math.frexp(gaps[len(gaps) // 2])[1]) + 8) < 850
 
 
 @lru_cache(maxsize=4)
@@ -62,33 +66,3 @@ def _floors(p: float) -> Floors:
     powers[powers < 2.0**-900] = 0  # nothing was rounded up from underflow,
     powers[0], powers[-1] = 0, np.inf  # and a gap that is not finite still shows.
     return Floors(frozen(powers.ravel()))
-
-
-def _unit_vectors(points: np.ndarray, first_row: int, workers: Workers) -> np.ndarray:
-    """A zero vector stays zero, and so seems nearer than it is."""
-    units, squares = np.empty(points.shape), np.empty(len(points))
-    workers.share(lambda *rows: _divide(points, units, squares, *rows), len(points), points.size)
-    odd = np.flatnonzero(~((squares > 1 / SAFE) & (squares < SAFE)))
-    if len(odd):
-        rows = points[odd].astype(np.float64, copy=False)
-        require_finite(rows, "training set", first_row + odd)
-        rows /= abs(rows).max(axis=1, keepdims=True, initial=TINY)
-        units[odd] = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1)
-    return frozen(units)
-
-
-@lean_kernel
-def _divide(
-    points: np.ndarray, units: np.ndarray, squares: np.ndarray, start: int, stop: int
-) -> None:
-    """Divide the rows from start to stop by their lengths."""
-    d = points.shape[1]
-    for row in range(start, stop):
-        total = spread(0.0)
-        for j in range(0, d, LANES):
-            x = load_first(points, row * d + j, d - j)
-            total = total + x * x
-        squares[at(row)] = lane_sum(total)
-        scale = 1 / math.sqrt(squares[at(row)])
-        for j in range(d):
-            units[at(row), at(j)] = points[at(row), at(j)] * scale

@@ -1,18 +1,23 @@
 """Which method searches a block, and in what parts. Times are rough, in nanoseconds."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from knnexp.search.arguments import COPIED_VALUES, READ_AS_THEY_ARE, frozen, require_finite
+from knnexp.search.fast.bounds import Bound, bound_for
+from knnexp.search.fast.cosine import Angle
 from knnexp.search.fast.descent import search_tree
 from knnexp.search.fast.direct import search_directly
 from knnexp.search.fast.distance import Floors
+from knnexp.search.fast.minkowski import Exponents
+from knnexp.search.fast.refine import search_by_bound
 from knnexp.search.fast.scan import can_scan, scan, scan_time
 from knnexp.search.fast.tree import build_tree
 from knnexp.search.fast.workers import Workers
-from knnexp.search.plain import no_neighbors
+from knnexp.search.plain import Best, no_neighbors
 
 CODED_VALUES = 2**26  # The most that the scan puts on one grid: 128 MB of codes.
 PROBES = 8
@@ -114,7 +119,8 @@ def _rival_time(n: int, d: int, k: int, metric: Any) -> float:
 
 
 def _gap_cost(metric: Any) -> float:
-    return 4 if isinstance(metric, Floors) else 1
+    """The time for one column of one row, beside the Euclidean time."""
+    return {Exponents: 6, Floors: 6, Angle: 2}.get(type(metric), 1)
 
 
 def _leaf_size(n: int, m: int, k: int) -> int:
@@ -126,13 +132,18 @@ def _direct(
     part: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
 ) -> None:
     (n, d), (m, k) = part.shape, best[0].shape
+    # Only powers are so dear that ranking by a bound first saves time.
+    ranks = m and n > 1.5 * k and isinstance(metric, Exponents)
+    bound = bound_for(part, queries, metric) if ranks else Bound(part, queries, metric)
 
-    def search(start: int, stop: int) -> None:
-        own = best[0][start:stop], best[1][start:stop]
-        if not (m and search_directly(part[:, None], first_row, queries[start:stop], metric, own)):
+    def search(asked: np.ndarray, found: Best) -> None:
+        if not (m and search_directly(part[:, None], first_row, asked, bound.metric, found)):
             require_finite(part, "training set", range(first_row, first_row + n))
 
-    workers.share(search, m, m * _direct_time(n, d, k, metric))
+    job = part, first_row, queries, metric, best
+    workers.share(
+        partial(search_by_bound, search, bound, job), m, m * _direct_time(n, d, k, metric)
+    )
 
 
 def _tree(
@@ -141,20 +152,24 @@ def _tree(
     """Search with a tree, unless a few queries show that it prunes too little. Say if it did."""
     (n, d), (m, k) = part.shape, best[0].shape
     require_finite(part, "training set", range(first_row, first_row + n))
-    tree, each = build_tree(part, _leaf_size(n, m, k)), _tree_time(d, k)
+    bound = bound_for(part, queries, metric)
+    tree, each = build_tree(bound.rows, _leaf_size(n, m, k)), _tree_time(d, k)
+
+    def search(asked: np.ndarray, found: Best) -> int:
+        return search_tree(tree, first_row, asked, bound.metric, found)
+
     if d > 3:
         probes = np.arange(0, m, -(-m // PROBES))
         trial = best[0][probes], best[1][probes]
-        vectors = search_tree(tree, first_row, frozen(queries[probes]), metric, trial)
-        each = vectors / len(probes) * (5 + 0.8 * d * _gap_cost(metric))
+        if bound.reach:
+            trial = no_neighbors(len(probes), k)
+        vectors = search(frozen(bound.queries[probes]), trial)
+        each = vectors / len(probes) * (5 + 0.8 * d * _gap_cost(bound.metric))
         if not tree_wins(each, _rival_time(n, d, k, metric)):
             return False
-
-    def search(start: int, stop: int) -> None:
-        own = best[0][start:stop], best[1][start:stop]
-        search_tree(tree, first_row, queries[start:stop], metric, own)
-
-    workers.share(search, m, m * each)
+    job = part, first_row, queries, metric, best
+    each += (60 + k * (20 + d * _gap_cost(metric))) if bound.reach else 0
+    workers.share(partial(search_by_bound, search, bound, job), m, m * each)
     return True
 
 

@@ -1,11 +1,14 @@
 """Points rounded to an int16 grid. docs/search.md proves how little that can change a distance."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from knnexp.search.arguments import frozen
 from knnexp.search.compiled import at, lean_kernel
+from knnexp.search.fast.cosine import Angle
+from knnexp.search.fast.directions import chord_error, unit_vectors
 from knnexp.search.fast.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
 from knnexp.search.fast.lanes import (
     LANES,
@@ -30,6 +33,7 @@ class Grid(NamedTuple):
     radius: float
     slack: float  # The most, in steps of the grid, that rounding two points changes their distance.
     metric: int
+    of_directions: bool  # For cosine, x is first divided by its length.
 
 
 class Coded(NamedTuple):
@@ -37,13 +41,15 @@ class Coded(NamedTuple):
 
     codes: np.ndarray
     sizes: np.ndarray  # A point's own term in its totals: the sum of its codes or of their squares.
-    flags: np.ndarray  # 0, or NaN for a point that may have been pulled in.
+    flags: np.ndarray  # 0, or NaN for a point that may seem nearer than it is.
 
 
-def fit_grid(block: np.ndarray, queries: np.ndarray, metric: int) -> Grid:
+def fit_grid(block: np.ndarray, queries: np.ndarray, metric: Any) -> Grid:
     """Lay a grid over the bulk of the points. A poor fit costs time and never accuracy."""
     d = block.shape[1]
     sample = np.concatenate([points[:: len(points) // 64 | 1] for points in (block, queries)])
+    if of_directions := isinstance(metric, Angle):
+        sample, metric = unit_vectors(frozen(sample))[0].copy(), EUCLIDEAN
     few = np.sort(sample[:: len(sample) // 24 | 1], axis=0)
     centre = few[len(few) // 2]
     with np.errstate(all="ignore"):
@@ -57,8 +63,9 @@ def fit_grid(block: np.ndarray, queries: np.ndarray, metric: int) -> Grid:
     # Within these bounds no square overflows, and one that underflows is far below a step.
     extent = min(max(extent, 1e-140), 1e140) if extent > 0 else 1.0
     radius = float(min(16000, 2**29 // d) if metric == MANHATTAN else 16000)
-    diagonal = (math.sqrt(d), d, 1)[metric]
-    return Grid(centre, float(radius / extent), radius, diagonal + 1.0, metric)
+    scale, diagonal = float(radius / extent), (math.sqrt(d), d, 1)[metric]
+    slack = diagonal + 1.0 + (scale * chord_error(d) if of_directions else 0)
+    return Grid(centre, scale, radius, slack, metric, of_directions)
 
 
 def new_codes(points: np.ndarray, multiple: int = TILE) -> Coded:
@@ -70,10 +77,21 @@ def new_codes(points: np.ndarray, multiple: int = TILE) -> Coded:
     return coded
 
 
-@lean_kernel
 def encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) -> None:
     """Fill in the codes of the rows from start to stop."""
-    centre, scale, radius, _, metric = grid
+    if not grid.of_directions:
+        _encode(points, grid, coded, start, stop)
+        return
+    step = 1 + 2**17 // points.shape[1]  # So few unit vectors stay in the cache.
+    for first in range(start, stop, step):
+        units, zeros = unit_vectors(points[first : min(first + step, stop)])
+        _encode(units, grid, Coded(*(part[first:] for part in coded)), 0, len(units))
+        coded.flags[first + zeros] = np.nan
+
+
+@lean_kernel
+def _encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) -> None:
+    centre, scale, radius, metric = grid.centre, grid.scale, grid.radius, grid.metric
     d, columns = len(centre), coded.codes.shape[1]
     for row in range(start, stop):
         shrink, flag = 1.0, 0.0

@@ -12,12 +12,11 @@ from knnexp.search.fast.direct import search_directly
 from knnexp.search.fast.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
 from knnexp.search.fast.minkowski import exponents
 from knnexp.search.fast.paired import measure_pairs
-from knnexp.search.fast.refine import search_by_bound
 from knnexp.search.fast.workers import Workers
 from knnexp.search.metrics import Cosine, Metric, Minkowski
 from knnexp.search.plain import Best
 
-# The metrics that every method serves, and the numbers by which the kernels know them.
+# The metrics that need no bound, and the numbers by which the kernels know them.
 KERNELS: dict[Metric, int] = {
     Minkowski(2): EUCLIDEAN,
     Minkowski(1): MANHATTAN,
@@ -37,19 +36,15 @@ def _for_kernels(metric: Metric) -> Any:
 
 class FastEngine:
     def __init__(self, metric: Metric, threads: int | None) -> None:
-        self.metric, self.exact, self.workers = metric, _for_kernels(metric), Workers(threads)
+        self.metric, self.workers = _for_kernels(metric), Workers(threads)
 
     def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return measure_pairs(frozen(a), frozen(b), self.exact)
+        return measure_pairs(frozen(a), frozen(b), self.metric)
 
     def search(self, block: np.ndarray, first_row: int, queries: np.ndarray, best: Best) -> None:
-        job = block, first_row, frozen(queries), self.exact, best, self.workers
-        if self.metric in KERNELS:
-            search_block(*job)
-        else:
-            search_by_bound(self.metric, *job)
+        search_block(block, first_row, frozen(queries), self.metric, best, self.workers)
 
     def search_each(self, sets: np.ndarray, queries: np.ndarray, best: Best) -> None:
-        if not search_directly(frozen(sets), 0, frozen(queries), self.exact, best):
+        if not search_directly(frozen(sets), 0, frozen(queries), self.metric, best):
             require_finite(queries, "queries")
             require_finite(sets.reshape(len(sets), -1), "training sets")

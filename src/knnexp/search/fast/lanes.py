@@ -213,4 +213,8 @@ def store_codes(w: Writer, array: Any, offset: Any, lanes: Any, count: Any) -> N
     pairs = w.bitcast(codes, ir.VectorType(INT32, LANES // 2))  # AVX2 cannot mask an int16.
     flags = w.flags(_first(w, w.lshr(count, INT64(1))), LANES // 2)
     target = w.address(array, offset, pairs.type)
-    w.llvm("llvm.masked.store.v4i32.p0", ir.VoidType(), pairs, target, INT32(1), flags)
+    with w.if_else(w.icmp_signed("<", count, INT64(LANES))) as (some, every):
+        with some:
+            w.llvm("llvm.masked.store.v4i32.p0", ir.VoidType(), pairs, target, INT32(1), flags)
+        with every:  # A masked store is slow on some CPUs.
+            w.write(array, offset, pairs)

@@ -58,12 +58,14 @@ def _two_to(w: Writer, whole: Any) -> Any:
     return w.bitcast(w.shl(biased, BITS([52] * LANES)), DOUBLES)
 
 
-@inlined_step
-def _series(terms: Any, x: Any) -> Any:
-    total = spread(terms[0])
-    for term in terms[1:]:
-        total = total * x + spread(term)
-    return total
+@instruction(Lanes)
+def _series(w: Writer, coefficients: Any, x: Any) -> Any:
+    """Estrin's scheme, whose steps do not wait for each other as Horner's do."""
+    terms = [w.spread(term, LANES) for term in cgutils.unpack_tuple(w.builder, coefficients)]
+    while len(terms) > 1:
+        joined = [w.fadd(terms[i - 1], w.fmul(terms[i], x)) for i in range(1, len(terms), 2)]
+        terms, x = joined + terms[2 * len(joined) :], w.fmul(x, x)
+    return terms[0]
 
 
 @inlined_step

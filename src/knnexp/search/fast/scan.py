@@ -8,6 +8,7 @@ import numpy as np
 from knnexp.search.arguments import require_finite
 from knnexp.search.compiled import at, inlined_step, lean_kernel, step
 from knnexp.search.fast.codes import Grid, encode, fit_grid, new_codes
+from knnexp.search.fast.cosine import Angle
 from knnexp.search.fast.distance import EUCLIDEAN, distance_of
 from knnexp.search.fast.lanes import (
     aligned,
@@ -28,7 +29,7 @@ NO_LIMIT = 2.0**30 + 2.0**28  # Above every total of two codes.
 
 
 def scan(
-    block: np.ndarray, first_row: int, queries: np.ndarray, metric: int, best: Any, workers: Workers
+    block: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
 ) -> None:
     """Merge the block's rows into the best of each query."""
     (n, d), (m, k) = block.shape, best[0].shape
@@ -64,7 +65,7 @@ def scan(
 
 def can_scan(d: int, k: int, metric: Any) -> bool:
     """The slack is proven for these metrics and columns. A larger k would need too much memory."""
-    return isinstance(metric, int) and d <= 2**20 and k <= 2**16
+    return isinstance(metric, int | Angle) and d <= 2**20 and k <= 2**16
 
 
 def scan_time(n: int, d: int, k: int) -> float:
@@ -145,7 +146,10 @@ def _shortlist(
         for i in range(len(limits)):
             limits[i], counts[i], thin_at[i] = -(2**31), 0, 2 * k
             if i < batch:
-                steps = distances[first + i, k - 1] * grid.scale + grid.slack
+                far = distances[first + i, k - 1]
+                steps = (
+                    math.sqrt(2 * far) if grid.of_directions else far
+                ) * grid.scale + grid.slack
                 limits[i] = _limit(steps, metric) - query_sizes[first + i]
         last = False
         while not last:
