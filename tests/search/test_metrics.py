@@ -107,6 +107,22 @@ def test_a_zero_vector_is_at_distance_one_as_in_scikit_learn():
     assert np.array_equal(distances, np.sort(cosine_distances(queries, train)))
 
 
+@pytest.mark.parametrize("d", [1, 2, 50])
+def test_points_on_one_line_tie_under_cosine(d):
+    rng = np.random.default_rng(2)
+    direction, lengths = rng.normal(size=(1, d)), rng.normal(size=(500, 1))
+    distances, rows = nearest_neighbors(lengths * direction, direction, 500, "cosine")
+    assert np.array_equal(rows[0], np.argsort(lengths[:, 0] < 0, kind="stable"))
+    assert set(distances[0]) == {0, 2}
+
+
+def test_rows_after_k_copies_are_still_checked():
+    search = GrowingSearch([[1.0, 2]], 1, "cosine")
+    search.add([[2.0, 4]])
+    with pytest.raises(KnnexpError, match="Row 2 of the training set holds NaN"):
+        search.add([[1.0, 1], [np.nan, 1]])
+
+
 def minus_signed_squared_cosine(a, b):
     return -Fraction(int(a @ b) * abs(int(a @ b)), int(a @ a) * int(b @ b) or 1)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.search.power import is_product, power
+from knnexp.search.power import power
 
 SMALLEST_P = 0.001  # Below this, even the diagonal of the unit square overflows.
 SMALLEST_TOTAL = 2.0**-900  # A smaller sum of powers may have lost digits to underflow.
@@ -17,6 +17,7 @@ TINY, HUGE = math.ulp(0), sys.float_info.max
 # Under cosine, a point is rescaled in exact steps until its squared length is within SAFE^±1.
 SAFE, RESCALING, RESCALINGS = 2.0**200, 2.0**140, 7
 NEARLY_PARALLEL = 0.99  # Above this cosine, 1 - cos would lose over two digits.
+NOISE = 2.0**-102  # A squared sine up to d + 1 times this is rounding, and counts as 0.
 
 
 class Metric(ABC):
@@ -79,7 +80,7 @@ class Minkowski(Metric):
 
     @property
     def effort(self) -> float:
-        return 1.0 if self.is_classic else 15.0 if is_product(self.p) else 20.0
+        return 1.0 if self.is_classic else 15.0  # From 2 in a plane to 25 in many columns.
 
     def require_in_range(self, d: int, distances: np.ndarray | float = 0.0) -> None:
         if (least := math.log2(d) / 1023) > self.p:
@@ -107,18 +108,19 @@ class Cosine(Metric):
         ab = _sum(a * b)
         # On small integers each ratio is rounded just once, so equal angles tie.
         cos = np.copysign(np.sqrt(ab * ab / np.maximum(aa * bb, TINY)).clip(max=1), ab)
-        if not (near := cos > NEARLY_PARALLEL).any():
+        if not (near := abs(cos) > NEARLY_PARALLEL).any():
             return 1 - cos
         across = a * bb[:, None] - b * ab[:, None]  # The part of a at right angles to b, times bb.
         sin_squared = _sum(across * across) / (aa * bb * bb)
-        return np.where(near, sin_squared / (1 + cos), 1 - cos)
+        small = np.where(sin_squared > (a.shape[1] + 1) * NOISE, sin_squared / (1 + abs(cos)), 0)
+        return np.where(near, np.where(cos > 0, small, 2 - small), 1 - cos)
 
     def diagonal(self, d: np.ndarray | int) -> np.ndarray | float:
         return 1.0 + 0 * d
 
     @property
     def effort(self) -> float:
-        return 1.5
+        return 1.3
 
 
 def _rescaled(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -60,7 +60,9 @@ def _search_parts(
         parts = -(-(n - start) // _part_rows(method, block, m, k))
         part = frozen(block[start : start + (n - start) // parts])
         job = (part, first_row + start, queries, metric, best, workers)
-        if method == "direct":
+        if not best[0][:, -1].any():  # No later row comes before one at distance 0.
+            require_finite(part, "training set", range(first_row + start, first_row + n))
+        elif method == "direct":
             _direct(*job)
         elif method == "scan":
             scan(*job)
@@ -76,7 +78,7 @@ def _part_rows(method: str, block: np.ndarray, m: int, k: int) -> int:
     copied = not (block.flags.c_contiguous and block.dtype in READ_AS_THEY_ARE)
     most = (COPIED_VALUES if copied or method == "tree" else CODED_VALUES) // (d + 2)
     wanted = {
-        "direct": most,
+        "direct": most if d > 1 else max(2**20 // max(m, 1), 64 * k),
         "scan": max(2**12, max(2**22, 2**10 * m * k) // (d + 2)),
         "tree": max(2**17, int(m * _tree_time(d, k) * d * d / 16)),
     }
@@ -85,7 +87,8 @@ def _part_rows(method: str, block: np.ndarray, m: int, k: int) -> int:
 
 def choose(n: int, d: int, m: int, k: int, metric: Any, workers: Workers) -> str:
     """The method that looks fastest. For the tree that is a hope, which a few queries then test."""
-    if n <= k or m == 0:
+    # On a line there are just two directions, so cosine's first rows settle it.
+    if n <= k or m == 0 or (d == 1 and isinstance(metric, Angle)):
         return "direct"
     threads = workers.threads_for(m * _rival_time(n, d, k, metric))
     # The more columns, the likelier it is that the tree is built in vain.
@@ -133,11 +136,11 @@ def _direct(
 ) -> None:
     (n, d), (m, k) = part.shape, best[0].shape
     # Only powers are so dear that ranking by a bound first saves time.
-    ranks = m and n > 1.5 * k and isinstance(metric, Exponents)
+    ranks = n > 1.5 * k and isinstance(metric, Exponents)
     bound = bound_for(part, queries, metric) if ranks else Bound(part, queries, metric)
 
     def search(asked: np.ndarray, found: Best) -> None:
-        if not (m and search_directly(part[:, None], first_row, asked, bound.metric, found)):
+        if not search_directly(part[:, None], first_row, asked, bound.metric, found):
             require_finite(part, "training set", range(first_row, first_row + n))
 
     job = part, first_row, queries, metric, best

@@ -6,10 +6,12 @@ import numpy as np
 
 from knnexp.search.fast.distance import columns_of
 from knnexp.search.fast.lanes import LANES, larger, smaller, spread, square_roots, where
-from knnexp.search.metrics import NEARLY_PARALLEL, RESCALING, RESCALINGS, SAFE, TINY
+from knnexp.search.metrics import NEARLY_PARALLEL, NOISE, RESCALING, RESCALINGS, SAFE, TINY
 
 
 class Angle(NamedTuple):
+    """How kernels know the cosine metric."""
+
     nearly_parallel: float = NEARLY_PARALLEL
 
 
@@ -34,7 +36,7 @@ def cosine_distances(
         b_scale = b_scale * where(least > bb, up, where(bb > safe, down, one))
     cos = smaller(square_roots(ab * ab / larger(aa * bb, spread(TINY))), one)
     cos = where(zero > ab, zero - cos, cos)
-    near = cos > spread(metric.nearly_parallel)
+    near = abs(cos) > spread(metric.nearly_parallel)
     if not near:
         return one - cos
     total = zero
@@ -44,4 +46,6 @@ def cosine_distances(
         for j in range(LANES):
             across = rows[j] * a_scale * bb - asked[j] * b_scale * ab
             total = total + across * across
-    return where(near, total / (aa * bb * bb) / (one + cos), one - cos)
+    sin_squared = total / (aa * bb * bb)
+    small = where(sin_squared > spread((d + 1) * NOISE), sin_squared / (one + abs(cos)), zero)
+    return where(near, where(cos > zero, small, spread(2.0) - small), one - cos)
