@@ -16,6 +16,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/datasets.smk"
 include: "workflow/rules/figures.smk"
+include: "workflow/rules/tables.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/manifest.smk"
 
@@ -43,6 +44,7 @@ rule tables:
     input:
         for_each(results.check, plan.studies),
         lecture_tables,
+        config_tables,
 
 
 onstart:

@@ -9,6 +9,7 @@ _HOMES = {
     "KNNRegressor": "knnexp.estimators",
     "KnnexpError": "knnexp.basics.errors",
     "nearest_neighbors": "knnexp.search",
+    "plot": "knnexp.figures.interactive",
     "run_study": "knnexp.notebook",
 }
 __all__ = list(_HOMES)

@@ -23,7 +23,7 @@ from knnexp.datasets.records import Data
 from knnexp.datasets.scores import tabulate_scores
 from knnexp.datasets.scoring import score
 from knnexp.figures.catalog import CATALOG, lecture_figure
-from knnexp.figures.render import compose, encode
+from knnexp.figures.render import compose
 from knnexp.figures.style import styled
 from knnexp.lectures.theory_tables import theory_tables
 from knnexp.simulations.registry import parse_study
@@ -95,7 +95,7 @@ def drawn_texts(figure, monkeypatch, as_pdf):
 
     with monkeypatch.context() as patch:
         patch.setattr(Text, "draw", record)
-        pdf = encode(figure, "pdf") if as_pdf else figure.draw(figure.canvas.get_renderer())
+        pdf = figure.encode("pdf") if as_pdf else figure.draw(figure.canvas.get_renderer())
     return seen, pdf
 
 
@@ -274,7 +274,7 @@ def test_a_full_slide_keeps_its_shape(fit_to_print):
 
 def test_a_png_is_exactly_the_page():
     with styled("slides"):
-        png = encode(compose(*plain_case("one axis"))[0], "png")
+        png = compose(*plain_case("one axis"))[0].encode("png")
     assert Image.open(BytesIO(png)).size == (1920, 1080)
 
 
@@ -283,7 +283,7 @@ def test_all_captions_compile(pdflatex, tmp_path):
     with styled("column"):
         pages = {name: compose(*lecture(name)) for name in CATALOG}
         pages |= {f"é ({i}).v2": compose(*plain_case(case)) for i, case in enumerate(PLAIN)}
-        graphic = encode(pages["choice_of_k"][0], "pdf")
+        graphic = pages["choice_of_k"][0].encode("pdf")
     body = ""
     for name, (_, caption) in pages.items():
         (tmp_path / f"{name}.pdf").write_bytes(graphic)

@@ -11,10 +11,11 @@ from conftest import ROOT
 import knnexp
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import sources
+from knnexp.basics.text import count, number
 from knnexp.figures.catalog import CATALOG, lecture_figure
 from knnexp.figures.render import render
 from knnexp.figures.style import styled
-from knnexp.figures.wording import count, number, percent
+from knnexp.figures.wording import percent
 from knnexp.grid.csv_files import write_table
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes

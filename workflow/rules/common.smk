@@ -40,6 +40,15 @@ def lecture_tables(wildcards):
     return [*theory, *(results.table(table, "md") for table in plan.reading_tables)]
 
 
+def config_tables(wildcards):
+    return [results.table(name, "tex") for name in supervisor.recipes.wanted_tables()]
+
+
+def wording_used(kind):
+    """A further output, from which the end of the run learns what `wording` has matched."""
+    return {"wording": results.wording(kind, "{%s}" % kind)} if plan.config.wording else {}
+
+
 def short_label(figure):
     """For Snakemake's report, which would read braces in a user's title as wildcards."""
     return plan.figures[figure].title if figure in plan.lecture_figures else figure

@@ -11,6 +11,7 @@ rule draw_figure:
         due=step.due,
     output:
         **{kind: results.figure("{figure}", kind) for kind in plan.config.formats},
+        **wording_used("figure"),
         preview=report(
             results.preview("{figure}"),
             caption="../report/caption.rst",

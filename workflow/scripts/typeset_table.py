@@ -2,9 +2,9 @@ from knnexp.cli.job import job
 
 from knnexp.basics.files import write_file
 from knnexp.grid.csv_files import read_table
-from knnexp.lectures.reading_tables import as_latex, as_markdown
+from knnexp.lectures.reading_tables import reading_table
 
 with job(snakemake):
-    name, table = snakemake.wildcards.table, read_table(snakemake.input.table)
-    write_file(snakemake.output.markdown, as_markdown(name, table))
-    write_file(snakemake.output.latex, as_latex(name, table))
+    sheet = reading_table(snakemake.wildcards.table, read_table(snakemake.input.table))
+    write_file(snakemake.output.markdown, sheet.markdown())
+    write_file(snakemake.output.latex, sheet.tabular())

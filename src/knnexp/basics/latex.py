@@ -39,7 +39,7 @@ _ACCENTS = {
     **{"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "=", "\u0306": "u"},
     **{"\u0307": ".", "\u0308": '"', "\u030a": "r", "\u030b": "H", "\u030c": "v", "\u0327": "c"},
 }
-_SCRIPTS = {"<super>": "^", "<sub>": "_"}
+_SCRIPTS = {"<super>": "textsuperscript", "<sub>": "textsubscript"}
 
 
 def _formula(char: str) -> str | None:
@@ -62,7 +62,7 @@ def _character(char: str) -> str:
     plain = unicodedata.normalize("NFKD", char)
     base, accents = plain[0], plain[1:]
     if script := _SCRIPTS.get(unicodedata.decomposition(char).partition(" ")[0]):
-        return rf"\ensuremath{{{script}\text{{{escape(plain)}}}}}"
+        return rf"\{script}{{{escape(plain)}}}"
     if accents and base.isascii() and base.isalpha() and set(accents) <= set(_ACCENTS):
         letter = rf"\{base}" if base in "ij" else base
         for accent in accents:
@@ -79,16 +79,34 @@ def escape(text: str) -> str:
     return re.sub(r"(?<!\{)(?<!\{-)([-'])(?=\1)", r"\1{}", latex)  # No ligatures of -- and ''.
 
 
-def figure_environment(name: str, graphic: str, width: float, caption: str) -> str:
-    """A figure labelled fig:NAME, at its own width in inches or at the line's if that is less."""
+def _caption(kind: str, name: str, caption: str) -> str:
     label = re.sub(r"[^\w.+-]", lambda found: f"-{ord(found[0]):x}-", name, flags=re.ASCII)
     text = escape(caption).replace(" = ", "~=~")
+    return f"  \\caption{{{text}}}\n  \\label{{{kind}:{label}}}\n"
+
+
+def figure_environment(name: str, graphic: str, width: float, caption: str) -> str:
+    """A figure labelled fig:NAME, at its own width in inches or at the line's if that is less."""
     size = rf"\ifdim{width:g}in>\linewidth\linewidth\else{width:g}in\fi"
     return (
         "\\begin{figure}[htbp]\n"
         "  \\centering\n"
         f"  \\includegraphics[width={size}]{{{graphic}}}\n"
-        f"  \\caption{{{text}}}\n"
-        f"  \\label{{fig:{label}}}\n"
+        f"{_caption('fig', name, caption)}"
         "\\end{figure}\n"
+    )
+
+
+def table_environment(name: str, tabulars: list[str], caption: str) -> str:
+    """A table labelled tab:NAME, with a float for each page. One that is too wide is shrunk."""
+    continued = "  \\tablename~\\thetable, continued\\par\n"
+    return "".join(
+        "\\begin{table}[htbp]\n"
+        "  \\centering\n"
+        f"{continued if page else _caption('tab', name, caption)}"
+        "  \\medskip\n"
+        f"  \\sbox0{{%\n{tabular.rstrip()}}}%\n"
+        "  \\ifdim\\wd0>\\linewidth\\resizebox{\\linewidth}{!}{\\usebox0}\\else\\usebox0\\fi\n"
+        "\\end{table}\n"
+        for page, tabular in enumerate(tabulars)
     )

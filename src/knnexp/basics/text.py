@@ -23,24 +23,58 @@ def plain(value: float, digits: int = 3) -> str:
     return f"{mantissa} × 10{raised(int(exponent))}"
 
 
-def with_interval(value: float, low: float, high: float) -> str:
+def scientific(value: float, digits: int = 2) -> str:
+    """10⁶, or 7.9 × 10⁶⁹."""
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g} × "
+    return f"{factor}10{raised(int(exponent))}".replace("-", "−")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A value to so many significant digits."""
+    if value and math.isfinite(value) and not 1e-4 <= abs(value) < 1e6:
+        return scientific(value, min(digits, 2))
+    return f"{float(f'{value:.{digits}g}'):,.12g}".replace("-", "−")
+
+
+def count(value: float) -> str:
+    """A whole number, with all its digits: 3,162, or 10⁶."""
+    whole = round(value)
+    return scientific(whole) if whole >= 1e6 and str(whole).rstrip("0") == "1" else f"{whole:,}"
+
+
+def places_for(reach: float) -> int:
+    """The decimal places that give an interval's reach two digits."""
+    return 1 - int(f"{reach:.1e}".split("e")[1])
+
+
+def is_lopsided(value: float, low: float, high: float) -> bool:
+    """Whether ± would misstate the interval."""
+    near, reach = sorted([value - low, high - value])
+    return reach > 1.5 * near and reach > 2e-7 * abs(value)
+
+
+def with_interval(
+    value: float, low: float, high: float, places: int | None = None, as_range: bool = False
+) -> str:
     """Such as 0.3204 ± 0.0042, where ± always spans the 95% interval, or 0.03 (0.01 to 0.21).
 
-    The reach has two digits, and the value ends at the same place.
+    Without `places` the reach has two digits, and the value ends at the same place.
     """
-    near, reach = sorted([value - low, high - value])
+    reach = max(value - low, high - value)
     if not reach > 2e-7 * abs(value):  # A table keeps eight digits of the ends.
-        return plain(value, 4)
+        return plain(value, 4) if places is None else f"{value:z,.{places}f}"
     exponent = math.floor(math.log10(max(abs(value), reach)))
-    if not -4 <= exponent < 7:
-        scaled = with_interval(*(number / 10.0**exponent for number in (value, low, high)))
+    if places is None and not -4 <= exponent < 7:
+        unit = 10.0**exponent
+        scaled = with_interval(value / unit, low / unit, high / unit, None, as_range)
         return f"({scaled}) × 10{raised(exponent)}"
-    last_place = int(f"{reach:.1e}".split("e")[1]) - 1
+    last = places_for(reach) if places is None else places
 
-    def text(number: float) -> str:
-        return f"{round(number, -last_place) + 0.0:,.{max(0, -last_place)}f}"
+    def text(end: float) -> str:
+        return f"{round(end, last):z,.{max(0, last)}f}"
 
-    if reach > 1.5 * near:
+    if as_range or is_lopsided(value, low, high):
         return f"{text(value)} ({text(low)} to {text(high)})"
     return f"{text(value)} ± {text(reach)}"
 
@@ -53,6 +87,11 @@ def listed(items: Iterable[str | float]) -> str:
     """a, b and c."""
     *rest, last = (item if isinstance(item, str) else f"{item:,.0f}" for item in items)
     return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def opened_with(title: str | None, caption: str) -> str:
+    title, caption = (" ".join(text.split()) for text in (title or "", caption))
+    return f"{title}{'' if title[-1] in '.?!' else '.'} {caption}".strip() if title else caption
 
 
 def quoted(text: str) -> str:

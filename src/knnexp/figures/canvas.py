@@ -1,14 +1,15 @@
 """What a figure is drawn on. A figure asks for panels, and the layout finds them a place."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 
+from knnexp.figures.page import Page
 from knnexp.figures.scales import tidy_scale
 
 # What a figure's `draw` gets: its tables by stem, and the settings of its studies by name.
@@ -26,6 +27,8 @@ class Panel:
     shape: float | None
     # A lettered panel starts a new subject. The others carry on the one before.
     lettered: bool
+    # Its x axis has names, which may need to be slanted.
+    has_names: bool = False
 
 
 class Canvas:
@@ -34,28 +37,53 @@ class Canvas:
     Whatever has a `label` goes into a legend outside its panel. Text is never read as markup.
     """
 
-    def __init__(self, title: str | None = None) -> None:
-        self.figure = Figure()
-        FigureCanvasAgg(self.figure)
-        self.title = title
+    def __init__(self, reword: Callable[[str], str] = str) -> None:
+        self.figure, self.reword = Page(), reword
+        self.title = ""
         self.panels: list[Panel] = []
         # Set it to give all the panels one legend.
         self.shared_legend = False
+        # Set it for a grid of panels of one size, with only outer labels.
         self.alike = False
 
     def headline(self, words: str, is_shown: object = True, otherwise: str = "") -> None:
-        """The figure's point if its numbers show it, or else a title that claims nothing.
-
-        A title that the user gave the study comes first.
-        """
-        self.title = self.title or (words if is_shown else otherwise)
+        """The figure's point if its numbers show it, or else a title that claims nothing."""
+        self.title = words if is_shown else otherwise
 
     def compare_panels(self) -> None:
         """Give the finished panels one size, one y scale, one legend and only outer labels."""
         self.alike = self.shared_legend = True
-        ends = [end for panel in self.panels for end in panel.axes.get_ylim()]
-        for panel in self.panels:
-            panel.axes.set_ylim(min(ends), max(ends))
+        self.share_y([panel.axes for panel in self.panels])
+
+    def share_y(self, panels: Sequence[Axes], ends: Sequence[float] | None = None) -> None:
+        """One scale for these finished panels. With `ends`, what lies beyond them is cut off."""
+        for axes in panels:  # Its margins are then those of the whole scale.
+            if axes.get_autoscaley_on() and not ends:
+                heights = [(1, y) for other in panels for y in other.dataLim.intervaly]
+                axes.update_datalim(heights, updatex=False)
+                axes.autoscale_view(scalex=False)
+        limits = ends or [end for axes in panels for end in axes.get_ylim()]
+        for axes in panels:
+            axes.set_ylim(min(limits), max(limits))
+            for line in axes.lines if ends else ():
+                if not all(min(limits) <= y <= max(limits) for y in np.ravel(line.get_ydata())):
+                    line.set_clip_on(True)
+
+    def name_ticks(self, axes: Axes, names: Sequence[str]) -> None:
+        """An x axis of names, at 0, 1, 2 and so on."""
+        axes.set_xticks(range(len(names)), list(map(self.reword, names)))
+        axes.set_xlim(-0.5, len(names) - 0.5)
+        axes.xaxis.grid(False)
+        self.panels = [replace(p, has_names=True) if p.axes is axes else p for p in self.panels]
+
+    def reword_labels(self) -> None:
+        """Before the layout, which measures them."""
+        self.panels = [replace(panel, title=self.reword(panel.title)) for panel in self.panels]
+        for axes in (panel.axes for panel in self.panels):
+            for text in (axes.xaxis.label, axes.yaxis.label, *axes.texts):
+                text.set_text(self.reword(text.get_text()))
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+                handle.set_label(self.reword(label))
 
     def plot(
         self,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 ALGORITHM, WORKS, FAILS = "The algorithm", "Why it works", "Where it fails"
 BIAS, REAL_DATA, STUDIES = "Bias and variance", "Real data", "Studies"
+REQUESTED = "Figures of the config"
 
 
 class Entry(NamedTuple):
@@ -57,6 +58,10 @@ STUDY_FIGURES = {"study_plot": STUDIES, "diagnosis": REAL_DATA, "faces": REAL_DA
 def lecture_figure(name: str) -> Entry:
     """With its module named in full."""
     return CATALOG[name]._replace(module=f"knnexp.figures.lectures.{CATALOG[name].module or name}")
+
+
+def requested_figure(title: str, studies: tuple[str, ...]) -> Entry:
+    return Entry(REQUESTED, title, studies, "knnexp.figures.requested")
 
 
 def study_figure(kind: str, title: str, tables: tuple[str, ...]) -> Entry:

@@ -2,13 +2,12 @@
 
 import pandas as pd
 
-from knnexp.basics.text import listed
+from knnexp.basics.text import count, listed, number
 from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.records import PERCENTS
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
-from knnexp.figures.wording import count, number
 
 WIDTH = 14
 

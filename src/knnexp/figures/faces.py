@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from knnexp.basics.text import listed
+from knnexp.basics.text import count, listed
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.diagnosis import draw_dimensions, draw_errors, draw_spectrum, profile_of
-from knnexp.figures.wording import count, percent
+from knnexp.figures.wording import percent
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:

@@ -4,8 +4,9 @@ A portrait `figure.figsize` is a text block: the page is as high as its panels n
 is a slide, which the panels fill. Lengths are in points, measured from the top left corner.
 """
 
+import math
 from dataclasses import dataclass
-from itertools import combinations, pairwise, zip_longest
+from itertools import combinations, groupby, pairwise, zip_longest
 from string import ascii_lowercase
 
 import matplotlib as mpl
@@ -13,13 +14,15 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from knnexp.figures.canvas import Canvas, Panel
-from knnexp.figures.lettering import legend_of, wrap, wrap_evenly
+from knnexp.figures.lettering import legend_of, slant_if_crowded, wrap, wrap_evenly
 
 # In ems.
 EDGE, GAP, PAD = 0.4, 1.4, 0.55
 LOWEST_PLOT, LOWEST_OF_ALIKE, HIGHEST_PLOT, HIGHEST_PICTURE = 8, 5, 18, 17
 SIDE_LEGEND, PAGE_WITH_SIDE_LEGEND = 15, 42
 PLOT_SHAPE = 0.7
+# `_rows` tries every way to split the panels.
+MOST_IN_FREE_ROWS = 10
 
 
 @dataclass
@@ -61,11 +64,20 @@ def _rows(panels: list[Panel], ems: float) -> list[list[Panel]]:
     return [[panel] for panel in panels]
 
 
+def _grid(panels: list[Panel], ems: float) -> list[list[Panel]]:
+    """Rows for panels of one width. Another quantity on the y axis starts a new row."""
+    runs = [list(run) for _, run in groupby(panels, lambda panel: panel.axes.get_ylabel())]
+    runs = runs if len(runs) < len(panels) else [panels]
+    longest, fitting = max(map(len, runs)), max(1, int(ems / panels[0].width))
+    columns = math.ceil(longest / math.ceil(longest / fitting))
+    return [run[start : start + columns] for run in runs for start in range(0, len(run), columns)]
+
+
 def _load(row: list[Panel]) -> float:
     return sum(panel.width for panel in row)
 
 
-class _Page:
+class _Layout:
     def __init__(self, canvas: Canvas) -> None:
         self.figure, self.em = canvas.figure, mpl.rcParams["font.size"]
         self.width, self.full_height = self.figure.get_size_inches() * 72
@@ -76,7 +88,7 @@ class _Page:
             self.edge *= 2
         room = self.width - 2 * self.edge
 
-        self.title = self._text(canvas.title or "", "figure")
+        self.title = self._text(canvas.title, "figure")
         wrap_evenly(self.title, room)
         alone, everything = len(canvas.panels) == 1, [panel.axes for panel in canvas.panels]
         self.side_legend = self.foot_legend = None
@@ -84,7 +96,8 @@ class _Page:
             self.side_legend = legend_of(self.figure, everything, SIDE_LEGEND * self.em, 1)
             if self.side_legend:
                 room -= self.side_legend.get_window_extent().width + self.gap
-        rows = _rows(canvas.panels, room / self.em)
+        is_grid = canvas.alike or len(canvas.panels) > MOST_IN_FREE_ROWS
+        rows = (_grid if is_grid else _rows)(canvas.panels, room / self.em)
         if canvas.alike and len(rows[-1]) < len(rows[0]):  # The grid has a free place.
             self.side_legend = legend_of(self.figure, everything, 0.8 * room / len(rows[0]), 1)
         elif (alone or canvas.shared_legend) and not self.side_legend:
@@ -208,6 +221,8 @@ class _Page:
                 end = cell.start + cell.width
                 title_x = min(x, end - cell.title.get_window_extent().width)
                 cell.title.set_position(self._fraction(title_x, y))
+                if cell.panel.has_names:
+                    slant_if_crowded(cell.panel.axes.get_xticklabels(), width)
                 wrap(cell.panel.axes.xaxis.label, width + 2 * min(cell.left, cell.right))
                 wrap(cell.panel.axes.yaxis.label, tall + self.em)
                 if cell.legend:
@@ -250,7 +265,7 @@ def lay_out(canvas: Canvas) -> bool:
 
     Returns False for a slide that had to grow taller.
     """
-    page = _Page(canvas)
+    page = _Layout(canvas)
     page.place()
     while page.measure():
         page.place()

@@ -47,6 +47,18 @@ def wrap_evenly(text: Text, width: float) -> None:
     wrap(text, width)
 
 
+def slant_if_crowded(labels: list[Text], width: float) -> None:
+    """For names that are evenly spaced along this width."""
+    step, em = width / len(labels), labels[0].get_fontproperties().get_size_in_points()
+    lengths = [label.get_window_extent().width for label in labels]
+    is_level = labels[0].get_rotation() == 0
+    if not is_level or any((a + b) / 2 + em / 2 > step for a, b in pairwise(lengths)):
+        is_steep = step < 2.4 * em or max(lengths) > 12 * em
+        for label in labels:
+            label.set(rotation=90 if is_steep else 40, rotation_mode="anchor", ha="right")
+            label.set(va="center" if is_steep else "top")
+
+
 def legend_of(
     figure: Figure, panels: Iterable[Axes], width: float, most_columns: int = 8
 ) -> Legend | None:

@@ -1,12 +1,17 @@
 """One look for each kind of number, the same in every figure."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.patheffects import withTickedStroke
+from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
 GREY = "#6e6e6e"
@@ -37,6 +42,20 @@ def color(series: int) -> Any:
     return colors[series % len(colors)]
 
 
+@contextmanager
+def palette(count: int, is_ordered: bool) -> Iterator[None]:
+    """More numbers than there are colours get a run from dark to light."""
+    shades = mpl.colormaps["viridis"](np.linspace(0, 0.85, count))
+    run: Any = {"axes.prop_cycle": mpl.cycler(color=list(map(to_hex, shades)))}  # type: ignore[attr-defined]
+    with mpl.rc_context(run if is_ordered and count > MOST_SERIES else {}):
+        yield
+
+
+def _shape(series: int) -> int:
+    """When the colours come round again, they meet other markers and dashes."""
+    return (series + series // MOST_SERIES) % MOST_SERIES
+
+
 def line_width(scale: float = 1) -> float:
     return scale * mpl.rcParams["lines.linewidth"]
 
@@ -46,11 +65,11 @@ def marker_size(scale: float = 1) -> float:
 
 
 def _stroke(series: int) -> dict[str, Any]:
-    return {"color": color(series), "linestyle": DASHES[series % MOST_SERIES]}
+    return {"color": color(series), "linestyle": DASHES[_shape(series)]}
 
 
 def _point(series: int) -> dict[str, Any]:
-    marker = MARKERS[series % MOST_SERIES]
+    marker = MARKERS[_shape(series)]
     return {
         "marker": marker,
         "markersize": marker_size(0.85 if marker in "sD" else 1),
@@ -69,6 +88,16 @@ def exact_key(axes: Axes) -> None:
     axes.plot([], [], color=GREY, label=EXACT)
 
 
+def series_key(axes: Axes, series: int, label: str, joints: Collection[str]) -> None:
+    """A series in the legend, as it is drawn: its marker, if it has points, and its line."""
+    is_stroked = any(joint in joints for joint in ("exact", "level", "theory"))
+    look = _stroke(series) if is_stroked else _guide(series) if "faint" in joints else {"ls": ""}
+    if any(joint in joints for joint in ("exact", "faint", "none")):
+        look |= _point(series)
+    # matplotlib would hide a label that starts with an underscore.
+    axes.plot([], [], label=label.replace("_", "\N{ZERO WIDTH SPACE}_", label[0] == "_"), **look)
+
+
 def has_exact(rows: pd.DataFrame, quantity: str) -> bool:
     exact = rows.get(f"{quantity}_exact")
     return exact is not None and len(exact) > 0 and bool(exact.notna().all())
@@ -84,32 +113,38 @@ def measured(
     *,
     line: bool = True,
     size: float = 1,
+    nudge: float = 0,
 ) -> None:
     """A quantity of a table against the column x: points with their 95% intervals.
 
     Where every row has an exact value, that is the line. Otherwise a faint line joins the points.
     With `line=False` there is neither, for a caller that draws the theory itself.
+    `nudge` moves the points to the right, by so many widths of a marker.
     """
     if rows.empty:
         return
     rows = rows.sort_values(x)
     at, values = rows[x].to_numpy(float), rows[quantity].to_numpy(float)
     look: dict[str, Any] = {"linestyle": "none"}
+    drawn: list[Artist] = []
     if line and has_exact(rows, quantity):
         look = _stroke(series)
         theory(axes, at, rows[f"{quantity}_exact"], series)
     elif line:
         look = _guide(series)
-        axes.plot(at, values, **look)
+        drawn += axes.plot(at, values, **look)
     bars = {"color": color(series), "linewidth": line_width(0.8), "zorder": 3}
-    axes.vlines(at, rows[f"{quantity}_low"], rows[f"{quantity}_high"], **bars)
+    drawn.append(axes.vlines(at, rows[f"{quantity}_low"], rows[f"{quantity}_high"], **bars))
     point = _point(series)
     point["markersize"] *= size
     if label:
         axes.plot([], [], label=label, **look, **point)
     if len(at) > 25:  # Or the markers would hide the line.
         point["markersize"] *= 0.6
-    axes.plot(at, values, linestyle="none", zorder=4, clip_on=False, **point)
+    drawn += axes.plot(at, values, linestyle="none", zorder=4, clip_on=False, **point)
+    for artist in drawn if nudge else ():
+        inches = ScaledTranslation(marker_size(nudge) / 72, 0, axes.figure.dpi_scale_trans)
+        artist.set_transform(axes.transData + inches)
 
 
 def theory(
@@ -122,6 +157,18 @@ def theory(
         "markeredgewidth": line_width(),
     }
     axes.plot(x, y, label=label, **_stroke(series), **(alone if np.size(x) == 1 else {}))
+
+
+def across(axes: Axes, y: float, low: float, high: float, series: int = 0) -> None:
+    """A measured value that does not depend on x: a level, with its interval as a band."""
+    if low < high:
+        axes.axhspan(low, high, color=color(series), alpha=0.15, linewidth=0)
+    _reference(axes, y, None, **_stroke(series))
+
+
+def zero(axes: Axes) -> None:
+    """No difference."""
+    _reference(axes, 0, None, color=GREY, linewidth=line_width(0.7), zorder=1.8)
 
 
 def _reference(axes: Axes, y: ArrayLike, x: ArrayLike | None, **look: Any) -> None:
@@ -174,10 +221,6 @@ def bound(
             axes.plot(np.ravel(x)[at], np.ravel(y)[at], **_point(series))
 
 
-def bound_key(axes: Axes, label: str) -> None:
-    axes.plot([], [], label=label, **_hatched(GREY))
-
-
 def floor(
     axes: Axes,
     y: ArrayLike,
@@ -201,6 +244,15 @@ def landmark(
     """A value to compare with, such as the error of guessing: grey dashes."""
     look = {"color": _shade(series, GREY), "linestyle": (0, (6, 4)), "linewidth": line_width(0.7)}
     _reference(axes, y, x, label=label, zorder=1.8, **look)
+
+
+def level_key(axes: Axes, kind: str, label: str) -> None:
+    """A level in the legend, in no series' colour."""
+    if kind == "bound":
+        axes.plot([], [], label=label, **_hatched(GREY))
+    else:
+        mark = {"limit": limit, "floor": floor, "landmark": landmark}[kind]
+        mark(axes, [np.nan] * 2, label, [np.nan] * 2)
 
 
 def ring(axes: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None) -> None:

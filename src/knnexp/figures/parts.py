@@ -3,11 +3,12 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
+from knnexp.basics.text import count, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import at_largest_d
-from knnexp.figures.wording import count, fixed, number
+from knnexp.figures.wording import fixed
 
 AT_THE_ORIGIN = "Squared error at the origin"
 

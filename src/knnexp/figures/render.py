@@ -1,48 +1,56 @@
 """Draw a figure and write its files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-
-from knnexp.basics.files import write_file
+from knnexp.basics.files import write_file, write_json
 from knnexp.basics.latex import figure_environment
+from knnexp.basics.rewording import Rewording
+from knnexp.basics.text import opened_with
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.layout import lay_out
+from knnexp.figures.page import FORMATS, Page
 from knnexp.figures.style import shrink_type, styled
 from knnexp.grid.csv_files import read_table
 
-_NO_METADATA = {
-    "pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
-    "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
-    "png": dict.fromkeys(["Software"]),
-}
 
-
-def compose(
-    module: str, tables: Tables, studies: Studies, title: str | None = None
-) -> tuple[Figure, str]:
-    """The finished page and caption from this module's `draw`. Call it inside `styled`.
+def finished(
+    draw: Callable[[Canvas], str],
+    title: str | None = None,
+    *,
+    caption: str | None = None,
+    headlines: bool = True,
+    reword: Callable[[str], str] = str,
+) -> tuple[Page, str]:
+    """The page and its caption. Call it inside `styled`. An empty title removes the headline.
 
     A slide that is too full is drawn again in smaller type, which lasts until `styled` ends.
     """
-    canvas = Canvas(" ".join((title or "").split()))
-    caption = import_module(module).draw(canvas, tables, studies)
-    if not lay_out(canvas) and shrink_type():
-        return compose(module, tables, studies, title)
-    if title := canvas.title:
-        caption = f"{title}{'' if title[-1] in '.?!' else '.'} {caption}"
-    return canvas.figure, caption
+    while True:
+        canvas = Canvas(reword)
+        written = draw(canvas)
+        headline = " ".join((title or "").split()) or reword(canvas.title)
+        canvas.title = headline if headlines and (title is None or title.strip()) else ""
+        canvas.reword_labels()
+        if lay_out(canvas) or not shrink_type():
+            break
+    return canvas.figure, opened_with(headline, reword(written) if caption is None else caption)
 
 
-def encode(figure: Figure, file_format: str) -> bytes:
-    """The same figure gives the same bytes. Call it inside `styled`."""
-    file = BytesIO()
-    figure.savefig(file, format=file_format, metadata=_NO_METADATA[file_format])
-    return file.getvalue()
+def compose(
+    module: str,
+    tables: Tables,
+    studies: Studies,
+    title: str | None = None,
+    *,
+    request: Mapping[str, Any] | None = None,
+    **finish: Any,
+) -> tuple[Page, str]:
+    """`finished`, for this module's `draw`. A figure of the config also gets its `request`."""
+    draw, more = import_module(module).draw, [request] if request else []
+    return finished(lambda canvas: draw(canvas, tables, studies, *more), title, **finish)
 
 
 def render(
@@ -51,17 +59,23 @@ def render(
     """Write a figure. `recipe` is from `runs.recipes`, and `tables` has a file for each of its own.
 
     `files` has a path for each of the recipe's formats, and for `preview`, `caption` and `latex`.
+    If the recipe has a wording, the file `wording` lists the entries of it that were used.
     """
     frames = dict(zip(recipe["tables"], map(read_table, tables), strict=True))
-    formats = recipe["formats"]
+    formats, reword = recipe["formats"], Rewording(recipe["wording"])
+    finish = {key: recipe[key] for key in ("title", "request", "caption", "headlines")}
     with styled(recipe["style"], recipe["style_file"], recipe["width"]):
-        figure, caption = compose(recipe["module"], frames, recipe["studies"], recipe["title"])
-        encoded = {kind: encode(figure, kind) for kind in _NO_METADATA if kind in (*formats, "svg")}
+        page, caption = compose(
+            recipe["module"], frames, recipe["studies"], reword=reword, **finish
+        )
+    encoded = {kind: page.encode(kind) for kind in FORMATS if kind in (*formats, "svg")}
     for kind in formats:
         write_file(files[kind], encoded[kind])
-    for kind in _NO_METADATA.keys() - formats:  # Left by an earlier run, it would now be stale.
+    for kind in set(FORMATS) - set(formats):  # Left by an earlier run, it would now be stale.
         Path(files[formats[0]]).with_suffix(f".{kind}").unlink(missing_ok=True)
     write_file(files["preview"], encoded["svg"])
     write_file(files["caption"], caption + "\n")
     graphic = recipe["graphics"]["png" if "png" in formats and "pdf" not in formats else "pdf"]
-    write_file(files["latex"], figure_environment(name, graphic, figure.get_figwidth(), caption))
+    write_file(files["latex"], figure_environment(name, graphic, page.get_figwidth(), caption))
+    if recipe["wording"]:
+        write_json(files["wording"], sorted(reword.used))

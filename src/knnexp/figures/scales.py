@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, Locator, MaxNLocator, NullLocator
 
-from knnexp.figures.wording import number, scientific
+from knnexp.basics.text import number, scientific
 
 _STEPS = [1, 2, 5, 10]
 
@@ -103,13 +103,35 @@ def tidy_scale(axes: Axes, name: str, log: bool) -> None:
     axis.set_minor_locator(NullLocator())
 
 
+def _is_spread_by_factors(distinct: np.ndarray) -> bool:
+    low, high = distinct[0], distinct[-1]
+    return high >= 8 * low > 0 and (high > 30 * low or np.median(distinct) < 0.35 * (low + high))
+
+
 def count_scale(axes: Axes, values: Iterable[float]) -> None:
     """Fit the x axis to the values of d, n or K: logarithmic if they are spread that way."""
     distinct = np.unique(np.fromiter(values, float))
-    low, high = distinct[0], distinct[-1]
-    if high >= 8 * low and (high > 30 * low or np.median(distinct) < 0.35 * (low + high)):
+    if _is_spread_by_factors(distinct):
         tidy_scale(axes, "x", log=True)
-    elif low == high:
-        axes.set_xticks([low])
+    elif len(distinct) == 1:
+        axes.set_xticks(distinct)
     else:
         axes.xaxis.set_major_locator(_EvenTicks(whole=True))
+
+
+def value_scale(axes: Axes, name: str, values: Iterable[float], log: bool | None = None) -> None:
+    """Span an axis's values, with a tick at each if they are few and far enough apart."""
+    distinct = np.unique(np.fromiter(values, float))
+    log = _is_spread_by_factors(distinct) if log is None else log
+    tidy_scale(axes, name, log)
+    axis, is_x = getattr(axes, f"{name}axis"), name == "x"
+    axes.update_datalim(np.c_[distinct, distinct], updatex=is_x, updatey=not is_x)
+    labels, places = [number(x, 12) for x in distinct], np.log(distinct) if log else distinct
+    # In digits, of which the narrowest panel has room for so many.
+    needed = [(len(a) + len(b)) / 2 + 0.5 if is_x else 2.5 for a, b in pairwise(labels)]
+    is_exact = all(x < 1e6 or math.log10(x).is_integer() for x in distinct)
+    if is_exact and (np.diff(places) * 22 >= np.ptp(places) * np.array(needed)).all():
+        axis.set_ticks(distinct, labels)
+    elif not log and (distinct == distinct.round()).all():
+        axis.set_major_locator(_EvenTicks(whole=True))
+    axes.autoscale_view()

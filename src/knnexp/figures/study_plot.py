@@ -1,147 +1,108 @@
-"""The plot of any study, from its table alone.
+"""The plain plot of a study: it writes the request that a user might have.
 
-The axis with the most values runs along x, the next gives the series and the third the panels.
+The numeric axis with the most values runs along x. The estimators, or else the next axis, give the
+series, and one more the panels. Any other axis is held at one value.
 """
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from knnexp.basics.text import listed
+from knnexp.basics.text import count, listed
+from knnexp.displays import captions
+from knnexp.displays.arranging import for_figure
+from knnexp.displays.coordinates import Value, in_words, is_number, named
+from knnexp.displays.requests import FigureRequest
+from knnexp.displays.sources import Source, of_study
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.figures.curves import Curves
 from knnexp.figures.histograms import draw_relative
-from knnexp.figures.scales import count_scale, tidy_scale
+from knnexp.figures.levels import LEAST_SHARE
 from knnexp.figures.selection import groups, spread
-from knnexp.figures.wording import count, error_bars, fixed, number
-from knnexp.grid.quantities import Level
-from knnexp.grid.synthetic import SyntheticStudy
+from knnexp.grid.quantities import DIFF
 from knnexp.simulations.registry import parse_study
 
 MOST_PANELS = 3
 
-# A label, rows and a quantity for each.
-Series = list[tuple[str, pd.DataFrame, str]]
+
+def _values(cells: list[dict[str, Value]], axis: str) -> list[Any]:
+    return [value for value in dict.fromkeys(cell[axis] for cell in cells) if value is not None]
 
 
-def _draw_level(axes: Axes, level: Level, lines: list[pd.DataFrame], x: str, quantity: str) -> None:
-    """Once where the series share it, and else for each."""
-    rows = pd.concat(lines).sort_values(x)
-    values = rows.get(level.column)
-    if values is None or values.isna().any():
-        return
-    if level.kind == "limit" and (values == rows.get(f"{quantity}_exact")).all():
-        return  # It is the exact value at every n, and is already drawn.
-    shared = rows.drop_duplicates(x)
-    curves: list[tuple[pd.DataFrame, dict[str, Any]]]
-    curves = [(shared[:1] if values.nunique() == 1 else shared, {})]
-    if (rows.groupby(x)[level.column].nunique() > 1).any():
-        curves = [(line, {"series": series}) for series, line in enumerate(lines)]
-    for curve, look in curves:
-        getattr(marks, level.kind)(axes, curve[level.column], level.label, curve[x], **look)
+def _roles(source: Source) -> list[str]:
+    """The axes that vary, with the one for x first."""
+    values = {axis: _values(source.cells, axis) for axis in source.axes}
+    by_count = sorted(values, key=lambda axis: -len(values[axis]))
+    varied = [axis for axis in by_count if len(values[axis]) > 1] or by_count[:1]
+    x = next((axis for axis in varied if all(map(is_number, values[axis]))), varied[0])
+    return sorted(varied, key=lambda axis: (axis != x, axis != "estimator"))
 
 
-def _spans_decades(study: SyntheticStudy, rows: pd.DataFrame, x: str, quantity: str) -> bool:
-    """Whether a log scale suits."""
-    values, can_vanish = rows[quantity], study.quantities()[quantity].can_vanish
-    top = rows[[quantity, f"{quantity}_high"]].max().max()
-    return x != "d" and not can_vanish and top > 50 * values.min() > 0
+def _fullest(cells: list[dict[str, Value]], axis: str, shown: list[str]) -> Value:
+    """The value at which there is the most to see. Of equals, the middle number or first name."""
+    values = _values(cells, axis)
+    if all(map(is_number, values)):
+        values = sorted(values, key=lambda v: abs(sorted(values).index(v) - (len(values) - 1) / 2))
+    return max(
+        values,
+        key=lambda value: len(
+            {tuple(map(c.get, shown)) for c in cells if c[axis] in (value, None)}
+        ),
+    )
 
 
-def _panel(
-    canvas: Canvas, study: SyntheticStudy, title: str, y: str, x: str, series: Series, width: float
-) -> None:
-    all_rows, first = pd.concat([rows for _, rows, _ in series]), series[0][2]
-    log = "y" if all(_spans_decades(study, all_rows, x, name) for *_, name in series) else ""
-    axes = canvas.plot(title, x=study.axes()[x].label, y=y, log=log, width=width)
-    count_scale(axes, all_rows[x])
-    crowded = len(all_rows) > 60
-    for index, (label, rows, quantity) in enumerate(series):
-        marks.measured(axes, rows, x, quantity, index, label, size=0.65 if crowded else 1)
-    main = study.quantities()[first]
-    if main.can_vanish and main.most == 1:
-        axes.set_ylim(-0.05, 1.05)
-    for level in main.levels:
-        _draw_level(axes, level, [rows for _, rows, name in series if name == first], x, first)
-    if any(marks.has_exact(rows, quantity) for _, rows, quantity in series):
-        marks.exact_key(axes)
-
-
-def _curves(canvas: Canvas, table: pd.DataFrame, study: SyntheticStudy) -> str:
-    """Draw the panels, and say which part of the grid they show."""
-    axes = [axis for axis in study.axes() if axis not in study.idle_keys()]
-    by_count = sorted(axes, key=lambda axis: -table[axis].nunique())
-    x, *others = [axis for axis in by_count if table[axis].nunique() > 1] or by_count[:1]
-    for axis in others[2:]:  # A page has room for three axes.
-        table = table[table[axis] == table[axis].iloc[0]]
-    others = others[:2]
-    quantities = {name: q for name, q in study.quantities().items() if "plot" in q.shown_in}
-    canvas.shared_legend = True
-    most = dict(zip(others, (marks.MOST_SERIES, MOST_PANELS), strict=False))
-    left_out = [axis for axis in others if table[axis].nunique() > most[axis]]
-    shown = {axis: spread(table[axis], most[axis]) for axis in others}
-
-    def series(rows: pd.DataFrame, quantity: str) -> Series:
-        if not others:
-            return [("Simulated", rows, quantity)]
-        axis = others[0]
-        return [(f"{axis} = {count(v)}", rows[rows[axis] == v], quantity) for v in shown[axis]]
-
-    (name, main), *rest = quantities.items()
+def _request(source: Source) -> tuple[FigureRequest, list[str]]:
+    """With the sentences on what it leaves out."""
+    axes, cells = _roles(source), source.cells
+    where: dict[str, list[Any]] = {}
+    for axis in axes[3:]:  # A page has room for three axes.
+        if _values(cells, axis):
+            where[axis] = [_fullest(cells, axis, axes[:3])]
+            cells = [cell for cell in cells if cell[axis] in (*where[axis], None)]
+    x, *others = [axis for axis in axes[:3] if _values(cells, axis)]
+    for axis, most in zip(others, (marks.MOST_SERIES, MOST_PANELS), strict=False):
+        values = _values(cells, axis)
+        # Names cannot be read off between their neighbours, so more of those are shown.
+        shown = spread(values, most) if all(map(is_number, values)) else values[: 4 * most]
+        where |= {axis: shown} if len(shown) < len(values) else {}
+    y = [name for name, quantity in source.quantities.items() if "plot" in quantity.shown_in]
+    y = [name for name in y if np.isfinite(source.columns.get(name, [])).any()]
     if len(others) == 2:
-        for value, rows in groups(table, others[1], MOST_PANELS):
-            title = f"{others[1]} = {count(value)}"
-            _panel(canvas, study, title, main.label, x, series(rows, name), 14.5)
-        for panel in canvas.panels:
-            tidy_scale(panel.axes, "y", _spans_decades(study, table, x, name))
-        canvas.compare_panels()
-    elif not others and rest and main.unit and all(q.unit == main.unit for _, q in rest):
-        are_short = all(q.short for q in quantities.values())
-        together = [
-            (q.short if are_short else q.label, table, name) for name, q in quantities.items()
-        ]
-        _panel(canvas, study, "", main.unit, x, together, 20)
-    else:
-        width = 44 / min(max(len(quantities), 2), MOST_PANELS)
-        for name, quantity in quantities.items():
-            _panel(canvas, study, "", quantity.label, x, series(table, name), width)
-
-    constant = [axis for axis in by_count if axis != x and axis not in others]
-    words = f", against {x}" + (f", for {fixed(table, *constant)}." if constant else ".")
-    for axis in left_out:
-        words += f" Of {table[axis].nunique()} values of {axis}, {len(shown[axis])} are shown."
-    return words
+        y = [name for name in y if name in (y[0], y[0] + DIFF)]
+    keys = {"x": x, "y": y, "series": others[:1], "panels": others[1:], "where": where}
+    left_out = [
+        f"Of {len(_values(source.cells, axis))} values of {in_words(axis)}, {len(shown)} are shown."
+        for axis, shown in where.items()
+        if axis in others
+    ]
+    if held := [in_words(axis) for axis in where if axis not in others]:
+        left_out.append(f"The table has other values of {listed(held)}.")
+    return FigureRequest.model_validate(keys | {"from": [source.name]}), left_out
 
 
-def _histograms(canvas: Canvas, table: pd.DataFrame) -> str:
-    axes = canvas.plot(x="Distance / mean distance", y="Frequency / peak frequency")
+def _histograms(canvas: Canvas, table: pd.DataFrame, source: Source) -> str:
+    """Against d, at the first value of any other axis."""
+    first = {axis: value for axis, value in source.cells[0].items() if axis != "d"}
+    table = table[[first.items() <= cell.items() for cell in source.cells]]
+    at = [named(axis, value) for axis, value in first.items()]
+    axes = canvas.plot(", ".join(at), x="Distance / mean distance", y="Frequency / peak frequency")
     shown = groups(table, "d", marks.MOST_SERIES)
     for series, (d, rows) in enumerate(shown):
         draw_relative(axes, rows.iloc[0], series, f"d = {count(d)}")
-    canvas.shared_legend = False
-    return f" The histograms are for d = {listed(d for d, _ in shown)}."
-
-
-def _options(study: SyntheticStudy, settings: dict[str, Any]) -> str:
-    said = {"simulation", "trials", *study.grid(), *study.idle_keys()}
-    return "; ".join(
-        f"{key.replace('_', ' ')}: {number(value, 12) if type(value) in (int, float) else value}"
-        for key, value in settings.items()
-        if key not in said and not isinstance(value, bool)
-    )
+    canvas.shared_legend = canvas.alike = False
+    return f"The histograms are for {', '.join([*at, 'd = '])}{listed(d for d, _ in shown)}."
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     ((name, settings),) = studies.items()
-    table, study = tables[name], parse_study(settings)
-    assert isinstance(study, SyntheticStudy)
-    caption = study.subject + _curves(canvas, table, study)
+    study = parse_study(settings)
+    source = of_study(name, study, tables[name])
+    request, left_out = _request(source)
+    curves = Curves(canvas, request, for_figure(request, [source]), [*LEAST_SHARE])
+    curves.draw()
+    sentences = [f"{study.subject},{captions.arrangement(curves.choice)}", *left_out]
     if study.bins:
-        caption += _histograms(canvas, table)
-    if options := _options(study, settings):
-        caption += f" {options[0].upper()}{options[1:]}."
-    caption += " " + error_bars(table, study.trial_noun)
-    if any(marks.EXACT in panel.axes.get_legend_handles_labels()[1] for panel in canvas.panels):
-        return caption + " Lines in full colour are exact values."
-    return caption + (" Faint lines only join the points." if len(table) > 1 else "")
+        sentences.append(_histograms(canvas, tables[name], source))
+    return " ".join([*sentences, *captions.context(curves.choice), *curves.sentences()])

@@ -82,6 +82,8 @@ def styled(
     style: str = "paper", style_file: str | Path | None = None, width: float | None = None
 ) -> Iterator[None]:
     """Inside, matplotlib has these settings and none from a matplotlibrc."""
+    if style not in (names := [f.stem for f in sorted(STYLES.iterdir()) if f.stem != "base"]):
+        raise KnnexpError(f"unknown style {style!r}. Choose from: {', '.join(names)}.")
     settings = read_style(STYLES / "base.mplstyle") | read_style(STYLES / f"{style}.mplstyle")
     own = read_style(style_file) if style_file else {}
     if width:

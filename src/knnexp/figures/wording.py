@@ -1,33 +1,13 @@
-"""Numbers and lists as they are written in figures and captions."""
+"""Phrases that the lecture figures share."""
 
 import math
 
 import pandas as pd
 
-from knnexp.basics.text import counted, listed, raised
+from knnexp.basics.text import count, counted, listed, number
 from knnexp.grid.axes import USUAL_AXES
 
 AXIS_NAMES = {name: axis.label for name, axis in USUAL_AXES.items()}
-
-
-def scientific(value: float, digits: int = 2) -> str:
-    """10⁶, or 7.9 × 10⁶⁹."""
-    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g} × "
-    return f"{factor}10{raised(int(exponent))}".replace("-", "−")
-
-
-def number(value: float, digits: int = 3) -> str:
-    """A value to so many significant digits."""
-    if value and math.isfinite(value) and not 1e-4 <= abs(value) < 1e6:
-        return scientific(value, min(digits, 2))
-    return f"{float(f'{value:.{digits}g}'):,.12g}".replace("-", "−")
-
-
-def count(value: float) -> str:
-    """A whole number, with all its digits: 3,162, or 10⁶."""
-    whole = round(value)
-    return scientific(whole) if whole >= 1e6 and str(whole).rstrip("0") == "1" else f"{whole:,}"
 
 
 def percent(share: float) -> str:

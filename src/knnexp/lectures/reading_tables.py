@@ -1,11 +1,10 @@
-"""The tables that are meant for reading, as Markdown and as booktabs LaTeX."""
+"""The lectures' tables that are meant for reading."""
 
-import re
 from collections.abc import Callable
 
 import pandas as pd
 
-from knnexp.basics.latex import escape
+from knnexp.basics.sheets import Sheet
 from knnexp.basics.text import INTERVAL_NOTE, plain
 from knnexp.uncertainty.spans import Span
 
@@ -81,32 +80,11 @@ _PROSE_WIDTHS = {"claims": (0.35, 0.16, 0.38, 0.11)}
 _WITH_INTERVALS = ("claims", "bayes_example", "epe_decomposition")
 
 
-def table_note(name: str) -> str:
-    return INTERVAL_NOTE if name in _WITH_INTERVALS else ""
-
-
-def table_lines(name: str, table: pd.DataFrame) -> list[tuple[str, ...]]:
+def reading_table(name: str, table: pd.DataFrame) -> Sheet:
     columns = LAYOUTS[name](table)
-    return [tuple(columns), *zip(*columns.values(), strict=True)]
-
-
-def as_markdown(name: str, table: pd.DataFrame) -> str:
-    lines = table_lines(name, table)
-    heading, *rows = ([re.sub(r"([\\*_|<^])", r"\\\1", cell) for cell in line] for line in lines)
-    rule = ["---" if name in _PROSE_WIDTHS else "--:"] * len(heading)
-    text = "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *rows))
-    return f"{text}\n{note}\n" if (note := table_note(name)) else text
-
-
-def as_latex(name: str, table: pd.DataFrame) -> str:
-    """A `tabular` that needs the packages booktabs and array."""
-    lines = table_lines(name, table)
-    wrapped = r">{\raggedright\arraybackslash}p{\dimexpr%s\linewidth-2\tabcolsep}"
-    prose = "".join(wrapped % width for width in _PROSE_WIDTHS.get(name, ()))
-    columns = prose or "r" * len(lines[0])
-    heading, *rows = (" & ".join(map(escape, line)) + r" \\" for line in lines)
-    parts = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", heading, r"\midrule", *rows]
-    parts.append(r"\bottomrule")
-    if note := table_note(name):
-        parts.append(rf"\multicolumn{{{len(lines[0])}}}{{l}}{{\footnotesize {escape(note)}}}")
-    return "\n".join([*parts, r"\end{tabular}", ""])
+    return Sheet(
+        headings=[(heading,) for heading in columns],
+        rows=list(zip(*columns.values(), strict=True)),
+        note=INTERVAL_NOTE if name in _WITH_INTERVALS else "",
+        widths=_PROSE_WIDTHS.get(name, ()),
+    )

@@ -9,8 +9,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from knnexp.basics.rewording import Rewording
+from knnexp.displays.table_files import pivot_of
+from knnexp.figures.catalog import REQUESTED
 from knnexp.grid.csv_files import read_table
-from knnexp.lectures.reading_tables import table_lines, table_note
+from knnexp.lectures.reading_tables import reading_table
 from knnexp.report.explorer import views
 from knnexp.runs.paths import NAMES
 
@@ -34,6 +37,9 @@ def article(contents: Mapping[str, Any], inputs: Iterable[str]) -> str:
 
     studies, reading = contents["studies"], contents["reading_tables"]
     tables = {name: read_table(files[NAMES.table(name)]) for name in (*studies, *reading)}
+    sheets = {name: reading_table(name, tables[name]) for name in reading}
+    for name, recipe in contents["tables"].items():
+        sheets[name] = pivot_of(recipe, tables).sheet(Rewording(recipe["wording"]))
     environment = Environment(
         loader=FileSystemLoader(PAGE),
         autoescape=True,
@@ -48,8 +54,8 @@ def article(contents: Mapping[str, Any], inputs: Iterable[str]) -> str:
         shown=[],
         text=text,
         embedded=embedded,
-        lines={name: table_lines(name, tables[name]) for name in reading},
-        table_note=table_note,
+        REQUESTED=REQUESTED,
+        sheets=sheets,
         checks={name: json.loads(text(NAMES.check(name))) for name in studies},
         views=views(studies, tables),
         plotly=_plotly,

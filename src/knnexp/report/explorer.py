@@ -6,69 +6,100 @@ from typing import Any
 import pandas as pd
 
 from knnexp.basics.text import with_interval
-from knnexp.grid.study import Study
+from knnexp.displays.choice import labelled
+from knnexp.displays.coordinates import in_order, is_number, spelled
+from knnexp.displays.sources import Source, of_study
 from knnexp.simulations.registry import parse_study
 
 # The lectures' view joins a classification study and a regression study on their common grid.
 _LECTURE_VIEW = {"error_vs_dimension": "on the ramp", "bias_variance_vs_k": "of the bump"}
 
 
-def _series(table: pd.DataFrame, column: str, label: str) -> dict[str, Any]:
+def _as_json(values: pd.Series) -> list[float | None]:
+    return [None if pd.isna(value) else value for value in values.tolist()]
+
+
+def _ends(table: pd.DataFrame, column: str) -> list[pd.Series]:
     values = table[column]
-    low, high = (table.get(f"{column}_{end}", values).fillna(values) for end in ("low", "high"))
+    return [table.get(f"{column}_{end}", values).fillna(values) for end in ("low", "high")]
+
+
+def _series(table: pd.DataFrame, column: str, label: str) -> dict[str, Any]:
+    values, (low, high) = table[column], _ends(table, column)
     return {
         "label": label,
         "is_simulated": f"{column}_se" in table,
-        "values": values.tolist(),
-        "below": (values - low).tolist(),
-        "above": (high - values).tolist(),
-        "texts": list(map(with_interval, values, low, high)),
+        "values": _as_json(values),
+        "below": _as_json((values - low).clip(lower=0)),
+        "above": _as_json(high - values),
+        "texts": [text.replace("-", "−") for text in map(with_interval, values, low, high)],
     }
 
 
-def _panels(study: Study, table: pd.DataFrame, where: str = "") -> list[dict[str, Any]]:
+def _panel(table: pd.DataFrame, title: str, labels: dict[str, str]) -> dict[str, Any]:
+    values = pd.concat([table[column] for column in labels])
+    ends = pd.concat([values, *(end for column in labels for end in _ends(table, column))])
+    # On one linear scale, most of the grid would lie on the axis.
+    is_log = bool(values.min() > 0 and values.median() < ends.max() / 30)
+    return {
+        "title": title,
+        "series": [_series(table, column, label) for column, label in labels.items()],
+        "is_log": is_log,
+        "range": [float(values.min() if is_log else min(0, ends.min())), float(max(0, ends.max()))],
+    }
+
+
+def _panels(source: Source, table: pd.DataFrame, where: str = "") -> list[dict[str, Any]]:
     """One for each unit, with the quantities that have it and the levels under them."""
     panels: dict[str, dict[str, str]] = {}
-    for name, quantity in study.quantities().items():
+    has_values = table.notna().any()
+    for name in (name for name in source.quantities if has_values.get(name)):
+        quantity = labelled(name, [source])
         if "explorer" in quantity.shown_in:
             labels = panels.setdefault(quantity.unit or quantity.label, {})
             labels[name] = quantity.short or quantity.label
             floors = (level for level in quantity.levels if level.kind in ("floor", "landmark"))
-            labels |= {f.column: f.label for f in floors if table[f.column].notna().all()}
-    return [
-        {
-            "title": f"{title} {where}".strip(),
-            "series": [_series(table, column, label) for column, label in labels.items()],
-        }
-        for title, labels in panels.items()
-    ]
+            labels |= {f.column: f.label for f in floors if has_values.get(f.column)}
+    return [_panel(table, f"{title} {where}".strip(), labels) for title, labels in panels.items()]
 
 
-def _view(title: str, study: Study, table: pd.DataFrame, panels: list[Any]) -> dict[str, Any]:
-    axes = [
-        {"name": name, "label": axis.label, "cells": table[name].tolist()}
-        for name, axis in study.axes().items()
-        if name not in study.idle_keys()
-    ]
-    return {"title": title, "axes": axes, "panels": panels}
+def _control(source: Source, name: str) -> dict[str, Any]:
+    """Its `cells` are places in its `values`."""
+    values = in_order(cell[name] for cell in source.cells)
+    places, is_text = {v: at for at, v in enumerate(values)}, not all(map(is_number, values))
+    # The baseline differs from itself by nothing, which is a dull place to start.
+    first = int(name == "estimator" and len(values) > 1 and values[0] == source.baseline)
+    return {
+        "name": name,
+        "label": source.axes[name],
+        "is_text": is_text,
+        "values": values,
+        "texts": list(map(spelled, values)),
+        "start": first if is_text else (len(values) - 1) // 2,
+        "cells": [places.get(cell[name]) for cell in source.cells],
+    }
+
+
+def _view(title: str, source: Source, panels: list[Any]) -> dict[str, Any]:
+    controls = (_control(source, name) for name in source.axes)
+    return {"title": title, "axes": [c for c in controls if c["values"]], "panels": panels}
 
 
 def views(entries: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
     """The lectures' view, then one for each other study that has more than one cell."""
-    studies = {name: parse_study(entry["settings"]) for name, entry in entries.items()}
-    shown = [
-        _view(entries[name]["title"], study, tables[name], _panels(study, tables[name]))
-        for name, study in studies.items()
-        if not entries[name]["is_lecture"]
-    ]
+
+    def source(name: str, table: pd.DataFrame) -> Source:
+        return of_study(name, parse_study(entries[name]["settings"]), table)
+
+    shown = []
+    for name in (name for name, entry in entries.items() if not entry["is_lecture"]):
+        own = source(name, tables[name])
+        shown.append(_view(entries[name]["title"], own, _panels(own, tables[name])))
     if all(name in entries and entries[name]["is_lecture"] for name in _LECTURE_VIEW):
-        first, second = _LECTURE_VIEW
-        axes = list(studies[first].axes())
-        common = tables[first][axes].merge(tables[second][axes])
-        panels = [
-            panel
-            for name, where in _LECTURE_VIEW.items()
-            for panel in _panels(studies[name], common.merge(tables[name]), where)
-        ]
-        shown.insert(0, _view("The lectures", studies[first], common, panels))
-    return [view for view in shown if len(view["axes"][0]["cells"]) > 1]
+        first, second = (tables[name][["d", "n", "K"]] for name in _LECTURE_VIEW)
+        common, panels = first.merge(second), []
+        for name, where in _LECTURE_VIEW.items():
+            table = common.merge(tables[name])
+            panels += _panels(own := source(name, table), table, where)
+        shown.insert(0, _view("The lectures", own, panels))
+    return [view for view in shown if any(len(axis["values"]) > 1 for axis in view["axes"])]

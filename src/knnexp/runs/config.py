@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.displays.requests import Display, FigureRequest, Finish, TableRequest, Width
 from knnexp.grid.fields import as_list, one_of
 from knnexp.grid.model import Model, validate
 from knnexp.grid.study import Study
@@ -24,8 +25,21 @@ def _existing(path: str) -> str:
     return path
 
 
+def _replacements(given: Any) -> Any:
+    if not isinstance(given or {}, dict):
+        raise ValueError("expected words with their replacements, as in {Test error: Risk}.")
+    if not all(
+        str(old).strip() and isinstance(new, str | int | float | None)
+        for old, new in (given or {}).items()
+    ):
+        raise ValueError("each entry needs words to find, and text to put in their place.")
+    return {str(old): "" if new is None else new for old, new in (given or {}).items()}
+
+
 class Config(Model):
     studies: dict[str, Any] = Field({}, description="The studies, by name. `NAME: off` drops one.")
+    figures: dict[str, Any] = Field({}, description="Your figures, by name; and others' titles.")
+    tables: dict[str, Any] = Field({}, description="Your tables, by name.")
     lectures: bool = Field(False, description="Make the lectures' figures, tables and claims.")
     style: Annotated[str, one_of("style", STYLES)] = Field(
         "paper", description="`paper`, `column` or `slides`."
@@ -33,17 +47,25 @@ class Config(Model):
     style_file: Annotated[str, AfterValidator(_existing)] | None = Field(
         None, description="A matplotlib style file, applied on top of `style`."
     )
-    width: float | None = Field(
-        None, ge=2.5, le=40, description="Figure width in inches, in place of the style's."
+    width: Width | None = Field(
+        None, description="Figure width in inches, in place of the style's."
     )
     formats: Annotated[
         tuple[Annotated[str, one_of("format", FORMATS)], ...],
         BeforeValidator(lambda formats: list(dict.fromkeys(map(str, as_list(formats))))),
     ] = Field(FORMATS, min_length=1, description="File formats of the figures.")
+    headlines: bool = Field(True, description="`false` leaves every headline to the caption.")
+    wording: Annotated[dict[str, str], BeforeValidator(_replacements)] = Field(
+        {}, description="Words to replace in all figures, your tables and their captions."
+    )
     epe_threshold: float = Field(
         0.1, ge=1e-4, le=0.9, description="The EPE that `samples_needed` asks to stay under."
     )
     pathvars: dict[str, str] = Field({}, description="`{results: FOLDER}` moves the results.")
+
+    def new_figures(self) -> dict[str, FigureRequest]:
+        """The other entries of `figures` finish one that is drawn anyway, or with None drop it."""
+        return {k: v for k, v in self.figures.items() if isinstance(v, FigureRequest)}
 
 
 def name_for_file(path: str | Path) -> str:
@@ -52,28 +74,55 @@ def name_for_file(path: str | Path) -> str:
     return re.sub(r"^\W|[^\w.() +-]|[^\w)+]$", "_", stem)
 
 
-def _check_name(name: str, study: Study, taken: dict[str, str]) -> None:
-    if not study.names.fullmatch(name) or len(name.encode()) > LONGEST_NAME:
+def _check_name(kind: str, name: str, pattern: re.Pattern[str], taken: dict[str, str]) -> None:
+    if not pattern.fullmatch(name) or len(name.encode()) > LONGEST_NAME:
         raise KnnexpError(
-            f"Study {name!r}: the name becomes a file name. Use up to {LONGEST_NAME} letters, "
+            f"{kind} {name!r}: the name becomes a file name. Use up to {LONGEST_NAME} letters, "
             "digits and underscores, with - or . between them."
         )
     if (other := taken.setdefault(name.casefold(), name)) != name:
-        raise KnnexpError(f"Study {name!r}: on some systems its files would be those of {other!r}.")
+        raise KnnexpError(
+            f"{kind} {name!r}: on some systems its files would be those of {other!r}."
+        )
+
+
+def _entries(given: dict[str, Any], key: str) -> dict[str, Any]:
+    """By name, with False for one that is `off`."""
+    entries = given.get(key) or {}
+    if not isinstance(entries, dict):
+        raise KnnexpError(f"Config, key {key!r}: expected names, each with its keys under it.")
+    return {str(k): str(v).lower() not in ("false", "off") and v for k, v in entries.items()}
+
+
+def _displays(kind: str, entries: dict[str, Any]) -> dict[str, Display | None]:
+    displays: dict[str, Display | None] = dict.fromkeys(entries)
+    taken: dict[str, str] = {}
+    for name, entry in entries.items():
+        if entry is False:
+            continue
+        if not isinstance(entry, dict):
+            raise KnnexpError(f"{kind} {name!r}: expected indented keys such as `from:`.")
+        model: type[Display] = TableRequest if kind == "Table" else FigureRequest
+        if kind == "Figure" and set(entry) <= set(Finish.model_fields):
+            model = Finish
+        else:
+            _check_name(kind, name, Study.names, taken)
+        displays[name] = validate(model, entry, f"{kind} {name!r}")
+    return displays
 
 
 def parse_config(given: dict[str, Any]) -> Config:
-    """Validate everything. In the result, `studies` maps each name to a Study."""
-    entries = given.get("studies") or {}
-    if not isinstance(entries, dict):
-        raise KnnexpError("Config, key 'studies': expected names, each with its keys under it.")
-    config = validate(Config, given | {"studies": {}}, "Config")
+    """Validate everything. In the result, `studies` maps each name to a Study, and so on."""
+    entries = {key: _entries(given, key) for key in ("studies", "figures", "tables")}
+    config = validate(Config, given | entries, "Config")
     studies: dict[str, Study] = {}
     taken: dict[str, str] = {}
-    for key, entry in entries.items():
-        if str(entry).lower() not in ("false", "off"):
-            studies[str(key)] = parse_study(entry, str(key))
-            _check_name(str(key), studies[str(key)], taken)
+    for name, entry in entries["studies"].items():
+        if entry is not False:
+            studies[name] = parse_study(entry, name)
+            _check_name("Study", name, studies[name].names, taken)
     if not studies and not config.lectures:
         raise KnnexpError("Config: there is no study. Add one under the key 'studies'.")
-    return config.model_copy(update={"studies": studies})
+    figures, tables = _displays("Figure", entries["figures"]), _displays("Table", entries["tables"])
+    tables = {name: request for name, request in tables.items() if request}
+    return config.model_copy(update={"studies": studies, "figures": figures, "tables": tables})

@@ -60,6 +60,10 @@ class Paths:
     def facts(self, study: str) -> str:
         return f"{self.jobs(study)}/data/facts.json"
 
+    def wording(self, kind: str, name: str) -> str:
+        """The entries of `wording` that a figure or a table has used."""
+        return self.at(".wording", kind, f"{name}.json")
+
     def config(self, study: str) -> str:
         return self.at("configs", f"{study}.yaml")
 

@@ -1,20 +1,21 @@
 """From a config to the studies, jobs and figures of a run."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
-from knnexp.figures.catalog import CATALOG, Entry, lecture_figure, study_figure
+from knnexp.figures.catalog import CATALOG, Entry, lecture_figure, requested_figure, study_figure
 from knnexp.grid.inputs import Inputs
 from knnexp.grid.study import Study
 from knnexp.lectures.syllabus import READING_TABLES, THEORY_TABLES, is_lecture_study
 from knnexp.runs.config import parse_config
 from knnexp.runs.overwriting import require_analyses_spared
 from knnexp.runs.paths import Paths
+from knnexp.runs.requirements import require_displays_possible
 
 MOST_JOBS = 50_000
 
@@ -37,8 +38,9 @@ class Plan:
         self.files = {name: self.brought[name].files(s) for name, s in self.studies.items()}
         if self.config.lectures:
             self._check_reserved_names()
+        require_displays_possible(self.config)
         tables = (*THEORY_TABLES, "claims") if self.config.lectures else ()
-        sources = dict.fromkeys([*tables, *self.figures])
+        sources = dict.fromkeys([*tables, *self.config.tables, *self.figures])
         sources |= {name: study.source() for name, study in self.studies.items()}
         require_analyses_spared(self.paths, sources)
 
@@ -54,10 +56,12 @@ class Plan:
         style = self.config.style_file
         return digests | ({style: file_digest(style)} if style else {})
 
-    def wanted(self, names: Iterable[str], targets: Iterable[str]) -> list[str]:
-        """These studies or figures, less the studies `on_request` that were never asked for."""
-        unwanted = self._waiting - {Path(target).stem for target in targets}
-        return [name for name in names if name not in unwanted]
+    def wanted(self, needs: Mapping[str, Iterable[str]], targets: Iterable[str]) -> list[str]:
+        """These names, less those that need a study `on_request` that was never asked for."""
+        named = {Path(target).stem for target in targets}
+        return [
+            name for name, studies in needs.items() if (self._waiting - named).isdisjoint(studies)
+        ]
 
     def _check_reserved_names(self) -> None:
         for name in self.studies:
@@ -91,11 +95,16 @@ class Plan:
 
     @cached_property
     def figures(self) -> dict[str, Entry]:
-        """The lectures', then one for each other study."""
-        return self.lecture_figures | {
+        """The lectures', one for each other study, and the config's; less those that are `off`."""
+        figures = self.lecture_figures | {
             name: study_figure(study.figure(), study.title or name, self.tables_of(name))
             for name, study in self.studies.items()
             if name not in self.lecture_figures
+        }
+        for name, request in self.config.new_figures().items():
+            figures[name] = requested_figure(request.title or name, request.studies)
+        return {
+            name: entry for name, entry in figures.items() if self.config.figures.get(name, True)
         }
 
     def studies_shown(self, figure: str) -> list[str]:

@@ -27,6 +27,7 @@ Recipe = dict[str, Any]
 
 # The methods of a study that only its table needs. What they import reruns nothing else.
 _FOR_THE_TABLE = ("exact", "table")
+_DISPLAYS = ("figures", "tables")
 _STYLES = tuple(PACKAGE.glob("figures/styles/*.mplstyle"))
 
 
@@ -38,7 +39,16 @@ class Recipes:
     targets: Callable[[], Iterable[str]]
 
     def wanted(self, names: Iterable[str]) -> list[str]:
-        return self.plan.wanted(names, self.targets())
+        """Of these studies."""
+        return self.plan.wanted({name: [name] for name in names}, self.targets())
+
+    def wanted_figures(self) -> list[str]:
+        needs = {name: self.plan.studies_shown(name) for name in self.plan.figures}
+        return self.plan.wanted(needs, self.targets())
+
+    def wanted_tables(self) -> list[str]:
+        needs = {name: request.studies for name, request in self.plan.config.tables.items()}
+        return self.plan.wanted(needs, self.targets())
 
     def _code(self, rule: str, *roots: Root, **options: tuple[str, ...]) -> str:
         """`roots` are what the rule's script finds by name, and so does not import."""
@@ -104,6 +114,17 @@ class Recipes:
     def typeset_table(self, table: str) -> Recipe:
         return {"code": self._code("typeset_table")}
 
+    def compose_table(self, table: str) -> Recipe:
+        request = self.plan.config.tables[table]
+        studies = {name: self.plan.studies[name] for name in request.studies}
+        modules = (type(study).__module__ for study in studies.values())
+        return {
+            "request": request.settings(),
+            "wording": self.plan.config.wording,
+            "studies": {name: study.settings() for name, study in studies.items()},
+            "code": self._code("compose_table", *modules, unused=_FOR_THE_TABLE),
+        }
+
     def draw_figure(self, figure: str) -> Recipe:
         plan, entry = self.plan, self.plan.figures[figure]
         studies = {name: plan.studies[name] for name in plan.studies_shown(figure)}
@@ -113,14 +134,18 @@ class Recipes:
             *(type(s).__module__ for s in studies.values()),
         )
         style = plan.config.model_dump(
-            mode="json", include={"style", "style_file", "width", "formats"}
+            mode="json", include={"style", "style_file", "width", "formats", "headlines", "wording"}
         )
+        keys = plan.config.figures[figure].settings() if figure in plan.config.figures else {}
         return style | {
+            "width": keys.get("width", plan.config.width),
+            "request": keys if "from" in keys else None,
+            "caption": keys.get("caption"),
             "module": entry.module,
             "graphics": {kind: NAMES.figure(figure, kind) for kind in ("pdf", "png")},
             "tables": list(entry.tables),
             "style_file_digest": plan.config.style_file and file_digest(plan.config.style_file),
-            "title": plan.studies[figure].title if figure in plan.studies else None,
+            "title": keys.get("title", getattr(plan.studies.get(figure), "title", None)),
             "studies": {name: study.settings() for name, study in studies.items()},
             "files": [plan.files[name] for name in studies],
             "code": self._code("draw_figure", *roots, unused=_FOR_THE_TABLE),
@@ -128,9 +153,11 @@ class Recipes:
 
     def write_report(self) -> Recipe:
         plan = self.plan
-        figures = {name: plan.figures[name] for name in self.wanted(plan.figures)}
+        figures = {name: plan.figures[name] for name in self.wanted_figures()}
         studies = {name: plan.studies[name] for name in self.wanted(plan.studies)}
-        tables = [*studies, *plan.reading_tables, *(t for f in figures.values() for t in f.tables)]
+        own = {name: self.compose_table(name) for name in self.wanted_tables()}
+        tables = [*studies, *plan.reading_tables, *own]
+        tables += [table for entry in figures.values() for table in entry.tables]
         roots: tuple[Root, ...] = (
             *PACKAGE.glob("report/page/*"),
             *(type(s).__module__ for s in studies.values()),
@@ -155,6 +182,7 @@ class Recipes:
                 for name, study in studies.items()
             },
             "reading_tables": plan.reading_tables,
+            "tables": own,
             "files": [
                 *map(NAMES.preview, figures),
                 *map(NAMES.caption, figures),
@@ -168,7 +196,10 @@ class Recipes:
     def write_manifest(self) -> Recipe:
         plan, made = self.plan, self.wanted(self.plan.studies)
         # Every default and range is written out, so that the manifest needs no other config.
-        config = plan.config.model_dump(mode="json", exclude={"studies", "pathvars"})
+        config = plan.config.model_dump(mode="json", exclude={"studies", "pathvars", *_DISPLAYS})
+        for key in _DISPLAYS:
+            entries = getattr(plan.config, key).items()
+            config[key] = {name: keys.settings() if keys else "off" for name, keys in entries}
         config["studies"] = {
             name: study.settings()
             | {"fan_out": [*study.fan_out], "title": study.title, "on_request": name not in made}
@@ -203,7 +234,10 @@ class Recipes:
             files[NAMES.table("claims")] = [*map(NAMES.table, self.wanted(plan.lecture_studies))]
         for table in plan.reading_tables:
             files |= {NAMES.table(table, kind): [NAMES.table(table)] for kind in ("md", "tex")}
-        for figure in self.wanted(plan.figures):
+        for table in self.wanted_tables():
+            cut_from = [*map(NAMES.table, plan.config.tables[table].studies)]
+            files |= {NAMES.table(table, kind): cut_from for kind in ("csv", "md", "tex")}
+        for figure in self.wanted_figures():
             shown = [*map(NAMES.table, plan.figures[figure].tables)]
             files |= {NAMES.figure(figure, kind): shown for kind in plan.config.formats}
         return files

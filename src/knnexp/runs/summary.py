@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from knnexp.basics.text import counted
+from knnexp.basics.files import read_json
+from knnexp.basics.text import counted, quoted
 from knnexp.grid.checking import check_file
 from knnexp.lectures.syllabus import ROUTINE_FINDINGS
 from knnexp.runs.paths import Paths
@@ -66,6 +67,18 @@ def _claims(table: Path) -> str:
     return f"The lectures' claims: {'; '.join(parts)}."
 
 
+def _unused_wording(plan: Plan, files: set[Path]) -> Iterable[str]:
+    """Only after a whole run, since any figure or table might have the words."""
+    if Path(plan.paths.manifest()) in files or Path(plan.paths.report()) in files:
+        folder = Path(plan.paths.wording("*", "*")).parents[1]
+        used = {words for file in files if folder in file.parents for words in read_json(file)}
+        for words in (words for words in plan.config.wording if words not in used):
+            yield (
+                f"Note: `wording` has {quoted(words)}, which is in no figure, table or caption. "
+                "It matches whole words, and capitals count."
+            )
+
+
 def summary(plan: Plan, outputs: Iterable[str]) -> str:
     """`outputs` are the files of every job that the targets depend on, whether it ran or not."""
     paths, files = plan.paths, {file for file in map(Path, outputs) if file.exists()}
@@ -78,4 +91,4 @@ def summary(plan: Plan, outputs: Iterable[str]) -> str:
         is_routine = plan.config.lectures and name in ROUTINE_FINDINGS
         if (findings := Path(paths.findings(name))) in files and not is_routine:
             lines += ["", f"{name}:", *findings.read_text(encoding="utf-8").splitlines()]
-    return "\n".join(lines)
+    return "\n".join([*lines, *_unused_wording(plan, files)])

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Circle
 
+from knnexp.basics.text import number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
-from knnexp.figures.wording import number
 from knnexp.search import nearest_neighbors
 from knnexp.targets import BUMP_DECAY, bump
 

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from knnexp.basics.text import listed
+from knnexp.basics.text import count, listed, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.parts import AT_THE_ORIGIN
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest, groups
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 from knnexp.targets import BUMP_DECAY
 
 MOST_PANELS = 4

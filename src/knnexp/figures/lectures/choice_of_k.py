@@ -1,10 +1,11 @@
 """Training and test error against K."""
 
+from knnexp.basics.text import count, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 from knnexp.uncertainty.spans import Span, exceeds
 
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from knnexp.basics.text import count
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.parts import AT_THE_ORIGIN, draw_parts, exact_parts, parts_headline
 from knnexp.figures.selection import closest
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 from knnexp.targets import cubic
 
 

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from knnexp.basics.text import count
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.parts import AT_THE_ORIGIN, draw_parts, exact_parts, parts_headline
 from knnexp.figures.selection import closest, groups
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars
+from knnexp.figures.wording import AXIS_NAMES, error_bars
 from knnexp.targets import BUMP_DECAY
 
 

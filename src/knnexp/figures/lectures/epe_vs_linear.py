@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from knnexp.basics.text import listed
+from knnexp.basics.text import count, listed, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 
 # For each target: the study of K-NN, and that of least squares.
 PAIRS = {

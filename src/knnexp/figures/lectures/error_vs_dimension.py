@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from knnexp.basics.text import count, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import at_largest_d, closest, groups
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 
 GUESSING = 0.5
 
@@ -19,7 +20,7 @@ def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> 
     count_scale(axes, rows[x])
     for series, (_, line) in enumerate(lines):
         marks.bound(axes, line["finite_sample_bound"], None, line[x], series)
-    marks.bound_key(axes, "Upper bounds")
+    marks.level_key(axes, "bound", "Upper bounds")
     marks.landmark(axes, GUESSING, None)
     top = max(1.5 * rows["finite_sample_bound"].max(), 3)
     axes.axhspan(

@@ -1,10 +1,11 @@
 """The distance from the origin to its neighbour, against d."""
 
+from knnexp.basics.text import count
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import at_largest_d, closest, groups
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, percent
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed, percent
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from knnexp.basics.text import count, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.patches import Polygon
 
+from knnexp.basics.text import count, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.projection import project
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
-from knnexp.figures.wording import count, error_bars, fixed, number
+from knnexp.figures.wording import error_bars, fixed
 from knnexp.problems import roll_up, waves
 from knnexp.uncertainty.spans import Span, exceeds
 

@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.patches import Circle, Rectangle
 
+from knnexp.basics.text import count
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest, groups
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 from knnexp.search import nearest_neighbors
 
 SIZES, SEED = (10, 50, 250, 1250), 2

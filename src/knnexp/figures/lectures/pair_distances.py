@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from knnexp.basics.text import counted
+from knnexp.basics.text import count, counted, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.histograms import histogram
 from knnexp.figures.selection import groups
-from knnexp.figures.wording import count, number
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from knnexp.basics.text import raised
+from knnexp.basics.text import count, raised, scientific
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
-from knnexp.figures.wording import AXIS_NAMES, count, scientific
+from knnexp.figures.wording import AXIS_NAMES
 
 EXAMPLE_D = 100
 

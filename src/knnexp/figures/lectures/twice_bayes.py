@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from knnexp.basics.text import count, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest, groups_near
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 
 
 def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:

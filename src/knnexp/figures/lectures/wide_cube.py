@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
-from knnexp.basics.text import listed
+from knnexp.basics.text import count, listed, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.projection import project
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import at_largest_d, closest, groups_near
-from knnexp.figures.wording import AXIS_NAMES, count, error_bars, fixed, number, percent
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed, percent
 
 FRACTION = 0.1
 TURN, TILT = -28, 20

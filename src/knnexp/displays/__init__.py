@@ -1,0 +1,1 @@
+"""What the config's `figures:` and `tables:` show. Checking them needs no table and no plotting."""

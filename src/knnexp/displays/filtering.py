@@ -1,0 +1,66 @@
+"""The rows that a `where` keeps, and the K of least error."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.displays.coordinates import BEST, Value, abridged, matching, spelled
+from knnexp.displays.points import Key, Point
+from knnexp.grid.quantities import DIFF
+
+Where = Mapping[str, Sequence[str]]
+
+
+def _wanted(axis: str, word: str, values: list[Value], points: list[Point]) -> list[Value]:
+    wholes = {source.whole(axis) for source in {point.source for point in points}} - {None}
+    if (axis, word) == ("K", BEST) or (word == "all" and wholes):
+        return [word]
+    if found := matching(word, values):
+        return found
+    choices = f"Choose from: {abridged(values, 12)}." if values else "It has no effect here."
+    raise KnnexpError(f"key 'where': no row has {axis} = {word}. {choices}")
+
+
+def _badness(point: Point) -> tuple[float, ...]:
+    """An estimator without K errs alike at each. Its K is then the one that suits the baseline."""
+    if not (error := point.source.error):
+        raise KnnexpError(
+            f"key 'where': `K: best` is the K of least error, and {point.source.name!r} measures "
+            "no error. Give K a number."
+        )
+    ranks = point.column(error), -point.column(error + DIFF), float(point.at["K"] or 0)
+    return tuple(math.inf if math.isnan(rank) else rank for rank in ranks)
+
+
+def _at_best_k(points: list[Point]) -> list[Point]:
+    groups: dict[Key, list[Point]] = defaultdict(list)
+    for point in points:
+        if point.at.get("K") is not None:
+            groups[tuple(value for axis, value in point.at.items() if axis != "K")].append(point)
+    best = (min(group, key=_badness) for group in groups.values())
+    return [replace(point, at=point.at | {"K": BEST}) for point in best]
+
+
+def kept(
+    points: list[Point], where: Where, values: Mapping[str, list[Value]]
+) -> tuple[list[Point], dict[str, list[Value]]]:
+    """The points that are left, and for each axis of `where` the values that it asks for.
+
+    A point stays whatever is asked of an axis that has no effect on it.
+    """
+    asked = {
+        axis: [value for word in words for value in _wanted(axis, word, values[axis], points)]
+        for axis, words in where.items()
+    }
+    if BEST in asked.get("K", ()):
+        points = points + _at_best_k(points)
+    for axis, wanted in asked.items():
+        sources = {point.source for point in points}
+        allowed = {s: {None, *wanted, s.whole(axis) if "all" in wanted else None} for s in sources}
+        points = [point for point in points if point.at.get(axis) in allowed[point.source]]
+    if not points:
+        conditions = (f"{a} = {' or '.join(map(spelled, v))}" for a, v in asked.items())
+        raise KnnexpError(f"key 'where': no row has all of {', '.join(conditions)}.")
+    return points, asked

@@ -1,0 +1,48 @@
+"""Labels for the columns that no study describes: in a table on its own, or beside a quantity."""
+
+import math
+from dataclasses import replace
+
+from knnexp.displays.coordinates import in_words
+from knnexp.grid.quantities import DIFF, Level, Quantity
+
+_SQUARED = "Squared error"
+_ERROR_LEVELS = (
+    Level("floor", "bayes_error_exact", "Bayes error"),
+    Level("landmark", "guess_error", "Guessing"),
+)
+_USUAL = {
+    "error": Quantity("Test error", "Error", levels=_ERROR_LEVELS),
+    "train_error": Quantity("Training error", "Error", can_vanish=True),
+    "bayes_error": Quantity("Bayes error", "Error"),
+    "limit_error": Quantity("Error as n → ∞", "Error"),
+    "epe": Quantity("EPE", _SQUARED, levels=(Level("floor", "noise2", "Noise²"),)),
+    "bias2": Quantity("Bias²", _SQUARED, can_vanish=True),
+    "variance": Quantity("Variance", _SQUARED),
+    "bias": Quantity("Bias", least=-math.inf),
+}
+BEST_K = Quantity("Best K", least=1)
+
+
+def described(column: str) -> Quantity:
+    if column.endswith(DIFF):
+        return Quantity(f"{described(column.removesuffix(DIFF)).label} difference", least=-math.inf)
+    return _USUAL.get(column) or Quantity(in_words(column[:1].upper() + column[1:]))
+
+
+def is_exact(column: str) -> bool:
+    return column.endswith("_exact") or column in ("noise2", "twice_bayes_bound")
+
+
+def with_companions(quantities: dict[str, Quantity]) -> dict[str, Quantity]:
+    """The quantities, then the columns that come with them: SEs, exact values and levels."""
+    found = dict(quantities)
+    for quantity in quantities.values():
+        for level in quantity.levels:
+            unit = quantity.unit or quantity.label
+            found.setdefault(level.column, Quantity(level.label, unit, shown_in=()))
+    for name, quantity in quantities.items():
+        beside = replace(quantity, levels=(), shown_in=(), short="")
+        found.setdefault(f"{name}_exact", replace(beside, label=f"{quantity.label}, exact"))
+        found[f"{name}_se"] = Quantity(f"{quantity.label}, standard error", shown_in=())
+    return found

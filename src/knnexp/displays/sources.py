@@ -1,0 +1,146 @@
+"""A study's table with what is known of its columns. Before the run it has cells and no numbers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from knnexp.displays.coordinates import STUDY, Cell, Value, in_words, meaning, tidy
+from knnexp.displays.glossary import described, with_companions
+from knnexp.grid.axes import USUAL_AXES, axes_among
+from knnexp.grid.options import label_of
+from knnexp.grid.quantities import DIFF, Quantity
+from knnexp.grid.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# An estimator without neighbours has no use for these.
+NEIGHBOR_AXES = ("K", "metric")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    # The label of each axis.
+    axes: dict[str, str]
+    # All that may be shown, the main one first.
+    quantities: dict[str, Quantity]
+    cells: list[Cell]
+    columns: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    # Those with a single value, which is why they are no columns.
+    options: Cell = field(default_factory=dict)
+    # The estimator that the differences are taken from.
+    baseline: Value = None
+    study: Study | None = None
+
+    def coordinates(self) -> Iterable[Cell]:
+        return ({STUDY: self.name} | self.options | cell for cell in self.cells)
+
+    @property
+    def error(self) -> str | None:
+        """The quantity by which one K is better than another."""
+        return next((name for name in ("error", "epe") if name in self.quantities), None)
+
+    def whole(self, axis: str) -> Value:
+        """The number that `all` came to on an axis of a data set."""
+        if self.study and "all" in self.study.grid().get(axis, ()) and self.columns:
+            return max(int(cell[axis] or 0) for cell in self.cells)
+        return None
+
+    @cached_property
+    def repeats(self) -> dict[Value, list[str]]:
+        """For an estimator, the axes along which `compare_to` has only repeated its error."""
+        if not self.error or self.error + DIFF not in self.columns:
+            return {}
+        others = [axis for axis in self.axes if axis not in NEIGHBOR_AXES]
+        errors: dict[Value, dict[tuple[Value, ...], set[float]]] = defaultdict(dict)
+        values: dict[tuple[Value, str], set[Value]] = defaultdict(set)
+        for cell, error in zip(self.cells, self.columns[self.error], strict=True):
+            estimator = cell.get("estimator")
+            errors[estimator].setdefault(tuple(map(cell.get, others)), set()).add(error)
+            for axis in NEIGHBOR_AXES:
+                values[estimator, axis].add(cell.get(axis))
+        return {
+            estimator: [axis for axis in NEIGHBOR_AXES if len(values[estimator, axis]) > 1]
+            for estimator, groups in errors.items()
+            if estimator != self.baseline and all(len(seen) == 1 for seen in groups.values())
+        }
+
+
+def of_table(name: str, table: "pd.DataFrame", also: Iterable[str] = ()) -> Source:
+    """From the table alone. Its columns of text are axes too, and so are those in `also`."""
+    numeric = [str(column) for column in table.select_dtypes("number")]
+    leading = axes_among(table)
+    if len(leading) == table.shape[1]:  # The column that ends the axes was dropped.
+        leading = [column for column in leading if column in USUAL_AXES]
+    axes = [c for c in map(str, table) if c in (*leading, *also) or c not in numeric]
+    values = table[axes].astype(object).where(table[axes].notna(), None)
+    cells = [dict(zip(axes, map(tidy, row), strict=True)) for row in values.to_numpy().tolist()]
+    columns = {c: table[c].astype(float).tolist() for c in numeric if c not in axes}
+    measured = [column for column in columns if f"{column}_se" in columns]
+    quantities = with_companions({column: described(column) for column in measured})
+    quantities = {c: quantities.get(c) or described(c) for c in (*measured, *columns)}
+    labels = {a: USUAL_AXES[a].label if a in USUAL_AXES else _label(a) for a in axes}
+    return Source(name, labels, quantities, cells, columns, baseline=_baseline(cells, columns))
+
+
+def _label(axis: str) -> str:
+    return in_words(axis[:1].upper() + axis[1:])
+
+
+def _baseline(cells: list[Cell], columns: Mapping[str, Sequence[float]]) -> Value:
+    """The one estimator that differs from the baseline nowhere."""
+    differences = next((v for name, v in columns.items() if name.endswith(DIFF)), ())
+    pairs = [(cell.get("estimator"), gap) for cell, gap in zip(cells, differences, strict=False)]
+    same = {estimator for estimator, _ in pairs} - {estimator for estimator, gap in pairs if gap}
+    return same.pop() if len(same) == 1 else None
+
+
+def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> Source:
+    idle, settings = study.idle_keys(), study.settings()
+    axes = {axis: known.label for axis, known in study.axes().items()}
+    options = {
+        key: tidy(label_of(value))
+        for key, value in settings.items()
+        if key not in (*axes, *idle, "seed", "compare_to") and not isinstance(value, list)
+    }
+    baseline = tidy(settings.get("compare_to"))
+    found = of_table(name, table) if table is not None else None
+    cells = found.cells if found else _planned_cells(study, baseline)
+    # A CSV file does not say that a name such as 01 or 1e3 is text.
+    names = {axis: _as_read(values) for axis, values in study.varied().items() if found}
+    cells = [
+        {axis: None if axis in idle else names.get(axis, {}).get(v, v) for axis, v in cell.items()}
+        for cell in cells
+    ]
+    quantities = with_companions(study.quantities())
+    source = Source(name, axes, quantities, cells, {}, options, baseline, study)
+    return replace(source, columns=found.columns) if found else source
+
+
+def _as_read(labels: Iterable[Any]) -> dict[Value, Value]:
+    return {meaning(label): label for label in labels if isinstance(label, str)}
+
+
+def _planned_cells(study: Study, baseline: Value) -> list[Cell]:
+    """Those of the table to come, where `compare_to` fills in the K and metric that a row lacks."""
+    axes = list(study.axes())
+    cells: list[Cell] = []
+    for at, variant in study.variants():
+        idle = variant.idle()
+        for cell in variant.cells():
+            cells.append({a: None if a in idle else tidy((cell | at).get(a)) for a in axes})
+    if baseline is None:
+        return cells
+    shared = [axis for axis in axes if axis not in (*NEIGHBOR_AXES, "estimator")]
+    partners = defaultdict(list)
+    for cell in cells:
+        if cell["estimator"] == baseline:
+            partners[tuple(map(cell.get, shared))].append(cell)
+    filled = []
+    for cell in cells:
+        found = partners[tuple(map(cell.get, shared))] if cell["K"] is None else []
+        filled += [partner | {"estimator": cell["estimator"]} for partner in found] or [cell]
+    return filled
