@@ -54,12 +54,14 @@ class Foreign(Fitter):
     # Returns it, unfitted.
     make: Callable[[], Any]
 
-    def _fresh(self, seed: int) -> Any:
+    def _fresh(self, seed: int, kind: str | None = None) -> Any:
         from sklearn.base import clone
 
         model = self.make()
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
             raise KnnexpError(f"{model!r} is not an estimator with `fit` and `predict`.")
+        if kind and _kind(model) not in (kind, None):
+            raise KnnexpError(f"it is a {_kind(model)}, and this study needs a {kind}.")
         model, changes = clone(model, safe=False), {}
         for place, (key, value) in enumerate(sorted(_parameters(model).items())):
             if key.endswith("random_state") and value is None:
@@ -74,9 +76,7 @@ class Foreign(Fitter):
         self, kind: str, x: np.ndarray, y: np.ndarray, queries: np.ndarray, seed: int
     ) -> np.ndarray:
         with _tamed(seed):
-            model = self._fresh(seed)
-        if _kind(model) not in (kind, None):
-            raise KnnexpError(f"it is a {_kind(model)}, and this study needs a {kind}.")
+            model = self._fresh(seed, kind)
         # Most classifiers refuse a single class, and could learn nothing else from it.
         if kind == "classifier" and y.min() == y.max():
             return np.full(len(queries), y[0])
@@ -105,14 +105,14 @@ class Foreign(Fitter):
 
     def try_out(self, kind: str | None, d: int) -> None:
         """Refuse a wrong parameter or kind, and randomness that no seed reaches."""
-        kind = kind or _kind(self._fresh(0)) or "classifier"
+        kind = _kind(self._fresh(0, kind)) or kind or "classifier"
         x = np.random.default_rng(0).random((260, d))
         y = np.arange(60) % 2 if kind == "classifier" else x[-60:, 0]
         try:
             with warnings.catch_warnings(action="ignore"):
                 first, again = (self._predict(kind, x[:60], y, x[60:], 0) for _ in range(2))
         except Exception as error:
-            if isinstance(error, KnnexpError) or type(error).__name__ == "InvalidParameterError":
+            if type(error).__name__ == "InvalidParameterError":
                 raise
             return  # These few rows may be to blame. If not, the job will say so.
         if not np.array_equal(first, again):

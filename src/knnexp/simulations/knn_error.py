@@ -43,6 +43,7 @@ def _limit_law(problem: str, k: int | None, **options: float) -> tuple[float, La
 
 class KnnError(Comparing, ProblemStudy, NeighborStudy):
     estimator_kind = "classifier"
+    single_keys = Comparing.single_keys | {"train_error": "`true` gives both errors."}
 
     trials: Trials = Field(8, description="Independent training sets for each seed.")
     problem: ProblemName = Field(...)
@@ -83,7 +84,7 @@ class KnnError(Comparing, ProblemStudy, NeighborStudy):
         short = "Error" if "estimator" in self.varied() or not self.has_neighbors() else "K-NN"
         most = 0.5 if self.has_theory() else 1
         quantities = {"error": Quantity("Test error", "Error", most=1, levels=levels, short=short)}
-        if any(self.values("train_error")):
+        if self.train_error:
             quantities["train_error"] = Quantity("Training error", "Error", most=1)
         if self.has_neighbors():
             label = "Distance to the K-th neighbour"
