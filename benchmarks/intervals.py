@@ -66,24 +66,57 @@ HARD = {
 }
 
 
+def three_classes(rng, n, d):
+    centres = 2 * np.eye(3, d)
+    x = centres[rng.integers(3, size=n)] + rng.standard_normal((n, d))
+    odds = np.exp(x @ centres.T - (centres**2).sum(axis=1) / 2)
+    return x, odds / odds.sum(axis=1, keepdims=True)
+
+
+PAIRED = {
+    "estimator": {
+        "knn": "knn",
+        "weighted": {"use": "knn", "weights": "distance"},
+        "linear": "least_squares",
+    },
+    "compare_to": "knn",
+    "n": [30, 200],
+    "K": [3, 15],
+}
+FEW_POINTS = ERROR | PAIRED | {"test_points": 500}
+FRIEDMAN = PAIRED | {"simulation": "epe", "target": "friedman1", "d": 5, "noise": 1}
+COMPARED = {
+    "estimators on gaussians": FEW_POINTS | {"problem": "gaussians", "separation": 2, "d": [2, 8]},
+    "estimators on waves": FEW_POINTS | {"problem": "waves", "d": 2},
+    "estimators, sampled": FEW_POINTS | {"problem": "ramp", "d": 2, "labels": "sampled"},
+    "three classes": FEW_POINTS | {"problem": three_classes, "d": 3},
+    "estimators at the origin": FRIEDMAN | {"trials": 200},
+    "estimators over the cube": FRIEDMAN | {"query": "random", "trials": 20, "test_points": 100},
+    "contrast": {"simulation": "contrast", "d": [2, 3, 30], "n": [5, 100], "trials": 200},
+    "hubness": {"simulation": "hubness", "d": [1, 3, 30], "n": [30, 300], "K": [1, 5]},
+}
+
+
 def coverage(study, columns) -> pd.DataFrame:
     """A row for each cell and quantity."""
     cells, table = tabulate(study, columns)
     axes, rows = list(study.axes()), []
-    for (place, seeds), (_, pooled) in zip(cells.groupby(axes), table.iterrows(), strict=True):
-        for name in (key.removesuffix("_se") for key in cells if key.endswith("_se")):
+    by_cell = cells.groupby(axes, sort=False, dropna=False)
+    for (place, seeds), (_, pooled) in zip(by_cell, table.iterrows(), strict=True):
+        for name in (key[:-3] for key in pooled.dropna().index if key.endswith("_se")):
             exact = pooled.get(f"{name}_exact", np.nan)
             truth = pooled[name] if np.isnan(exact) else exact
+            truth = max(truth, 0) if name == "bias2" else truth
             low, high, slack = seeds[f"{name}_low"], seeds[f"{name}_high"], 1e-8 * abs(truth)
             by_t = 2 * stats.t.ppf(0.975, study.trials - 1) * seeds[f"{name}_se"].mean()
             covered = np.mean((low - slack <= truth) & (truth <= high + slack))
             width = (high - low).mean() / by_t if by_t > slack else np.nan
-            rows.append((tuple(map(int, place)), name, covered, width))
+            rows.append((place, name, covered, width))
     return pd.DataFrame(rows, columns=["cell", "quantity", "covered", "width"])
 
 
 def main(first_seed: int) -> None:
-    for kind, studies in (("Ordinary", ORDINARY), ("Hard", HARD)):
+    for kind, studies in (("Ordinary", ORDINARY), ("Hard", HARD), ("Compared", COMPARED)):
         print(f"\n| {kind} cells | Intervals | Mean coverage | Least | Median width over t's |")
         print("|---|--:|--:|--:|--:|")
         for name, settings in studies.items():

@@ -14,10 +14,6 @@ from knnexp.uncertainty.intervals import Estimate, columns_of
 Difference = Callable[[pd.DataFrame, pd.DataFrame], Estimate]
 
 
-def _main(study: Study) -> str:
-    return next(iter(study.quantities()))
-
-
 def _with_difference(
     study: Study,
     rows: pd.DataFrame,
@@ -31,7 +27,7 @@ def _with_difference(
     paired = rows[rows["partner"].notna()]
     if len(paired):
         estimate = difference(paired, base.iloc[paired["partner"].astype(int)])
-        name = _main(study) + DIFF
+        name = study.main() + DIFF
         estimate = estimate.within(study.quantities()[name].least, study.quantities()[name].most)
         rows = rows.join(pd.DataFrame(columns_of(name, estimate), paired.index))
     return rows.drop(columns="partner")
@@ -63,7 +59,7 @@ def _in_order(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     """The axes first, with whole numbers still whole where some are empty."""
     axes = [*study.axes(), *(["seed"] if "seed" in table else [])]
     count, *others = (name for name in table if name not in (*axes, PAIRED))
-    others = [count, *sorted(others, key=lambda name: not str(name).startswith(_main(study)))]
+    others = [count, *sorted(others, key=lambda name: not str(name).startswith(study.main()))]
     table = table.reindex(columns=[*axes, *others])
     for axis, values in study.grid().items():
         if axis in table and table[axis].isna().any() and type(values[0]) is int:

@@ -1,6 +1,7 @@
 """Turn the jobs' sufficient statistics into a study's cells and its table."""
 
 from collections import defaultdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +11,9 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.grid.differences import stacked
 from knnexp.grid.expectations import Theory, compare_with
 from knnexp.grid.job_files import PAIRED, Columns, Found, columns_at
-from knnexp.uncertainty.intervals import ENDS, Estimate, columns_of, of_mean
+from knnexp.uncertainty.intervals import ENDS, Estimate, columns_of
 from knnexp.uncertainty.moments import Moments
+from knnexp.uncertainty.pairing import of_difference
 
 if TYPE_CHECKING:
     from knnexp.grid.synthetic import SyntheticStudy
@@ -80,8 +82,9 @@ def _tabulate_variant(
     return cell_file, table
 
 
-def _difference(rows: pd.DataFrame, base: pd.DataFrame) -> Estimate:
-    return of_mean(Moments.of(np.array(list(rows[PAIRED])) - np.array(list(base[PAIRED]))))
+def _difference(name: str, rows: pd.DataFrame, base: pd.DataFrame) -> Estimate:
+    own, other = (Estimate(*(side[name + end].to_numpy() for end in ENDS)) for side in (rows, base))
+    return of_difference(np.array([*rows[PAIRED]]) - np.array([*base[PAIRED]]), own, other)
 
 
 def tabulate(study: "SyntheticStudy", results: list[Found]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -89,7 +92,7 @@ def tabulate(study: "SyntheticStudy", results: list[Found]) -> tuple[pd.DataFram
     variants = [variant for variant in study.variants() if variant.study.has_cells()]
     both = [_tabulate_variant(own, columns_at(at, results)) for at, own in variants]
     cells, table = (
-        stacked(study, list(zip(variants, tables, strict=True)), _difference)
+        stacked(study, list(zip(variants, tables, strict=True)), partial(_difference, study.main()))
         for tables in zip(*both, strict=True)
     )
     return cells, table

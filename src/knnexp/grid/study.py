@@ -192,6 +192,9 @@ class Study(Varied):
         """What it measures, the main one first."""
         raise NotImplementedError
 
+    def main(self) -> str:
+        return next(iter(self.quantities()))
+
     def baseline(self) -> dict[str, Any]:
         """The labels of the variants from which the main quantity's differences are taken."""
         return {}

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from knnexp.grid.batch import Batch, Measured
 from knnexp.grid.cost import PROCESS_MB, VALUE_MB, Work, in_turn
 from knnexp.grid.expectations import Cell, Theory
 from knnexp.grid.fields import Dimensions, NeighborCounts, Sizes, Trials
 from knnexp.grid.study import Study
+from knnexp.search.metrics import as_metric
 from knnexp.uncertainty.intervals import Estimate, of_mean, of_size
 from knnexp.uncertainty.moments import Moments
 
@@ -34,6 +35,12 @@ class SyntheticStudy(Study):
 
     d: Dimensions = Field(description="Dimensions.")
     trials: Trials = Field(1000, description="Independent training sets for each seed.")
+
+    @model_validator(mode="after")
+    def _check_metric(self) -> Self:
+        for metric in self.values("metric") if "metric" in self.options() else ():
+            as_metric(metric).require_in_range(self.d[-1])
+        return self
 
     def batch_size(self, d: int) -> int:
         """Trials in a batch. It shapes the random streams, so it must not depend on n or K."""

@@ -10,10 +10,12 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.grid.batch import Batch, Measured
 from knnexp.grid.fields import MetricName, Sizes
 from knnexp.grid.quantities import Quantity
+from knnexp.grid.synthetic import Known
 from knnexp.sampling.problem_study import ProblemStudy
 from knnexp.search import paired_distances
 from knnexp.search.metrics import as_metric
 from knnexp.search.spot_check import require_same
+from knnexp.uncertainty.intervals import Estimate, of_size
 from knnexp.uncertainty.moments import Moments
 
 
@@ -24,10 +26,16 @@ class Contrast(ProblemStudy):
     n: Sizes = Field(description="Sizes of the training set.")
     metric: MetricName = "euclidean"
 
+    def _moments(self, d: Any) -> Any:
+        """The contrast's moments are finite below this order.
+
+        The nearest point is within r with a chance like r to this power.
+        """
+        d = np.full_like(d, 2) if self.problem == "manifold" else d
+        return (d - 1) / 2 if self.metric == "cosine" else d
+
     def admits(self, cell: dict[str, Any]) -> bool:
-        """The nearest is within r with a chance like r to the power of this dimension."""
-        d = 2 if self.problem == "manifold" else cell["d"]
-        return ((d - 1) / 2 if self.metric == "cosine" else d) > 1
+        return bool(self._moments(cell["d"]) > 1)
 
     def exclusion(self) -> str:
         return "an infinite mean contrast (1 dimension, or up to 3 under cosine)"
@@ -56,6 +64,12 @@ class Contrast(ProblemStudy):
                 contrasts[trial] = (others.max() - nearest) / nearest
                 batch.advance(n)
             yield Measured({"n": n}, {"contrast": Moments.of(contrasts[None])}, redone)
+
+    def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
+        contrast, order = measured["contrast"], self._moments(known["d"])
+        # Where the skew is infinite, that of a sample grows with its size.
+        skew = np.sqrt(contrast.trials) * np.select([order < 2, order < 3, order == 3], [2, 1, 0.3])
+        return {"contrast": of_size(contrast, least_skew=skew)}
 
     def rows_per_trial(self) -> int:
         return sum(self.n)

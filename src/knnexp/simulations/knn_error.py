@@ -172,7 +172,9 @@ class KnnError(Comparing, ProblemStudy, NeighborStudy):
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         place, are_rare = (known["d"], known["n"], known["K"]), self.mistakes_are_rare()
         plain_points = math.inf if self.has_theory() else self.test_points
-        error = error_intervals.of_error(measured, *place, plain_points, are_rare)
+        error = error_intervals.of_error(
+            measured, *place, plain_points, are_rare, self.has_neighbors()
+        )
         if self.problem == "constant" and self.has_neighbors():  # All training sets err alike.
             error = of_mean(measured["integrated"])
         if self.labels == "sampled":

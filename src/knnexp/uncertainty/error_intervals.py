@@ -19,11 +19,14 @@ def _least_skew(d: np.ndarray, n: np.ndarray, k: np.ndarray) -> np.ndarray:
     return np.select([(d == 1) & (k < 10) & (n < 500), n < 8 * k], [2.4, 1.5])
 
 
-def _skew_by_excess(error: Moments, excess: Moments) -> np.ndarray:
-    """A training set's `excess` over the Bayes error is positive, and about lognormal."""
+def _skew_by_excess(error: Moments, excess: Moments, is_knn: bool) -> np.ndarray:
+    """A training set's `excess` over the Bayes error is positive.
+
+    For K-NN it is about lognormal. For a fit it is a sum of squared slips, and so has a gamma law.
+    """
     spread = ratio(np.sqrt(excess.variance), excess.mean)
     part = np.minimum(ratio(excess.variance, error.variance), 1)
-    return (3 * spread + spread**3) * part**1.5
+    return (3 * spread + spread**3 if is_knn else 2.5 * spread) * part**1.5
 
 
 def _with_starved_classes(
@@ -62,11 +65,12 @@ def of_error(
     k: np.ndarray,
     plain_points: float,
     are_rare: bool,
+    is_knn: bool,
 ) -> Estimate:
     """With integrated labels. `plain_points` is infinite where no mistake can hide from them."""
     error, rarest, bayes = (measured[name] for name in ("integrated", "rarest", "bayes_error"))
     least = _SKEW_OF_RARE if are_rare else _least_skew(d, n, k)
-    skew = np.maximum(_skew_by_excess(error, measured["excess"]), least)
+    skew = np.maximum(_skew_by_excess(error, measured["excess"], is_knn), least)
     # A class that cannot win a vote is lost whole. Noisy labels blunt that step.
     shares = rarest.mean, 1 - rarest.mean
     steps = [(share, (share - bayes.mean) * (1 - 2 * bayes.mean)) for share in shares]

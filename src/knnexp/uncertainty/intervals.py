@@ -95,7 +95,7 @@ def of_mean(moments: Moments, variance: ArrayLike = np.nan, least_skew: ArrayLik
 
 
 def of_size(
-    moments: Moments, variance: ArrayLike = np.nan, least: ArrayLike = 0, least_skew: float = 0
+    moments: Moments, variance: ArrayLike = np.nan, least: ArrayLike = 0, least_skew: ArrayLike = 0
 ) -> Estimate:
     """For a number that is never under `least`."""
     skew = skew_of_size(np.sqrt(moments.variance), moments.mean - least)
