@@ -27,6 +27,7 @@ lint: .venv/all.installed
 
 bench: .venv/all.installed
 	$(BIN)/python benchmarks/pipeline.py
+	$(BIN)/python benchmarks/comparing.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/simulations.py
 	$(BIN)/python benchmarks/scale.py
@@ -34,6 +35,7 @@ bench: .venv/all.installed
 
 # The pictures in the README and the docs.
 gallery: all
+	$(BIN)/knnexp run examples/weighting.yaml results/figures/gain.png
 	cp $(patsubst docs/gallery/%,results/figures/%,$(wildcard docs/gallery/*.png)) docs/gallery/
 	sed '/^```mermaid/q' docs/architecture.md > docs/architecture.new
 	$(BIN)/snakemake --rulegraph mermaid-js | sed -n '/^flowchart/,$$p' | grep -v style >> docs/architecture.new

@@ -3,7 +3,9 @@
 import re
 import shlex
 import shutil
+import subprocess
 
+import numpy as np
 import pytest
 import yaml
 from conftest import ROOT
@@ -46,6 +48,77 @@ def test_the_example_problem(project):
     shutil.copytree(ROOT / "examples", project.folder / "examples")
     project.knnexp("run", "examples/ring.yaml")
     assert {"figures/ring.png", "figures/ridge.png"} <= set(project.snapshot())
+
+
+def test_the_way_from_a_question_to_a_paper(project):
+    study, displays, _ = blocks("docs/comparing.md", "yaml")
+    assert (ROOT / "examples" / "weighting.yaml").read_text().endswith(study + displays)
+    (project.folder / "weighting.yaml").write_text(study + displays)
+    project.knnexp(*shlex.split(blocks("docs/comparing.md", "sh")[0])[1:])
+    gain = (
+        project.table("weighting")
+        .query("estimator == 'Weighted'")
+        .set_index(["d", "K"])
+        .sort_index()
+    )
+    assert (gain.loc[1].query("K < 101").error_diff_low > 0).all()
+    assert (gain.loc[4, 101].error_diff_high < 0).all()
+    assert gain.loc[32].error_diff.abs().max() < gain.loc[1].error_diff.max() / 5
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    head, body = blocks("docs/comparing.md", "latex")[0].split("...")
+    paper = rf"\documentclass{{article}}{head}\begin{{document}}{body}\end{{document}}"
+    (project.folder / "paper.tex").write_text(paper)
+    subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=project.folder, check=True, input=b""
+    )
+
+
+def test_the_python_comparison():
+    names = {}
+    exec(blocks("docs/comparing.md", "python")[0], names)
+    assert [text.get_text() for text in names["figure"].legends[0].texts][:2] == [
+        "K-NN",
+        "Logistic",
+    ]
+
+
+def peaks(table):
+    errors = table.pivot(index="d", columns=["estimator", "n"], values="error")
+    return (errors.iloc[[0, -1]] > errors.min() + 0.04).all(axis=None)
+
+
+def has_a_best_k(table):
+    knn, linear = table.error.iloc[:-1], table.error.iloc[-1]
+    return knn.min() < knn.iloc[0] < linear < knn.iloc[-1] and table.train_error[0] == 0
+
+
+def falls_with_d_and_p(table):
+    contrast = table.contrast.to_numpy().reshape(table.metric.nunique(), -1)
+    return all((np.diff(contrast, axis=axis) < 0).all() for axis in (0, 1))
+
+
+def trades_variance_for_bias(table):
+    knn = table.query("estimator == 'K-NN'")
+    return knn.bias2.is_monotonic_increasing and knn.variance.is_monotonic_decreasing
+
+
+@pytest.mark.parametrize(
+    ("example", "shows"),
+    [
+        ("peaking", peaks),
+        ("mixture", has_a_best_k),
+        ("contrast", falls_with_d_and_p),
+        ("hubness", lambda table: table.query("d == 100").skewness.min() > 4 > table.skewness[0]),
+        ("friedman", trades_variance_for_bias),
+    ],
+)
+def test_each_example_shows_what_it_says(project, example, shows):
+    shutil.copytree(ROOT / "examples", project.folder / "examples")
+    project.knnexp("run", f"examples/{example}.yaml")
+    config = yaml.safe_load((ROOT / "examples" / f"{example}.yaml").read_bytes())
+    (study,), (figure,) = config["studies"], config["figures"]
+    assert shows(project.table(study)) and f"figures/{figure}.pdf" in project.snapshot()
 
 
 def test_the_example_data_gives_the_same_cells_from_the_command_and_the_config(project):
