@@ -74,9 +74,7 @@ def timed(function, *arguments):
 
 def main() -> None:
     print(f"Cores: {cpu_count()}. BLAS: {blas_in_use()}.\n")
-    print(
-        "| Study | Plain loop (s) | `run_study` (s) | Faster | `snakemake` (s) | Faster | Largest gap |"
-    )
+    print("| Study | Plain loop (s) | `run_study` (s) | Faster | `snakemake` (s) | Faster | Gap |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name, study in STUDIES.items():
         axes = [axis for axis in AXES if axis in study]
