@@ -191,9 +191,7 @@ def _score_run(study: "Dataset", data: Data, threads: int) -> Iterator[Score]:
         study.needs_processes()
         and (workers := min(threads, len(study.seed) * folds * len(sizes))) > 1
     ):
-        done = on_processes(
-            partial(_score_split, study, data, 1), [*splits], workers, study.own_code()
-        )
+        done = on_processes(partial(_score_split, study, data, 1), [*splits], workers, study)
     else:
         done = map(partial(_score_split, study, data, threads), splits)
     progress = Progress(len(study.seed) * folds * sum(sizes))

@@ -5,6 +5,7 @@ They hold Python's lock, or draw from a stream that belongs to the whole process
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import chdir
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +14,10 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from knnexp.basics.errors import KnnexpError
+from knnexp.grid.axes import grid_name
 from knnexp.grid.own_code import Reference, running
+from knnexp.grid.study import Study
 from knnexp.grid.watching import count_as_used
 
 Task = TypeVar("Task")
@@ -38,19 +42,24 @@ def _do(
 
 
 def on_processes(
-    function: Callable[[Task], Result],
-    tasks: Sequence[Task],
-    workers: int,
-    own_code: list[Reference],
+    function: Callable[[Task], Result], tasks: Sequence[Task], workers: int, study: Study
 ) -> Iterator[Result]:
     """In order. The files that the user's code reads, and its warnings, count as this process's."""
     count = min(len(tasks), SHARES_OF_A_PROCESS * workers)
     shares = (tasks[a:b] for a, b in pairwise(len(tasks) * i // count for i in range(count + 1)))
     parallel = Parallel(workers, backend="loky", return_as="generator", batch_size=1)
-    for results, used, warned in parallel(
-        delayed(_do)(function, share, own_code, Path.cwd()) for share in shares
-    ):
-        count_as_used(used)
-        for message, category in warned:
-            warnings.warn(message, category, stacklevel=1)
-        yield from results
+    own_code, folder, said = study.own_code(), Path.cwd(), set[Any]()
+    try:
+        for results, used, warned in parallel(
+            delayed(_do)(function, share, own_code, folder) for share in shares
+        ):
+            count_as_used(used)
+            for message, category in warned - said:
+                warnings.warn(message, category, stacklevel=1)
+            said |= warned
+            yield from results
+    except BrokenExecutor as error:
+        raise KnnexpError(
+            f"at {grid_name(study.grid())}: a worker process died. An estimator may have crashed, "
+            "or run out of memory: then give it `fit_mb`."
+        ) from error

@@ -62,7 +62,7 @@ def _measure(study: "SyntheticStudy", batch: Batch) -> Measurements:
 def _on_processes(
     study: "SyntheticStudy", batches: list[Batch], workers: int, progress: Progress
 ) -> Iterator[Measurements]:
-    done = on_processes(partial(_measure, study), batches, workers, study.own_code())
+    done = on_processes(partial(_measure, study), batches, workers, study)
     for measurements, batch in zip(done, batches, strict=True):
         progress.advance(batch.trials * study.rows_per_trial())
         yield measurements
