@@ -91,6 +91,8 @@ def drawn_texts(figure, monkeypatch, as_pdf):
         draw(text, renderer)
         if text.get_visible() and text.get_text():
             box = Text.get_window_extent(text, renderer).frozen()
+            if text.get_rotation() % 90:  # Slanted boxes overlap where their words do not.
+                box = box.shrunk(0.01, 1).anchored("E", box)
             seen.append((text.get_text(), text.get_fontsize(), box))
 
     with monkeypatch.context() as patch:
@@ -101,9 +103,9 @@ def drawn_texts(figure, monkeypatch, as_pdf):
 
 @pytest.fixture
 def fit_to_print(monkeypatch):
-    def check(arguments, style="paper", width=None, title=None, as_pdf=False):
+    def check(arguments, style="paper", width=None, title=None, as_pdf=False, request=None):
         with warnings.catch_warnings(action="error"), styled(style, width=width):
-            figure, caption = compose(*arguments, title)
+            figure, caption = compose(*arguments, title, request=request)
             texts, pdf = drawn_texts(figure, monkeypatch, as_pdf)
         page = figure.bbox.size
         if as_pdf:

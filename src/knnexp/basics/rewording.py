@@ -11,7 +11,8 @@ class Rewording:
         self.replacements = replacements or {}
         self.used: set[str] = set()
         phrases = map(re.escape, sorted(self.replacements, key=len, reverse=True))
-        self._pattern = re.compile(rf"(?<!\w)(?:{'|'.join(phrases) or '(?!)'})(?!\w)")
+        # The end of an import path is no word of its own.
+        self._pattern = re.compile(rf"(?<!\w)(?<!\w\.)(?:{'|'.join(phrases) or '(?!)'})(?!\w)")
 
     def __call__(self, text: str) -> str:
         self.used.update(self._pattern.findall(text))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from knnexp.basics.text import counted, listed
 from knnexp.displays.choice import Choice
-from knnexp.displays.coordinates import BEST, QUANTITY, STUDY, Value, in_words, spelled
+from knnexp.displays.coordinates import BEST, QUANTITY, STUDY, Value, in_words, is_number, spelled
 from knnexp.displays.glossary import is_exact
 from knnexp.displays.points import Point
 from knnexp.grid.options import label_of
@@ -21,7 +21,8 @@ def _distinct(points: Iterable[Point], axis: str) -> list[Value]:
 def _state(choice: Choice, axis: str) -> str:
     """The value of an axis that has no role, which may still go along with one that has."""
     values = _distinct(choice.points, axis)
-    if len(values) == 1:
+    is_everywhere = _is_axis(choice, axis) or all(axis in s.options for s in choice.sources)
+    if len(values) == 1 and is_everywhere:
         return spelled(values[0])
     own = {
         s.name: _distinct((p for p in choice.points if p.source is s), axis) for s in choice.sources
@@ -44,7 +45,8 @@ def _is_axis(choice: Choice, name: str) -> bool:
 
 
 def in_a_sentence(label: str) -> str:
-    return label if label[1:2].isupper() else label[:1].lower() + label[1:]
+    is_name = label[1:2].isupper() or label.startswith("Bayes")
+    return label if is_name else label[:1].lower() + label[1:]
 
 
 def subject(choice: Choice) -> str:
@@ -72,7 +74,11 @@ def arrangement(choice: Choice) -> str:
 
 
 def _options(choice: Choice) -> Iterator[str]:
-    options = [axis for axis in _unplaced(choice) if not _is_axis(choice, axis)]
+    unsaid = set()
+    if any("splits" in source.columns for source in choice.sources):
+        # A data set may have fewer rows than `test_points`, and a test file takes no folds.
+        unsaid = {"test_points", *(["folds"] if "test" in choice.values else [])}
+    options = [key for key in _unplaced(choice) if not _is_axis(choice, key) and key not in unsaid]
     if words := "; ".join(f"{in_words(key)}: {_state(choice, key)}" for key in options):
         yield f"{words[0].upper()}{words[1:]}."
 
@@ -113,21 +119,21 @@ def _best_k(choice: Choice) -> Iterator[str]:
     best = [point for point in choice.points if point.at.get("K") == BEST]
     if not best:
         return
-    tried = [k for k in choice.available["K"] if isinstance(k, int)]
-    among = (
-        listed(tried)
-        if len(tried) <= 8
-        else f"{len(tried)} values from {tried[0]:,} to {tried[-1]:,}"
-    )
-    error = "EPE" if best[0].source.error == "epe" else "error"
-    yield f"The best K is that of least {error} among those run ({among}), for each value anew."
-    if any(point.quantity == point.source.error for point in best):
+    tried = {
+        source: sorted({k for cell in source.cells if is_number(k := cell.get("K"))})
+        for source in dict.fromkeys(point.source for point in best)
+    }
+    ks, *others = tried.values()
+    among = listed(ks) if len(ks) <= 8 else f"{len(ks)} values from {ks[0]:,} to {ks[-1]:,}"
+    among = "in its study" if any(other != ks for other in others) else f"({among})"
+    error = "EPE" if all(source.error == "epe" for source in tried) else "error"
+    yield f"Each value has its own best K: that of least {error} among those run {among}."
+    if any(point.quantity.removesuffix(DIFF) == point.source.error for point in best):
         yield f"Choosing it on the same results flatters the {error}."
-    largest = {s: max(int(cell.get("K") or 0) for cell in s.cells) for s in choice.sources}
-    at_the_end = [p.source.cells[p.row]["K"] == largest[p.source] for p in best]
-    if any(at_the_end) and len(tried) > 1:
+    at_the_end = [[p.source.cells[p.row]["K"]] == tried[p.source][1:][-1:] for p in best]
+    if any(at_the_end):
         often = "always" if all(at_the_end) else "in places"
-        yield f"It is {often} the largest that was run, and a larger one may do better."
+        yield f"The best K is {often} the largest that was run; a larger one may do better."
 
 
 def _differences(choice: Choice) -> Iterator[str]:
@@ -148,8 +154,24 @@ def _differences(choice: Choice) -> Iterator[str]:
                 yield f"Against {listed(map(spelled, without))}, {base} has its own best K."
 
 
+def _empty(choice: Choice) -> Iterator[str]:
+    for name, quantity in choice.quantities.items():
+        empty, filled = (
+            [p for p in ps if p.quantity == name] for ps in (choice.empty, choice.points)
+        )
+        lost = [
+            choice.named(axis, value)
+            for axis in choice.placed
+            for value in _distinct(empty, axis)
+            if value not in _distinct(filled, axis)
+        ]
+        if empty:
+            where = f" for {listed(lost)}" if lost else f" in {counted(len(empty), 'cell')}"
+            yield f"There is no {in_a_sentence(quantity.label)}{where if filled else ''}."
+
+
 def context(choice: Choice) -> list[str]:
-    sentences = (_options, _definitions, _idle, _best_k, _differences)
+    sentences = (_options, _definitions, _idle, _best_k, _differences, _empty)
     return list(dict.fromkeys(sentence for write in sentences for sentence in write(choice)))
 
 

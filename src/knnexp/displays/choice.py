@@ -1,5 +1,6 @@
 """From a request to the points that it shows, each with a place of its own."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ from knnexp.grid.fields import unknown
 from knnexp.grid.quantities import DIFF, Quantity
 
 Axes = tuple[str, ...]
+_PACKAGES = re.compile(r"^([a-z_]\w*\.)+(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Choice:
     # Each axis's values in the order in which they are shown; and all that its tables have.
     values: dict[str, list[Value]]
     available: dict[str, list[Value]]
+    # The points that were asked for and have no value.
+    empty: Sequence[Point] = ()
 
     @property
     def sources(self) -> list[Source]:
@@ -79,10 +83,15 @@ class Choice:
         return labels.pop() if len(labels) == 1 else axis if len(axis) == 1 else _capital(axis)
 
     def spelled(self, axis: str, value: Value) -> str:
+        """An estimator's class needs no import path, as long as it is then still told apart."""
+        if axis == "estimator":
+            short = {v: _PACKAGES.sub("", spelled(v)) for v in (*self.available[axis], None)}
+            return short[value] if len(set(short.values())) == len(short) else spelled(value)
         return self.quantities[str(value)].label if axis == QUANTITY else spelled(value)
 
     def named(self, axis: str, value: Value) -> str:
-        return self.spelled(axis, value) if axis == QUANTITY else named(axis, value)
+        is_name = axis in (QUANTITY, "estimator")
+        return self.spelled(axis, value) if is_name else named(axis, value)
 
 
 def _capital(axis: str) -> str:
@@ -125,7 +134,8 @@ def _check_quantities(key: str, names: Axes, sources: Sequence[Source], where: W
         if name not in known and any(name == f"{source.error}{DIFF}" for source in sources):
             raise KnnexpError(f"key {key!r}: {name} needs the key 'compare_to' in the study.")
         if name != "K" and name not in known:
-            raise KnnexpError(f"key {key!r}: {unknown('quantity', name, known)}")
+            usual = (other for other in known if not other.endswith(("_se", "_exact")))
+            raise KnnexpError(f"key {key!r}: {unknown('quantity', name, usual)}")
     for source in sources:
         if not set(names) & {"K", *source.quantities}:
             raise KnnexpError(f"key {key!r}: the study {source.name!r} has no {listed(names)}.")
@@ -230,4 +240,4 @@ def with_numbers(choice: Choice) -> Choice:
     points = [point for point in choice.points if point.has()]
     if not points:
         raise KnnexpError(f"the table has no value of {listed(choice.quantities)} in these rows.")
-    return replace(choice, points=points)
+    return replace(choice, points=points, empty=[p for p in choice.points if not p.has()])

@@ -74,5 +74,6 @@ def named(axis: str, value: Value) -> str:
 
 
 def abridged(values: Sequence[Value], most: int) -> str:
-    words = list(map(spelled, values))
-    return "; ".join(words if len(words) <= most else [*words[: most - 2], "...", words[-1]])
+    """As they are typed in a config."""
+    words = [str(value) if is_number(value) else spelled(value) for value in values]
+    return ", ".join(words if len(words) <= most else [*words[: most - 2], "...", words[-1]])

@@ -17,10 +17,11 @@ def _wanted(axis: str, word: str, values: list[Value], points: list[Point]) -> l
     wholes = {source.whole(axis) for source in {point.source for point in points}} - {None}
     if (axis, word) == ("K", BEST) or (word == "all" and wholes):
         return [word]
-    if found := matching(word, values):
+    if (found := matching(word, values)) or not values:
         return found
-    choices = f"Choose from: {abridged(values, 12)}." if values else "It has no effect here."
-    raise KnnexpError(f"key 'where': no row has {axis} = {word}. {choices}")
+    raise KnnexpError(
+        f"key 'where': no row has {axis} = {word}. Choose from: {abridged(values, 12)}."
+    )
 
 
 def _badness(point: Point) -> tuple[float, ...]:

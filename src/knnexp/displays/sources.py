@@ -106,6 +106,7 @@ def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> So
         for key, value in settings.items()
         if key not in (*axes, *idle, "seed", "compare_to") and not isinstance(value, list)
     }
+    options |= {key: None for key in idle if key not in axes}
     baseline = tidy(settings.get("compare_to"))
     found = of_table(name, table) if table is not None else None
     cells = found.cells if found else _planned_cells(study, baseline)

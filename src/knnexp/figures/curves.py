@@ -212,11 +212,15 @@ class Curves:
             quantity = (points[0].quantity,) if QUANTITY in axes else ()
             scales[quantity if self.request.share_y else key][key] = points
         is_grid = len(panels) > len(scales)
-        width = 14.5 if is_grid else 44 / min(max(len(panels), 2), 3)
+        width = 44 / min(max(len(panels), 2), 3)
+        if is_grid:  # Many panels stand two abreast even in a column.
+            width = 14 if len(scales) == 1 and len(panels) > 3 else 14.5
         with marks.palette(len(self.series), is_ordered=self._series_are_numbers()):
             for sharing in scales.values():
                 self._draw_scale(sharing, width)
             self._legend(canvas.panels[0].axes)
+        for panel in canvas.panels if self.is_nudged else ():
+            panel.axes.set_xmargin(0.09)
         canvas.shared_legend, canvas.alike = True, is_grid
 
     def _series_are_numbers(self) -> bool:

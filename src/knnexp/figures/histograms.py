@@ -17,7 +17,8 @@ def histogram(row: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 def draw_relative(axes: Axes, row: pd.Series, series: int, label: str) -> None:
     """The histogram of distance over mean distance, scaled to a peak of 1."""
     edges, density = histogram(row)
-    heights, edges = density / density.max(), edges / row.get("distance_exact", row["distance"])
+    mean = row.dropna().get("distance_exact", row["distance"])
+    heights, edges = density / density.max(), edges / mean
     axes.stairs(heights, edges, fill=True, color=marks.color(series), alpha=0.12, linewidth=0)
     look = {"color": marks.color(series), "linestyle": marks.DASHES[series]}
     axes.stairs(heights, edges, label=label, linewidth=marks.line_width(), **look)

@@ -40,7 +40,7 @@ def _panel(table: pd.DataFrame, title: str, labels: dict[str, str]) -> dict[str,
     values = pd.concat([table[column] for column in labels])
     ends = pd.concat([values, *(end for column in labels for end in _ends(table, column))])
     # On one linear scale, most of the grid would lie on the axis.
-    is_log = bool(values.min() > 0 and values.median() < ends.max() / 30)
+    is_log = len(labels) == 1 and bool(values.min() > 0 and values.median() < ends.max() / 15)
     return {
         "title": title,
         "series": [_series(table, column, label) for column, label in labels.items()],

@@ -1,15 +1,19 @@
 """What the config's figures and tables must meet, checked before any job starts."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.displays.arranging import for_figure, for_table
 from knnexp.displays.choice import Choice
+from knnexp.displays.coordinates import tidy
+from knnexp.displays.glossary import with_companions
 from knnexp.displays.requests import Selection
 from knnexp.displays.sources import Source, of_study
 from knnexp.figures.catalog import CATALOG
 from knnexp.grid.fields import unknown
+from knnexp.grid.quantities import DIFF
+from knnexp.grid.study import Study
 from knnexp.grid.synthetic import SyntheticStudy
 from knnexp.lectures.syllabus import THEORY_TABLES
 from knnexp.runs.config import Config
@@ -33,14 +37,32 @@ def _require_known(names: Iterable[str], config: Config) -> None:
             )
 
 
-def _require_theory(choice: Choice) -> None:
-    """Any quantity may be asked for as exact, but a table has only those that theory knows."""
-    for name in (name for name in choice.quantities if name.endswith("_exact")):
-        studies = (source.study for source in choice.sources)
-        variants = (v for s in studies if isinstance(s, SyntheticStudy) for _, v in s.variants())
-        known = (variant.exact(cell) for variant in variants for cell in variant.cells())
-        if not any(name in theory or name.removesuffix("_exact") in theory for theory in known):
-            raise KnnexpError(f"theory knows no {name} here.")
+def _variants(choice: Choice) -> Iterator[Study]:
+    for source in choice.sources:
+        if study := source.study:
+            axes = tuple(study.varied())
+            chosen = {point.key(axes) for point in choice.points if point.source is source}
+            for at, variant in study.variants():
+                own = [tidy(at.get(axis)) for axis in axes]
+                if any(
+                    all(a in (None, b) or b is None for a, b in zip(own, key, strict=True))
+                    for key in chosen
+                ):
+                    yield variant
+
+
+def _has(variant: Study, name: str) -> bool:
+    if not name.endswith("_exact"):  # A difference is the whole study's, and no variant's.
+        return name.replace(DIFF, "") in {"K", *with_companions(variant.quantities())}
+    known = map(variant.exact, variant.cells()) if isinstance(variant, SyntheticStudy) else ()
+    return any(name in theory or name.removesuffix("_exact") in theory for theory in known)
+
+
+def _require_values(choice: Choice) -> None:
+    """Theory knows only some quantities, and some belong to only some estimators."""
+    for name in choice.quantities:
+        if not any(_has(variant, name) for variant in _variants(choice)):
+            raise KnnexpError(f"these rows will have no {name}.")
 
 
 def require_displays_possible(config: Config) -> None:
@@ -63,7 +85,7 @@ def require_displays_possible(config: Config) -> None:
     ) -> None:
         for name, request in requests.items():
             try:
-                _require_theory(choose(request, list(map(source, request.studies))))
+                _require_values(choose(request, list(map(source, request.studies))))
             except KnnexpError as error:
                 joint = "," if str(error).startswith("key ") else ":"
                 raise KnnexpError(f"{kind} {name!r}{joint} {error}") from None
