@@ -163,6 +163,15 @@ def test_wording_reaches_every_kind_of_label():
     assert not re.search("Test error|manhattan", " ".join([caption, *texts]))
 
 
+def test_a_level_is_black_only_where_it_holds_for_every_series():
+    study = {"simulation": "knn_error", "problem": ["ramp", "gaussians"], "separation": [1, 2]}
+    rows = knnexp.run_study(study, d=1, n=30, trials=3, test_points=50)
+    (axes,) = knnexp.plot(rows, x="separation", series="problem").axes
+    drawn = [line for line in axes.lines if np.isfinite(line.get_ydata()).any()]
+    floors = {round(line.get_ydata()[0], 4): line.get_color() for line in drawn}
+    assert (floors[0.25], floors[0.3085]) == ("#0072b2", "#dd9200")  # The second is Φ(−1/2).
+
+
 def test_the_plain_plot_leaves_out_a_bound_that_would_squash_the_data():
     study = {"simulation": "knn_error", "problem": "gaussians", "separation": 0.5, "d": 1}
     with styled():
@@ -175,7 +184,7 @@ FEW = {"trials": 3, "n": 30}
 VARIED = {
     "five axes": STUDY,
     "an empty axis": {"simulation": "knn_error", "problem": ["ramp", "gaussians"], "d": 2}
-    | {"separation": [0, 1, 2], "test_points": 20, "train_error": [False, True]}
+    | {"separation": [0, 1, 2], "test_points": 20, "labels": ["integrated", "sampled"]}
     | FEW,
     "names along x": {"simulation": "knn_error", "problem": "ramp", "d": 2, "test_points": 20}
     | {"estimator": ["knn", LINE, "sklearn.naive_bayes.GaussianNB"], "compare_to": "knn"}

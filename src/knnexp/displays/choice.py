@@ -14,8 +14,8 @@ from knnexp.displays.coordinates import (
     STUDY,
     Value,
     abridged,
+    as_label,
     in_order,
-    in_words,
     is_number,
     named,
     spelled,
@@ -80,7 +80,7 @@ class Choice:
 
     def label(self, axis: str) -> str:
         labels = {source.axes[axis] for source in self.sources if axis in source.axes}
-        return labels.pop() if len(labels) == 1 else axis if len(axis) == 1 else _capital(axis)
+        return labels.pop() if len(labels) == 1 else as_label(axis)
 
     def spelled(self, axis: str, value: Value) -> str:
         """An estimator's class needs no import path, as long as it is then still told apart."""
@@ -92,10 +92,6 @@ class Choice:
     def named(self, axis: str, value: Value) -> str:
         is_name = axis in (QUANTITY, "estimator")
         return self.spelled(axis, value) if is_name else named(axis, value)
-
-
-def _capital(axis: str) -> str:
-    return in_words(axis).capitalize()
 
 
 def _values(points: Iterable[Point]) -> dict[str, list[Value]]:

@@ -66,6 +66,10 @@ def in_words(axis: str) -> str:
     return axis.replace("_", " ")
 
 
+def as_label(column: str) -> str:
+    return in_words(column if len(column) == 1 else column[:1].upper() + column[1:])
+
+
 def named(axis: str, value: Value) -> str:
     """Such as `K = 5`, `best K` or `manhattan`."""
     if (axis, value) == ("K", BEST):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from knnexp.displays.coordinates import in_words
+from knnexp.displays.coordinates import as_label
 from knnexp.grid.quantities import DIFF, Level, Quantity
 
 _SQUARED = "Squared error"
@@ -27,7 +27,7 @@ BEST_K = Quantity("Best K", least=1)
 def described(column: str) -> Quantity:
     if column.endswith(DIFF):
         return Quantity(f"{described(column.removesuffix(DIFF)).label} difference", least=-math.inf)
-    return _USUAL.get(column) or Quantity(in_words(column[:1].upper() + column[1:]))
+    return _USUAL.get(column) or Quantity(as_label(column))
 
 
 def is_exact(column: str) -> bool:

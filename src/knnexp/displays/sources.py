@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from knnexp.displays.coordinates import STUDY, Cell, Value, in_words, meaning, tidy
+from knnexp.displays.coordinates import STUDY, Cell, Value, as_label, meaning, tidy
 from knnexp.displays.glossary import described, with_companions
 from knnexp.grid.axes import USUAL_AXES, axes_among
 from knnexp.grid.options import label_of
@@ -55,17 +55,19 @@ class Source:
         if not self.error or self.error + DIFF not in self.columns:
             return {}
         others = [axis for axis in self.axes if axis not in NEIGHBOR_AXES]
-        errors: dict[Value, dict[tuple[Value, ...], set[float]]] = defaultdict(dict)
+        errors: dict[Value, dict[tuple[Value, ...], list[float]]] = defaultdict(dict)
         values: dict[tuple[Value, str], set[Value]] = defaultdict(set)
         for cell, error in zip(self.cells, self.columns[self.error], strict=True):
             estimator = cell.get("estimator")
-            errors[estimator].setdefault(tuple(map(cell.get, others)), set()).add(error)
+            errors[estimator].setdefault(tuple(map(cell.get, others)), []).append(error)
             for axis in NEIGHBOR_AXES:
                 values[estimator, axis].add(cell.get(axis))
         return {
             estimator: [axis for axis in NEIGHBOR_AXES if len(values[estimator, axis]) > 1]
             for estimator, groups in errors.items()
-            if estimator != self.baseline and all(len(seen) == 1 for seen in groups.values())
+            if estimator != self.baseline
+            and any(len(seen) > 1 for seen in groups.values())
+            and all(len(set(seen)) == 1 for seen in groups.values())
         }
 
 
@@ -82,12 +84,8 @@ def of_table(name: str, table: "pd.DataFrame", also: Iterable[str] = ()) -> Sour
     measured = [column for column in columns if f"{column}_se" in columns]
     quantities = with_companions({column: described(column) for column in measured})
     quantities = {c: quantities.get(c) or described(c) for c in (*measured, *columns)}
-    labels = {a: USUAL_AXES[a].label if a in USUAL_AXES else _label(a) for a in axes}
+    labels = {a: USUAL_AXES[a].label if a in USUAL_AXES else as_label(a) for a in axes}
     return Source(name, labels, quantities, cells, columns, baseline=_baseline(cells, columns))
-
-
-def _label(axis: str) -> str:
-    return in_words(axis[:1].upper() + axis[1:])
 
 
 def _baseline(cells: list[Cell], columns: Mapping[str, Sequence[float]]) -> Value:

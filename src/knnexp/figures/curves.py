@@ -195,8 +195,11 @@ class Curves:
     def _legend(self, axes: Axes) -> None:
         """All on one panel, so that the order is the same whichever series each panel has."""
         has_keys = any(self.levels.values()) or any("exact" in j for j in self.joints.values())
+        alone = (
+            "Simulated" if all("trials" in s.columns for s in self.choice.sources) else "Measured"
+        )
         for key, series in self.series.items():
-            label = self._name("series", key) or ("Measured" if has_keys else "")
+            label = self._name("series", key) or (alone if has_keys else "")
             if label and self.joints[series]:
                 marks.series_key(axes, series, label, self.joints[series])
         for level in (level for level, is_drawn in self.levels.items() if is_drawn):

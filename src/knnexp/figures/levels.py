@@ -61,9 +61,10 @@ def draw_level(
         if (heights := _heights(level, curve))
     }
     merged = {x: height for line in lines.values() for x, height in line.items()}
-    is_shared = all(merged[x] == h for line in lines.values() for x, h in line.items())
-    if level.kind in ("limit", "bound"):  # These are of one estimator, not of the problem.
-        is_shared &= len(lines) == len(curves)
+    is_shared = len(lines) == sum(level in _levels_of(curve[0]) for curve in curves.values())
+    is_shared &= all(merged[x] == h for line in lines.values() for x, h in line.items())
+    if any(map(math.isnan, merged)):  # A series on which x has no effect has its level at every x.
+        is_shared &= len(set(merged.values())) == 1
     mark = getattr(marks, level.kind)
     for series, line in ({None: merged} if is_shared and merged else lines).items():
         if len(set(line.values())) == 1:
