@@ -106,6 +106,16 @@ def test_the_recipe_follows_all_that_shows(tmp_path):
     assert recipe(STUDY | {"fan_out": []}) == recipe()
 
 
+def test_the_config_retitles_a_lecture_figure_that_has_no_study(job, tmp_path):
+    keys = {"title": "Two metrics", "caption": "Mine.", "width": 4}
+    plan = Plan({"lectures": True, "figures": {"knn_vote": keys}, "formats": "svg"})
+    recipes = Recipes(plan, ROOT / "workflow" / "scripts", list)
+    render("knn_vote", recipes.draw_figure("knn_vote"), [], job[1])
+    files = written(tmp_path)
+    assert files["caption"] == b"Two metrics. Mine.\n" and b'width="288pt"' in files["svg"]
+    assert b"Two metrics" in files["svg"] and recipes.draw_figure("bias_1nn")["title"] is None
+
+
 @pytest.mark.parametrize("figure", CATALOG)
 def test_a_figure_depends_on_no_other_figure(figure):
     module = lecture_figure(figure).module

@@ -15,7 +15,6 @@ from knnexp.lectures.syllabus import READING_TABLES, THEORY_TABLES, is_lecture_s
 from knnexp.runs.config import parse_config
 from knnexp.runs.overwriting import require_analyses_spared
 from knnexp.runs.paths import Paths
-from knnexp.runs.requirements import require_displays_possible
 
 MOST_JOBS = 50_000
 
@@ -38,7 +37,10 @@ class Plan:
         self.files = {name: self.brought[name].files(s) for name, s in self.studies.items()}
         if self.config.lectures:
             self._check_reserved_names()
-        require_displays_possible(self.config)
+        if self.config.figures or self.config.tables:
+            from knnexp.runs.requirements import require_displays_possible  # No other run needs it.
+
+            require_displays_possible(self.config)
         tables = (*THEORY_TABLES, "claims") if self.config.lectures else ()
         sources = dict.fromkeys([*tables, *self.config.tables, *self.figures])
         sources |= {name: study.source() for name, study in self.studies.items()}
