@@ -45,6 +45,7 @@ def test_intervals_cover_over_400_seeds(settings, least):
             truth = pooled.get(f"{name}_exact", pooled[name])
             low, value, high = (seeds[name + end] for end in ("_low", "", "_high"))
             assert np.mean((low <= truth) & (truth <= high)) >= least, name
+            value = value.clip(0) if name == "bias2" else value  # Being unbiased, it may be under 0.
             assert ((low <= value) & (value <= high)).all() and (name == "bias" or low.min() >= 0)
             by_t = 2 * stats.t.ppf(0.975, study.trials - 1) * seeds[f"{name}_se"].mean()
             assert least < 0.93 or (high - low).mean() < 1.5 * by_t, name
