@@ -11,20 +11,21 @@ import numpy as np
 ALL: Final = "all"
 # Of the variance: the shares for which the principal components are counted.
 PERCENTS = (80, 90, 95, 99)
-_ARRAYS = ("X", "y", "X_test", "y_test")
+_ARRAYS = ("X", "y", "groups", "X_test", "y_test", "groups_test")
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
     """Features and labels, checked and ready for a study.
 
-    `X` is (n, d) and finite. `y` holds int64 positions in `classes`, or float64 values when `task`
-    is "regression". Classes that only the test rows have come last. `columns` names a table's
-    features, and `notes` are sentences for the summary on how the file was read.
+    `X` is (n, d), with a column for each feature; NaN is a gap. `y` holds int64 positions in
+    `classes`, or float64 values when `task` is "regression". With no label it is None, and `task`
+    is empty. Classes that only the test rows have come last. `columns` names a table's features, and
+    `notes` are sentences for the findings on how the file was read.
     """
 
     X: np.ndarray
-    y: np.ndarray
+    y: np.ndarray | None
     classes: tuple[str, ...] = ()
     task: str = "classification"
     X_test: np.ndarray | None = None
@@ -33,6 +34,12 @@ class Data:
     is_table: bool = False
     notes: tuple[str, ...] = ()
     image_shape: tuple[int, ...] | None = None
+    # For each feature, if any is a category: 0 for numbers, or how many levels it has. X then holds
+    # their codes 0, 1, ..., and -1 for a level that only the test rows have.
+    levels: tuple[int, ...] = ()
+    # Rows with one code belong together, also across the two files.
+    groups: np.ndarray | None = None
+    groups_test: np.ndarray | None = None
 
 
 def save_data(data: Data, path: str | Path) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from knnexp.displays.coordinates import STUDY, Cell, Value, as_label, meaning, tidy
 from knnexp.displays.glossary import described, with_companions
 from knnexp.grid.axes import USUAL_AXES, axes_among
-from knnexp.grid.options import label_of
+from knnexp.grid.options import Several, label_of
 from knnexp.grid.quantities import DIFF, Quantity
 from knnexp.grid.study import Study
 
@@ -62,10 +62,12 @@ class Source:
             errors[estimator].setdefault(tuple(map(cell.get, others)), []).append(error)
             for axis in NEIGHBOR_AXES:
                 values[estimator, axis].add(cell.get(axis))
+        choices = self.study.varied().get("estimator", Several()) if self.study else {}
+        voters = [tidy(name) for name, choice in choices.items() if choice.has_neighbors]
         return {
             estimator: [axis for axis in NEIGHBOR_AXES if len(values[estimator, axis]) > 1]
             for estimator, groups in errors.items()
-            if estimator != self.baseline
+            if estimator not in (self.baseline, *voters)
             and any(len(seen) > 1 for seen in groups.values())
             and all(len(set(seen)) == 1 for seen in groups.values())
         }
