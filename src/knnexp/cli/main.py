@@ -59,8 +59,14 @@ def _parser() -> argparse.ArgumentParser:
 
     data = command("data", "find out whether the curse hits your data")
     option = data.add_argument
-    option("data", metavar="FILE", help="a CSV, TSV, Parquet or .npz file")
-    option("--label", metavar="COLUMN", help="the column to predict (not for .npz)")
+    option("data", metavar="FILE", help="a text table, or .xlsx, ARFF, Parquet, .npy or .npz")
+    option(
+        "--label",
+        metavar="COLUMN",
+        help="the column to predict, by name or by number from 1 (without it: only the geometry)",
+    )
+    option("--labels", metavar="FILE", help="labels in a .npy or text file, one for each row")
+    option("--group", metavar="COLUMN", help="keep rows with one value on one side of each split")
     option("--name", metavar="NAME", help="the name of the results (default: the file's)")
     option("--test", metavar="FILE", help="score on this file, in place of cross-validation")
     option("--K", metavar="1,5,9", type=lambda text: text.split(","), help="numbers of neighbours")

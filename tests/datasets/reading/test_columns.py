@@ -94,13 +94,13 @@ def test_constants_go_and_copies_stay(load):
     data = load(pd.concat([BASE, BASE[:5]]).assign(unit="cm", one=1))
     assert data.X.shape == (N + 5, 2)
     assert "'unit', 'one'" in data.notes[0]
-    assert "5 of 125" in data.notes[1]
 
 
-def test_text_and_dates_are_refused_until_ignored(load):
+def test_free_text_and_dates_are_left_out(load):
     frame = BASE.assign(day=pd.date_range("2020-01-01", periods=N))
-    with pytest.raises(KnnexpError, match=r"row [12], column 'day'.*--ignore 'day'"):
-        load(frame)
+    frame["ticket"] = [f"PC {row}" if row % 4 == 0 else str(7919 * row % 997) for row in range(N)]
+    assert load(frame).columns == ("a", "b")
+    assert "free text" in load(frame).notes[0] and "'day', 'ticket'" in load(frame).notes[0]
     assert load(frame, ignore=["day"]).columns == ("a", "b")
     with pytest.raises(KnnexpError, match="Did you mean 'day'"):
         load(frame, ignore=["days"])
@@ -147,9 +147,55 @@ def test_a_label_that_could_be_either_is_asked_about(load, y):
 
 
 @pytest.mark.parametrize("y", [["NA", *map(str, BASE.a[1:])], [np.nan, *BASE.a[1:]]])
-def test_a_gap_in_a_continuous_label_is_located(load, y):
-    with pytest.raises(KnnexpError, match=r"row [12], column 'y'"):
-        load(BASE.assign(y=y))
+def test_a_row_with_no_label_is_left_out(load, y):
+    data = load(with_first("Lfd", np.arange(N)).assign(y=y))
+    assert np.array_equal(data.y, BASE.a[1:]) and np.array_equal(data.X, BASE[["a", "b"]][1:])
+    assert "Left out 1 row with no label." in data.notes
+
+
+@pytest.mark.parametrize(
+    ("cells", "codes"),
+    [
+        (["south", " north", "NA", "north "], [1, 0, np.nan, 0]),
+        (["None", "some", "?", "-"], [1, 2, np.nan, 0]),
+        (["2", "4", "more"], [0, 1, 2]),
+    ],
+)
+def test_a_category_has_codes_that_the_order_of_rows_does_not_change(load, cells, codes):
+    frame, codes = with_first("site", np.resize(cells, N)), np.resize(codes, N)
+    for order in (slice(None), slice(None, None, -1)):
+        data = load(frame[order])
+        assert np.array_equal(data.X[:, 0], codes[order], equal_nan=True)
+        assert data.levels == (np.nanmax(codes) + 1, 0, 0)
+        assert "categories: 'site'" in data.notes[0]
+
+
+def test_gaps(load):
+    frame = with_first("Lfd", np.arange(N)).assign(site=["n", "s"] * (N // 2), rare=np.nan)
+    frame.loc[:9, "rare"], frame.loc[3, "a"], frame.loc[7, ["a", "b"]] = BASE.a[:10], None, None
+    data = load(frame)
+    assert np.array_equal(data.X[:, :2], frame[["a", "b"]].drop(7), equal_nan=True)
+    assert (data.columns, len(data.y)) == (("a", "b", "site"), N - 1)
+    for step in ("mostly gaps: 'rare'", "1 row with no measurement", "rows' mean: 1 cell of 'a'"):
+        assert step in " ".join(data.notes)
+
+
+@pytest.mark.parametrize("column", [BASE.a, rng.integers(2, size=N), rng.integers(99, size=N)])
+def test_a_stray_word_is_no_category(load, column):
+    with pytest.raises(KnnexpError, match="column 'c': 'oops' is not a number"):
+        load(BASE.assign(c=[*map(str, column[1:]), "oops"]))
+
+
+@pytest.mark.parametrize("spell", [int, "P{}".format])
+def test_a_repeating_id_is_offered_as_the_group(load, spell):
+    frame = with_first("patient_id", [spell(row // 4) for row in range(N)])
+    with pytest.raises(
+        KnnexpError, match=r"--group 'patient_id'.*--ignore(?s:.*)--group patient_id$"
+    ):
+        load(frame)
+    data = load(frame, group="patient_id")
+    assert (data.columns, data.groups.dtype) == (("a", "b"), np.int64)
+    assert np.array_equal(pd.factorize(data.groups)[0], np.arange(N) // 4)
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "diabetes"])

@@ -64,13 +64,13 @@ def test_a_row_number_in_an_array_is_pointed_out(npz):
     ("arrays", "options", "message"),
     [
         ({"y": Y.astype(object)}, {}, r"never unpickles.*y.astype\(str\)"),
-        ({"X": np.where(X[4, 2] == X, np.nan, X)}, {}, r"X\[\d+, \d\] is nan"),
-        ({"y": np.where(Y == 2, np.inf, Y)}, {}, r"y\[2\] is inf"),
+        ({"X": np.where(X[4, 2] == X, np.inf, X)}, {}, r"X\[\d+, \d\] is inf"),
+        ({"y": np.where(Y == 2, np.inf, Y)}, {}, "row 3, column 'y': 'inf'"),
         ({"y": np.eye(3)[Y]}, {}, "argmax"),
         ({"y": Y[:-1]}, {}, "each of the 30 rows"),
         ({"X": X.astype(str)}, {}, "real numbers"),
         ({"X": X * 0}, {}, "same features"),
-        ({}, {"label": "y"}, "leave out --label"),
+        ({}, {"label": "kind"}, "no column 'kind'"),
         ({}, {"task": "clustering"}, "classification or regression"),
     ],
 )
@@ -101,8 +101,7 @@ def test_parquet_types(tmp_path):
     data = load_data(path, label="y", ignore=["tags"])
     assert (data.X.tolist(), data.y.tolist()) == ([[1.1, 1, 3], [2.25, 0, 4]], [1, 0])
     assert load_data(path, label="y", features=["depth"]).X.tolist() == [[7.5], [9.5]]
-    with pytest.raises(KnnexpError, match="column 'tags'"):
-        load_data(path, label="y")
+    assert load_data(path, label="y").columns[:3] == ("price", "flag", "count")
 
 
 def test_measure_is_a_close_upper_estimate(files):
@@ -143,10 +142,10 @@ def test_files_that_cannot_be_read_are_named(tmp_path):
     for name, message in {
         "none.csv": "There is no file",
         "": "is a folder",
-        "a.xlsx": r"Save it as \.csv",
+        "a.xlsx": "cannot be read",
         "a.npz": "cannot be read",
         "a.parquet": "cannot be read",
-        "b.npz": "holds arr_0, arr_1",
+        "b.npz": "needs an array X",
     }.items():
         with pytest.raises(KnnexpError, match=message):
             measure(tmp_path / name)

@@ -50,6 +50,13 @@ SAVED = {
     "separator after header only": CLEAN.replace("kind", "kind,"),
     "no last line break": CLEAN[:-1],
     "decomposed accents": CLEAN.replace("ö", "o\u0308").replace("é", "e\u0301"),
+    "single spaces": CLEAN.replace(",", " "),
+    "aligned with spaces": "  " + CLEAN.replace(",", "   ").replace("\n", " \n  "),
+    "spaces and decimal commas": GERMAN.replace(";", " "),
+    "padded quotes": CLEAN.replace(",NA", ', "NA"'),
+    "currency": CLEAN.replace("\n1.5", "\n$1.5").replace("1234.5", '"$1,234.50"'),
+    "totals": CLEAN + "1238.875,1347,Total\n",
+    "comments": "# Trees, of the park, 2024\n# " + CLEAN,
     "numpy header": "# " + CLEAN,
     "R row names": "".join(
         f'"{row}",{line}' if row else line for row, line in enumerate(CLEAN.splitlines(True))
@@ -66,15 +73,16 @@ def test_every_way_of_saving_gives_the_same_data(load, text):
 
 
 REFUSED = {
-    "empty cell": ("Title\n\n" + CLEAN.replace("\n1234.5", "\n\n"), "row 7, column 'höhe'.*empty"),
-    "text": (CLEAN.replace("1300", "n/a"), "row 3, column 'width': 'n/a'.*--ignore 'width'"),
-    "NaN": (CLEAN.replace("-0.25", "NaN"), "row 3, column 'höhe'"),
+    "text": (
+        "Title\n\n" + CLEAN.replace("1300", "x"),
+        "row 5, column 'width': 'x'.*--ignore 'width'",
+    ),
     "infinity": (CLEAN.replace("-0.25", "inf"), "row 3, column 'höhe'.*too large"),
     "late text": (LONG + "1.5,many,x\n", "row 20002, column 'b': 'many'"),
-    "empty label": (CLEAN.replace("None", " "), "row 3, column 'kind'.*label is empty"),
-    "short row": (CLEAN.replace("1300,", ""), "row 3: .*3 columns.*has 2"),
-    "long row": (CLEAN.replace("3.125", "3,125"), "row 5: .*3 columns.*has 4"),
-    "bare decimal commas": ("a,kind\n7,5,x\n2,5,y\n", "row 2: .*2 columns.*has 3"),
+    "short row": (CLEAN.replace("1300,", ""), "3 columns, but row 3 has 2"),
+    "long row": (CLEAN.replace("3.125", "3,125"), "3 columns, but row 5 has 4"),
+    "bare decimal commas": ("a,kind\n7,5,x\n2,5,y\n", "2 columns, but row 2 has 3, row 3 has 3"),
+    "JSON": ('{"a":1,"kind":"x"}\n' * 3, "not a table"),
     "open quote": (LONG.replace("y", '"y', 1), "row 3: a quotation mark"),
     "late open quote": (LONG + '1,2,"x\n3,4,y\n', "row 20002: a quotation mark"),
     "two marks": (GERMAN.replace("1,5", "1.5"), "row 2, column 'höhe'.*--decimal"),
@@ -153,7 +161,7 @@ def test_a_test_file_borrows_the_mark_that_it_cannot_prove(load):
     [
         ("höhe,widht,kind\n1,2,NA\n", "test.tsv has no column 'width'.*Did you mean 'widht'"),
         ("höhe,width\n1,2\n", "no column 'kind'"),
-        ("höhe,width,kind\n1,2,NA\n1,,NA\n", "test.tsv, row 3, column 'width'"),
+        ("höhe,width,kind\n1,2,NA\n1,x,NA\n", "test.tsv, row 3, column 'width'"),
         ("höhe,width,kind\n1,2,0\n", "Name the classes alike"),
     ],
 )
@@ -162,9 +170,16 @@ def test_a_test_file_that_does_not_fit(load, test, message):
         load(CLEAN, test=test)
 
 
-def test_a_missing_label_is_suggested(load):
-    with pytest.raises(KnnexpError, match="perhaps --label 'kind'"):
-        load(CLEAN, label=None)
+def test_without_a_label_every_column_is_a_feature(load):
+    data = load(CLEAN, label=None, ignore=[3])
+    assert (data.X.tolist(), data.y, data.task) == (VALUES, None, "")
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "?", "nan", "-", " #N/A"])
+@pytest.mark.parametrize("text", [CLEAN, GERMAN], ids=["point", "comma"])
+def test_a_gap_among_numbers(load, text, gap):
+    expected = np.where(np.equal(VALUES, 1300), np.nan, VALUES)
+    assert np.array_equal(load(text.replace("1300", gap)).X, expected, equal_nan=True)
 
 
 @pytest.mark.parametrize(
@@ -180,8 +195,6 @@ def test_a_missing_label_is_suggested(load):
 def test_a_first_row_of_data_is_data(load, text):
     data = load(text, label="3")
     assert list(data.X[:, 0]) == [0.5, 1.5, 2.5] and "has no header" in data.notes[0]
-    with pytest.raises(KnnexpError, match="perhaps --label '3'"):
-        load(text, label=None)
 
 
 def test_a_class_of_the_first_row_is_no_column(load):

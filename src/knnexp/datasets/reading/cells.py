@@ -1,64 +1,96 @@
-"""Cells as numbers, with either decimal mark and with or without thousands separators."""
+"""What a column's cells are: gaps, numbers with either decimal mark, or a category's levels."""
 
 from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from knnexp.datasets.reading.header import GAPS, GAPS_AMONG_NUMBERS
+
+Cells: TypeAlias = pa.ChunkedArray
 MARK_NAMES = {".": "point", ",": "comma"}
 # Squares of larger numbers, summed, would overflow.
 LARGEST = 1e100
+EITHER_WAY = r"^[+\-−]?[1-9]\d{0,2}[.,]\d{3}$"
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
-_EITHER_WAY = r"^[+\-−]?[1-9]\d{0,2}[.,]\d{3}$"
+_THOUSANDS = {".": f"[,{_SPACERS}]", ",": f"[.{_SPACERS}]"}
+_NUMBER = {
+    mark: rf"^[+\-−]?((\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+    r"([eE][+-]?\d+)?$"
+    for mark, thousands in _THOUSANDS.items()
+}
+ANY_NUMBER = "|".join(_NUMBER.values())
+_SYMBOL = f"[{_SPACERS}]?[$€£¥%][{_SPACERS}]?"
 
 
-def _separators(mark: str) -> str:
-    return f"[{',' if mark == '.' else '.'}{_SPACERS}]"
-
-
-def _pattern(mark: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}({_separators(mark)}\d{{3}})+)"
-    return rf"^[+\-−]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
-
-
-def is_text(cells: pa.ChunkedArray) -> bool:
+def is_text(cells: Cells) -> bool:
     return cells.type == pa.string()
 
 
-def is_number(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
-    """Tell for each text cell whether it is a number when `mark` is the decimal mark."""
-    return pc.match_substring_regex(cells, _pattern(mark)).fill_null(False).to_numpy()
+def matches(cells: Cells, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy()
 
 
-def reads_either_way(cells: pa.ChunkedArray) -> np.ndarray:
-    """Tell for each text cell whether, like 1.234, its value depends on the decimal mark."""
-    return pc.match_substring_regex(cells, _EITHER_WAY).fill_null(False).to_numpy()
+def is_gap(cells: Cells, spellings: frozenset[str] = GAPS_AMONG_NUMBERS) -> np.ndarray:
+    gaps = cells.is_null(nan_is_null=True)
+    return (
+        pc.or_(gaps, pc.is_in(cells, pa.array(spellings))) if is_text(cells) else gaps
+    ).to_numpy()
 
 
-def proven_mark(cells: pa.ChunkedArray) -> str | None:
+def bare(cells: Cells) -> Cells:
+    """Return amounts without their currency or per cent sign."""
+    return pc.replace_substring_regex(cells, _SYMBOL, "", max_replacements=1)
+
+
+def proven_mark(cells: Cells) -> str | None:
     """Return the decimal mark that cells such as 0,5 or 1.25 prove, or None without any."""
-    point, comma = is_number(cells, "."), is_number(cells, ",")
+    point, comma = (matches(cells, _NUMBER[mark]) for mark in ".,")
     points, commas = np.sum(point & ~comma), np.sum(comma & ~point)
-    if points == commas == 0:
-        return None
-    return "." if points >= commas else ","
+    return None if points == commas == 0 else "." if points >= commas else ","
 
 
-def to_numbers(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
+def to_numbers(cells: Cells, mark: str) -> np.ndarray:
     """Return the cells as float64, with NaN for what is no number. True is 1 and false is 0."""
     if not is_text(cells):
         return cells.cast(pa.float64(), safe=False).to_numpy()
     if mark == ".":
         with suppress(pa.ArrowInvalid):
-            return cells.cast(pa.float64()).to_numpy()
-    plain = pc.replace_substring_regex(cells, _separators(mark), "")
+            return pc.if_else(is_gap(cells), None, cells).cast(pa.float64()).to_numpy()
+    cells = bare(cells)
+    plain = pc.replace_substring_regex(cells, _THOUSANDS[mark], "")
     plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), "−", "-")
-    numbers = pc.if_else(is_number(cells, mark), plain, None).cast(pa.float64())
+    numbers = pc.if_else(matches(cells, _NUMBER[mark]), plain, None).cast(pa.float64())
     truths = pc.index_in(pc.utf8_lower(cells), pa.array(["false", "true"])).cast(pa.float64())
     return pc.coalesce(numbers, truths).to_numpy()
 
 
-def unusable(values: np.ndarray) -> np.ndarray:
-    """Tell for each value whether it is NaN, infinite or too large for a distance."""
-    return ~(np.abs(values) <= np.float64(LARGEST))
+def holds_numbers(cells: Cells) -> bool:
+    """Tell a column of numbers, even one with stray words, from a column of text."""
+    if not is_text(cells):
+        return True
+    cells = cells.filter(~is_gap(cells))
+    is_word = np.isnan(to_numbers(cells, "."))
+    if is_word.any():
+        is_word &= ~matches(bare(cells), ANY_NUMBER)
+    if is_word.all() or not is_word.any():
+        return not is_word.all()
+    numbers, words = (len(cells.filter(which).unique()) for which in (~is_word, is_word))
+    is_whole = not matches(cells.filter(~is_word), "[.,]").any()
+    is_scale = numbers + words <= 10 and is_word.sum() >= max(3, len(cells) / 20)  # 2, 4, more
+    is_code = words > max(3, numbers / 10)  # 113803, PC 17599
+    return numbers >= words and not (is_whole and (is_scale or is_code))
+
+
+def to_names(cells: Cells) -> Cells:
+    """Return the cells as text, with gaps as nulls, and spaces and accents spelt in one way."""
+    texts = pc.replace_substring_regex(cells.cast(pa.string()), r"[\s\x{a0}]+", " ")
+    return pc.if_else(is_gap(texts, GAPS), None, pc.utf8_normalize(texts, "NFC"))
+
+
+def to_codes(names: Cells, levels: pa.Array) -> np.ndarray:
+    """Return positions in `levels`, with -1 for another name and NaN for a gap."""
+    codes = pc.index_in(names, levels).fill_null(-1).to_numpy()
+    return np.where(is_gap(names, GAPS), np.nan, codes)

@@ -18,39 +18,37 @@ _COUNTER_NAME = re.compile(
     r"#|index|level \d|row|line|key|obs|observation|sample|record|case|serial|subject|patient"
     r"|(.* )?(no|nr|num|number|code)"
 )
+_PERSON = re.compile(r"subject|patient|participant|speaker")
 _FEWEST_ROWS = 10
+_FEWEST_GROUPS = 5
 
 
 class Suspicion(NamedTuple):
     certain: bool
     reason: str
+    groups_rows: bool = False
 
 
-def suspect(name: str, column: int, columns: np.ndarray) -> Suspicion | None:
-    """Return why a column looks like an ID, or None for a feature.
-
-    `columns` is (d, n), with NaN for text.
-    """
-    values = columns[column]
-    has_text = not np.isfinite(values).all()
-    if not has_text and (values != np.round(values)).any():
+def suspect(name: str, column: int, columns: np.ndarray, is_text: bool) -> Suspicion | None:
+    """Return why a column looks like an ID, or None. `columns` is (d, n), with text as codes."""
+    values = columns[column][np.isfinite(columns[column])]
+    if not len(values) or (values != np.round(values)).any():
         return None if name else Suspicion(False, "it has no name")
     if not name and column == 0:
         return Suspicion(True, "it is an unnamed first column, as a saved index is")
     words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    if _ID_NAME.fullmatch(" ".join(words)):
-        return Suspicion(True, "its name marks it as an ID")
-    if any(map(_ID_WORD.fullmatch, words[:1] + words[-1:])):
-        return Suspicion(has_text or _is_key(column, columns), "its name marks it as an ID")
-    if has_text:
-        return None
+    is_id, is_person = (bool(kind.fullmatch(" ".join(words))) for kind in (_ID_NAME, _PERSON))
+    if is_id or is_person or any(map(_ID_WORD.fullmatch, words[:1] + words[-1:])):
+        is_key, many = _is_key(column, columns), len(np.unique(values)) >= _FEWEST_GROUPS
+        if not is_person or (many and not is_key):
+            return Suspicion(is_id or is_key, "its name marks it as an ID", many and not is_key)
     named = _COUNTER_NAME.fullmatch(" ".join(words)) is not None
-    return suspect_values(column, columns, named=named)
+    return None if is_text else suspect_values(column, columns, named=named)
 
 
 def suspect_values(column: int, columns: np.ndarray, *, named: bool = False) -> Suspicion | None:
     """Judge a column of whole numbers by its values. `named` says that its name is a hint too."""
-    values = columns[column]
+    values = columns[column][np.isfinite(columns[column])]
     low, span = float(values.min()), float(values.max()) - float(values.min()) + 1
     rows = len(values)
     if span < rows / 3:
@@ -79,7 +77,7 @@ def _is_key(column: int, columns: np.ndarray) -> bool:
     """Tell whether a value comes again only in a copy of the whole row."""
     values = columns[column]
     _, first, group = np.unique(values, return_index=True, return_inverse=True)
-    repeats = np.flatnonzero(first[group] != np.arange(len(values)))[:200]
+    repeats = np.flatnonzero((first[group] != np.arange(len(values))) & np.isfinite(values))[:200]
     return all(
         len(columns) > 1
         and np.array_equal(columns[:, row], columns[:, first[group[row]]], equal_nan=True)

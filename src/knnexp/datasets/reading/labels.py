@@ -2,34 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted, quoted_list
-from knnexp.datasets.reading.cells import unusable
-from knnexp.datasets.reading.header import MISSING
+from knnexp.datasets.reading.cells import LARGEST, is_gap, to_numbers
+from knnexp.datasets.reading.header import GAPS_AMONG_NUMBERS
+from knnexp.datasets.reading.refusals import Refusals
+from knnexp.datasets.reading.tables import Table
 from knnexp.datasets.reading.text_layout import tidy
 
 TASKS = ("classification", "regression")
 _FEW_CLASSES = 20
 
 
-@dataclass(frozen=True)
 class Labels:
-    """A file's labels as text and as numbers (NaN for words). `place` locates a row's label."""
+    """The labels of the `rows` that are in use, as text and as numbers (NaN for words)."""
 
-    title: str
-    texts: list[str]
-    numbers: np.ndarray
-    place: Callable[[int], str]
-
-    @cached_property
-    def number_of(self) -> dict[str, float]:
-        return dict(zip(self.texts, self.numbers.tolist(), strict=True))
+    def __init__(self, table: Table, column: int, rows: np.ndarray) -> None:
+        cells = table.columns[column].filter(rows)
+        self.title = f"{table.source}, {table.title(column)}"
+        self.place = lambda row: table.place(int(np.flatnonzero(rows)[row]), column)
+        self.is_category = column in table.categories
+        self.texts: list[str] = cells.cast(pa.string()).to_pylist()
+        self.numbers = np.array(to_numbers(cells, table.mark or "."))
+        self.number_of = dict(zip(self.texts, self.numbers.tolist(), strict=True))
 
     def codes(self) -> set[float]:
         """The numbers that are spelt in more than one way, as 1.1 and 1.10 or 01 and 1 are."""
@@ -45,13 +44,18 @@ class Labels:
         return [names[text] for text in self.texts]
 
     def quantities(self) -> np.ndarray:
-        for row in np.flatnonzero(unusable(self.numbers)).tolist():
+        for row in np.flatnonzero(~(np.abs(self.numbers) <= LARGEST)).tolist():
             raise KnnexpError(
                 f"{self.place(row)}: {quoted(self.texts[row])} is not a number that regression "
                 "can use. Correct it or delete the row, or give --task classification if the "
                 "labels are classes."
             )
         return self.numbers
+
+
+def has_label(cells: pa.ChunkedArray, among_numbers: bool) -> np.ndarray:
+    """Among names, NA and None are classes like any other."""
+    return ~is_gap(cells, GAPS_AMONG_NUMBERS if among_numbers else frozenset({"", "?"}))
 
 
 def _spelling(text: str, number: float) -> str:
@@ -72,15 +76,9 @@ def _class_name(text: str, number: float) -> str:
 
 
 def encode_labels(
-    train: Labels, test: Labels | None, task: str | None
+    train: Labels, test: Labels | None, task: str | None, refusals: Refusals
 ) -> tuple[str, tuple[str, ...], np.ndarray, np.ndarray | None, list[str]]:
     """Return the task, the classes, y, the test file's y, and notes."""
-    for labels in filter(None, (train, test)):
-        if "" in labels.texts:
-            raise KnnexpError(
-                f"{labels.place(labels.texts.index(''))}: the label is empty. "
-                "Fill it in or delete the row."
-            )
     codes = train.codes() | (test.codes() if test else set())
     names = train.names(codes)
     counts = Counter(names)
@@ -90,8 +88,8 @@ def encode_labels(
             "Use a label with two or more values."
         )
     notes = []
-    if task is None:
-        task = _infer_task(train, counts)
+    if task is None and not train.is_category:
+        task = _infer_task(train, counts, refusals)
         if task == "regression":
             notes.append(
                 f"The label has {len(counts):,} different numbers, so the task is regression."
@@ -101,8 +99,8 @@ def encode_labels(
                 f"The label's {len(counts):,} different numbers were taken as classes. "
                 "If they are amounts, give --task regression."
             )
-    if task == "regression":
-        return task, (), train.quantities(), test.quantities() if test else None, notes
+    if task == "regression" or np.isinf(train.numbers).any():
+        return "regression", (), train.quantities(), test.quantities() if test else None, notes
 
     if len(counts) > max(_FEW_CLASSES, len(names) / 2):
         raise KnnexpError(
@@ -127,17 +125,23 @@ def encode_labels(
         notes.append(f"The labels {quoted_list(sorted(alike))} are told apart by their spelling.")
     place = {name: position for position, name in enumerate(classes)}
     y, y_test = (np.array([place[name] for name in part], np.int64) for part in (names, test_names))
-    return task, classes, y, y_test if test else None, notes + _doubtful_classes(classes)
+    return (
+        "classification",
+        classes,
+        y,
+        y_test if test else None,
+        notes + _doubtful_classes(classes),
+    )
 
 
 def _class_order(name: str) -> tuple[float, str]:
     return (float(name) if re.fullmatch(r"-?\d+(\.\d+)?", name) else np.inf), name
 
 
-def _infer_task(labels: Labels, counts: Counter[str]) -> str:
+def _infer_task(labels: Labels, counts: Counter[str], refusals: Refusals) -> str:
     numbers = labels.numbers[np.isfinite(labels.numbers)]
     values, sizes = np.unique(numbers, return_counts=True)
-    # A few words among many numbers are gaps in a quantity, which regression goes on to name.
+    # A few words among many numbers are slips in a quantity, which regression goes on to name.
     if len(values) <= max(2, len(counts) / 2):
         return "classification"
     rows_each = len(numbers) / len(values)
@@ -154,16 +158,18 @@ def _infer_task(labels: Labels, counts: Counter[str]) -> str:
             return "classification"
         if not few and (rows_each < 3 or (len(values) > 100 and not gapless)):
             return "regression"
-    raise KnnexpError(
+    refusals.add(
         f"{labels.title} has {len(values):,} different numbers, from {values[0]:g} to "
         f"{values[-1]:g}, which could be classes or amounts. Say which with "
-        "--task classification or --task regression."
+        "--task classification or --task regression.",
+        task="regression",
     )
+    return "regression"
 
 
 def _doubtful_classes(classes: tuple[str, ...]) -> list[str]:
     notes = []
-    if missing := [name for name in classes if name.casefold() in MISSING]:
+    if missing := [name for name in classes if name in GAPS_AMONG_NUMBERS]:
         notes.append(f"The label {quoted_list(missing)} counts as a class, not as a missing value.")
     spellings = Counter(name.casefold() for name in classes)
     if alike := [name for name in classes if spellings[name.casefold()] > 1]:

@@ -1,14 +1,17 @@
-"""Where the table is in a text file: its separator, its header and its rows."""
+"""Where the table is in a text file or a sheet: its separator, its header and its rows."""
 
 import csv
+import gzip
+import io
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, takewhile
 from pathlib import Path
 from statistics import median
-from typing import TextIO
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.datasets.reading.header import NUMBER, is_header
@@ -16,6 +19,9 @@ from knnexp.datasets.reading.header import NUMBER, is_header
 # The comma is last, since it also turns up inside numbers and names.
 _SEPARATORS = "\t;|,"
 _SAMPLE_CHARACTERS = 100_000
+_LONGEST_LINE = 4_000_000
+_MARKUP = re.compile(r"\s*(\{|\[\s*[\[{]|<[!?]|<html)|.?\x00")
+_ATTRIBUTE = re.compile(r"""\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\{?)""", re.I)
 
 Record = tuple[int, list[str]]
 
@@ -25,15 +31,33 @@ class Layout:
     """`names` has an entry for each cell of a row, and `sample` holds the first few rows.
 
     Without a header the columns are named 1, 2, 3, ..., and the rows follow `header_line` too.
-    `has_header` is None where the first row could be either.
+    `has_header` is None where the first row could be either. `fit` ranks rival layouts.
     """
 
-    separator: str
-    header_line: int
     names: list[str]
+    header_line: int
     sample: list[list[str]]
-    has_title: bool
-    has_header: bool | None
+    separator: str = ","
+    has_title: bool = False
+    has_header: bool | None = True
+    fit: tuple[bool, bool, int] = (True, True, 0)
+    # Only ARFF declares its categories, and it has quotes and comments of its own.
+    categories: frozenset[int] = frozenset()
+    quote: str = '"'
+    is_arff: bool = False
+
+    def records(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[Record]:
+        """Yield each row that is not blank, with the number of the line on which it ends."""
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        if self.is_arff:
+            lines = ("" if line.startswith("%") else line for line in lines)
+        escape = "\\" if self.is_arff else None
+        dialect = {"delimiter": self.separator, "quotechar": self.quote, "escapechar": escape}
+        reader = csv.reader(lines, skipinitialspace=True, strict=strict, **dialect)  # type: ignore[arg-type]
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield reader.line_num, cells
 
 
 def tidy(text: str) -> str:
@@ -41,87 +65,104 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
+def open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def open_text(path: Path) -> io.TextIOWrapper:
+    return io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", newline="")
+
+
 def find_layout(path: Path, label: str | None = None) -> Layout:
     """Work out the layout from the start of the file. The name of the label helps to find it."""
     with open_text(path) as file:
-        lines = file.readlines(_SAMPLE_CHARACTERS) + [file.readline() for _ in range(5)]
-    candidates = []
-    for separator in _SEPARATORS:
-        # With the wrong separator a long row is one cell, which is more than the reader takes.
-        with suppress(csv.Error):
-            if candidate := _try_separator(lines, separator, label):
-                candidates.append(candidate)
-    if not candidates:
+        lines = iter(lambda: file.readline(_LONGEST_LINE), "")
+        head = _sample(lines)
+        if any(line.lstrip().lower().startswith("@relation") for line in head):
+            return _arff_layout(path, chain(head, lines))
+    if _MARKUP.match("".join(head[:2])):
+        raise KnnexpError(f"{path} is not a table in UTF-8 text. Save it as CSV.")
+    # NumPy writes its header as a comment: the last one at the top.
+    top = next((i for i, line in enumerate(head) if not line.startswith("# ")), 0)
+    head[:top] = [line[2:] if i == top - 1 else "" for i, line in enumerate(head[:top])]
+    layouts = filter(None, (_split(head, separator, label) for separator in _SEPARATORS))
+    best, spaced = max(layouts, key=lambda x: x.fit, default=None), _split(head, " ", label)
+    # Spaces are everywhere, so they separate cells only where nothing else does as well.
+    if spaced and spaced.fit[1] and (not best or _merits(spaced) > _merits(best)):
+        return spaced
+    if not best:
         raise KnnexpError(
             f"{path} holds no table. It needs two or more rows, with two or more "
-            "columns separated by commas, semicolons or tabs."
+            "columns separated by commas, semicolons, tabs or spaces."
         )
-    return max(candidates, key=lambda candidate: candidate[0])[1]
+    return best
 
 
-def _try_separator(
-    lines: list[str], separator: str, label: str | None
-) -> tuple[tuple[bool, bool, int], Layout] | None:
-    """Return how well the separator fits, and the layout that it gives."""
-    rows = list(records(lines, separator))
+def _sample(lines: Iterator[str]) -> list[str]:
+    head: list[str] = []
+    size = 0
+    while (size < _SAMPLE_CHARACTERS or len(head) < 6) and (line := next(lines, "")):
+        head.append(line)
+        size += len(line)
+    return head
+
+
+def _merits(layout: Layout) -> tuple[bool, ...]:
+    return *layout.fit[:2], any(NUMBER.fullmatch(cell) for row in layout.sample for cell in row)
+
+
+def _split(lines: list[str], separator: str, label: str | None) -> Layout | None:
+    # With the wrong separator a long row is one cell, which is more than the reader takes.
+    with suppress(csv.Error):
+        rows = list(Layout([], 0, [], separator).records(lines))
+        if layout := arrange(rows, label, is_quoted=any(lines[:1]) and lines[0][0] == '"'):
+            return replace(layout, separator=separator)
+    return None
+
+
+def arrange(rows: list[Record], label: str | None, *, is_quoted: bool = False) -> Layout | None:
+    """Find the header among the first rows, or None if they are no table."""
     filled = [sum(map(bool, cells)) for _, cells in rows]
-    if len(rows) < 2:
-        return None
     # A title fills a cell or two of its row, and a header most of them.
-    enough = max(1, median(filled) / 2)
-    full = [position for position, count in enumerate(filled[:-1]) if count > enough]
-    if not full:
+    enough = max(1, median(filled or [0]) / 2)
+    if not (full := [position for position, count in enumerate(filled[:-1]) if count > enough]):
         return None
+    name = None if label is None or label.isdecimal() else label
     wordy = [row for row in full[:50] if not any(map(NUMBER.fullmatch, rows[row][1]))]
-    with_label = [row for row in (full[0], *wordy) if label in list(map(tidy, rows[row][1]))]
+    with_label = [row for row in (full[0], *wordy) if name in list(map(tidy, rows[row][1]))]
     likely = wordy[0] if wordy and wordy[0] in full[:3] else full[0]
     header = max(with_label, key=filled.__getitem__, default=likely)
     line, cells = rows[header]
     body = [cells for _, cells in rows[header + 1 :]]
     width, regular = Counter(map(len, body)).most_common(1)[0]
 
-    # NumPy writes "# " before its header.
-    names = [tidy(cell) for cell in [cells[0].removeprefix("# "), *cells[1:]]]
-    while names and not names[-1]:
-        names.pop()
-    used = max(len(row) - _empty_at_end(row) for row in body)
-    if len(names) <= width and (used <= len(names) or len(cells) == width):
+    names = [tidy(cell) for cell in cells[: _last_filled(cells)]]
+    firsts = [row[0] for row in body]
+    is_counted = firsts == [str(row + 1) for row in range(len(body))]
+    if len(names) <= width and (max(map(_last_filled, body)) <= len(names) or len(cells) == width):
         names += [""] * (width - len(names))
-    elif len(names) == width - 1 and _has_row_names(lines[line], body):
+    elif len(names) == width - 1 and (is_counted or (is_quoted and len({*firsts}) == len(body))):
         names.insert(0, "")  # R gives its row names no cell in the header
-    fit = (label in names, len(names) == width, regular)
+    fit = (name in names, len(names) == width, regular)
     sample = [row for row in body if len(row) == len(names)]
     has_header = is_header(names, sample, label) if sample else True
     if has_header is False:
         names, line = [str(place + 1) for place in range(len(names))], line - 1
-    return fit, Layout(separator, line, names, sample, header > 0, has_header)
+    return Layout(names, line, sample, has_title=header > 0, has_header=has_header, fit=fit)
 
 
-def _has_row_names(first_line: str, body: list[list[str]]) -> bool:
-    names = [row[0] for row in body]
-    counted = [str(row + 1) for row in range(len(body))]
-    return names == counted or (first_line.startswith('"') and len(set(names)) == len(names))
+def _last_filled(cells: list[str]) -> int:
+    return len(cells) - next(position for position, cell in enumerate(reversed(cells)) if cell)
 
 
-def _empty_at_end(cells: list[str]) -> int:
-    return next(position for position, cell in enumerate(reversed(cells)) if cell)
-
-
-def records(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Record]:
-    """Yield each row that is not blank, with the number of the line on which it ends."""
-    reader = csv.reader(lines, delimiter=separator, strict=strict)
-    for cells in reader:
-        cells = [cell.strip() for cell in cells]
-        if any(cells):
-            yield reader.line_num, cells
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise KnnexpError(
-            f'{path} is not UTF-8 text. Save it again as UTF-8 (in Excel, "CSV UTF-8").'
-        ) from None
+def _arff_layout(path: Path, lines: Iterator[str]) -> Layout:
+    top = list(takewhile(lambda line: not line.strip().lower().startswith("@data"), lines))
+    found = list(filter(None, map(_ATTRIBUTE.match, top)))
+    head = _sample(lines)
+    if not found or any(line.startswith("{") for line in head):
+        raise KnnexpError(f"{path} is sparse ARFF, or has no attributes. Save it as CSV.")
+    names = [tidy(match[1] or match[2] or match[3] or "") for match in found]
+    categories = frozenset(column for column, match in enumerate(found) if match[4])
+    quote = '"' if re.search(r'(?m)(^|,) *"', "".join(head)) else "'"
+    layout = Layout(names, len(top) + 1, [], categories=categories, quote=quote, is_arff=True)
+    return replace(layout, sample=[r for _, r in layout.records(head) if len(r) == len(names)])
