@@ -32,6 +32,7 @@ bench: .venv/all.installed
 	$(BIN)/python benchmarks/simulations.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/intervals.py
+	$(BIN)/python benchmarks/verdicts.py
 
 # The pictures in the README and the docs.
 gallery: all

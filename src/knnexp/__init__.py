@@ -8,6 +8,7 @@ _HOMES = {
     "KNNClassifier": "knnexp.estimators",
     "KNNRegressor": "knnexp.estimators",
     "KnnexpError": "knnexp.basics.errors",
+    "diagnose": "knnexp.diagnosing",
     "nearest_neighbors": "knnexp.search",
     "plot": "knnexp.figures.interactive",
     "run_study": "knnexp.notebook",

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from knnexp.grid.checking import check_rows
-from knnexp.grid.csv_files import rounded
+from knnexp.grid.csv_files import as_read
 from knnexp.grid.inputs import Inputs
 from knnexp.simulations.registry import parse_study
 
@@ -25,9 +25,4 @@ def run_study(
     study.work().require_fit()
     table = study.table(threads)
     check_rows(table.to_dict("records")).require("this study")
-    # As pandas reads the file, with NaN for an empty K.
-    return rounded(table).astype(
-        dict.fromkeys(
-            table.select_dtypes("Int64").columns[table.select_dtypes("Int64").isna().any()], float
-        )
-    )
+    return as_read(table)

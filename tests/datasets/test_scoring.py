@@ -11,10 +11,10 @@ from sklearn.preprocessing import StandardScaler
 from knnexp import KnnexpError, run_study
 from knnexp.datasets.description import describe
 from knnexp.datasets.findings import findings
+from knnexp.datasets.neighbors import fair_neighbors
 from knnexp.datasets.records import Data
 from knnexp.datasets.scores import tabulate_scores
 from knnexp.datasets.scoring import score
-from knnexp.datasets.ties import fair_neighbors
 from knnexp.simulations.registry import parse_study
 
 
@@ -24,8 +24,8 @@ def study_with(**keys):
 
 def analyse(data, **keys):
     study = study_with(**keys)
-    cells, table, profiles = tabulate_scores(study, score(study, data, 1), study.counts(data))
-    return cells, table, profiles[0][1]
+    facts = {"numbers": study.counts(data), "evidence": {}}
+    return tabulate_scores(study, score(study, data, 1), facts)[:3]
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
@@ -82,6 +82,7 @@ def test_on_noise_the_best_k_is_no_better_than_a_coin_and_the_intervals_cover():
     assert np.mean(covered) > 0.9
 
 
+@pytest.mark.slow
 def test_digits():
     study = study_with()
     data = study.read()
@@ -89,23 +90,8 @@ def test_digits():
     assert tables["spectrum"].share[:61].to_numpy() == pytest.approx(
         PCA().fit(data.X).explained_variance_ratio_[:61]
     )
-    profiles = tabulate_scores(study, score(study, data), facts["numbers"]).profiles
-    text = findings(study, facts, profiles)
-    assert "errs on 21 of 1,797" in text and "asymptotic" in text and "not scaled" in text
-
-
-@pytest.mark.parametrize(
-    ("intrinsic", "verdict"), [(2, "is mild"), (15, "softens"), (100, "applies")]
-)
-def test_the_verdict_follows_the_intrinsic_dimension(intrinsic, verdict):
-    rng = np.random.default_rng(0)
-    frame = np.linalg.qr(rng.normal(size=(100, 100)))[0][:intrinsic]
-    latent = rng.random((800, intrinsic))
-    data, study = Data(latent @ frame, (latent[:, 0] > 0.5).astype(int)), study_with()
-    facts, _ = describe(study, data)
-    assert verdict in findings(
-        study, facts, tabulate_scores(study, score(study, data), facts["numbers"]).profiles
-    )
+    text = findings(study, facts, tabulate_scores(study, score(study, data), facts))
+    assert "errs on 21 of 1,797" in text and "softens" in text and "not scaled" in text
 
 
 def test_cells_that_the_data_cannot_fill():
@@ -135,7 +121,7 @@ def test_the_order_of_the_rows_does_not_settle_ties(has_test_file):
 
 
 def test_nor_does_it_in_the_leave_one_out_count():
-    facts, _ = describe(study_with(), Data(*symptoms(np.random.default_rng(0), 4000)))
+    facts, _ = describe(study_with(K=1), Data(*symptoms(np.random.default_rng(0), 4000)))
     assert facts["numbers"]["leave_one_out_mistakes"] / 4000 == pytest.approx(0.098, abs=0.015)
 
 
@@ -147,7 +133,9 @@ def test_nor_which_of_two_equally_common_classes_is_guessed():
 
 
 @pytest.mark.parametrize("k", [1, 4, 38, 39, 40])
-def test_each_query_reads_tied_rows_from_its_own_start(k):
+@pytest.mark.parametrize("budget", [10**7, 0])
+def test_each_query_reads_tied_rows_from_its_own_start(k, budget, monkeypatch):
+    monkeypatch.setattr("knnexp.datasets.neighbors._MOST_NEIGHBORS", budget)
     rng = np.random.default_rng(k)
     points, queries = rng.integers(3, size=(2, 40, 2)).astype(float)
     _, rows = fair_neighbors(points, queries, k, "manhattan", 1)

@@ -157,7 +157,7 @@ def real_data(kind):
         "faces": Data(rng.random((120, 256)), np.arange(120) % 40, image_shape=(16, 16)),
     }[kind]
     facts, parts = describe(study, data)
-    _, table, [(_, profile)] = tabulate_scores(study, score(study, data), facts["numbers"])
+    _, table, profile, *_ = tabulate_scores(study, score(study, data), facts)
     parts["profile"] = pd.DataFrame([profile])
     if kind == "faces":
         parts["rebuilt"] = rebuild_images(data)

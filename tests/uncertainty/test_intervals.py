@@ -45,7 +45,9 @@ def test_intervals_cover_over_400_seeds(settings, least):
             truth = pooled.get(f"{name}_exact", pooled[name])
             low, value, high = (seeds[name + end] for end in ("_low", "", "_high"))
             assert np.mean((low <= truth) & (truth <= high)) >= least, name
-            value = value.clip(0) if name == "bias2" else value  # Being unbiased, it may be under 0.
+            value = (
+                value.clip(0) if name == "bias2" else value
+            )  # Being unbiased, it may be under 0.
             assert ((low <= value) & (value <= high)).all() and (name == "bias" or low.min() >= 0)
             by_t = 2 * stats.t.ppf(0.975, study.trials - 1) * seeds[f"{name}_se"].mean()
             assert least < 0.93 or (high - low).mean() < 1.5 * by_t, name
@@ -92,6 +94,8 @@ def test_a_data_sets_interval_covers(task):
         if task == "regression":
             y, truth = rng.normal(size=150), 2
         data = Data(rng.random((150, 2)), y, task=task)
-        row = tabulate_scores(study, score(study, data, 1), study.counts(data))[1].iloc[0]
+        row = tabulate_scores(
+            study, score(study, data, 1), {"numbers": study.counts(data), "evidence": {}}
+        )[1].iloc[0]
         covered.append(row.error_low <= truth <= row.error_high)
     assert np.mean(covered) >= 0.93

@@ -4,4 +4,4 @@ from knnexp.datasets.records import save_data
 from knnexp.grid.study import study_in
 
 with job(snakemake) as recipe:
-    save_data(study_in(recipe).read(), snakemake.output.data)
+    save_data(study_in(recipe).read(snakemake.threads), snakemake.output.data)

@@ -10,10 +10,9 @@ from knnexp.grid.job_files import read_results
 from knnexp.grid.study import study_in
 
 with job(snakemake) as recipe:
-    facts, scores = read_json(snakemake.input.facts), read_results(snakemake.input.statistics)
-    study = study_in(recipe)
-    cells, table, profiles = tabulate_scores(study, scores, facts["numbers"])
-    write_table(snakemake.output.cells, cells)
-    write_table(snakemake.output.table, table)
-    write_table(snakemake.output.profile, pd.DataFrame([profiles[0][1]]))
-    write_file(snakemake.output.findings, findings(study, facts, profiles))
+    study, facts = study_in(recipe), read_json(snakemake.input.facts)
+    scores = tabulate_scores(study, read_results(snakemake.input.statistics), facts)
+    write_table(snakemake.output.cells, scores.cells)
+    write_table(snakemake.output.table, scores.table)
+    write_table(snakemake.output.profile, pd.DataFrame([scores.profile]))
+    write_file(snakemake.output.findings, findings(study, facts, scores))

@@ -1,14 +1,26 @@
 """How many threads a piece of work may use."""
 
 import os
+import sys
 import threading
-from functools import cache
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from typing import Any
 
 from joblib import cpu_count, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
-_thread_pools = cache(ThreadpoolController)  # Finding the libraries takes milliseconds.
+
+@lru_cache(1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """For BLAS and OpenMP. The last bits of their results depend on the number of threads."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
 def usable_threads(wanted: int | None) -> int:
@@ -26,6 +38,6 @@ def threads_for(n_jobs: int | None) -> int:
     # joblib limits its worker processes through OpenMP and BLAS, but cannot limit its threads so.
     if backend.nesting_level and threading.current_thread() is not threading.main_thread():
         return 1
-    limits = [pool["num_threads"] for pool in _thread_pools().info()]
+    limits = [pool["num_threads"] for pool in _thread_pools(len(sys.modules)).info()]
     wanted = n_jobs or configured or -1
     return max(1, min(wanted if wanted > 0 else cpu_count() + 1 + wanted, *limits))

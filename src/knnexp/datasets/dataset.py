@@ -1,19 +1,24 @@
 """K-NN on a real data set, as a study."""
 
-import math
 import re
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.threads import usable_threads
+from knnexp.datasets import grids
+from knnexp.datasets.grids import ALL, AUTO, CANDIDATES, USUAL_K
 from knnexp.datasets.reading.formats import BUILT_IN, measure
-from knnexp.datasets.records import ALL, Data
-from knnexp.grid.axes import Axis
+from knnexp.datasets.records import Data
+from knnexp.grid.axes import USUAL_AXES, Axis
 from knnexp.grid.comparing import Comparing
 from knnexp.grid.cost import PROCESS_MB, VALUE_MB, Work, in_turn
-from knnexp.grid.fields import NeighborCounts, as_list, count, one_of, read_axis
+from knnexp.grid.fields import as_list, count, one_of, read_axis
 from knnexp.grid.quantities import Level, Quantity
 from knnexp.grid.study import FanOut
 from knnexp.grid.variants import Variant
@@ -23,18 +28,34 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # The keys that say how to read the file.
-READING_KEYS = ("data", "label", "test", "task", "ignore", "features", "decimal")
+READING_KEYS = ("data", "label", "labels", "group", "test", "task", "ignore", "features", "decimal")
 
 
-def _axis_or_all(value: Any) -> tuple[Any, ...]:
-    items = as_list(value)
-    numbers = [item for item in items if item != ALL]
-    if len(numbers) == len(items):
-        return read_axis(value, 1, 10**9)
-    return (*(read_axis(numbers, 1, 10**9) if numbers else ()), ALL)
+def _axis_or(*words: str, largest: int) -> BeforeValidator:
+    def read(value: Any) -> tuple[Any, ...]:
+        items = as_list(value)
+        numbers, given = [x for x in items if x not in words], [w for w in words if w in items]
+        return (
+            *(read_axis(numbers if given else value, 1, largest) if numbers or not given else ()),
+            *given,
+        )
+
+    return BeforeValidator(read)
 
 
-AxisOrAll = Annotated[tuple[int | Literal["all"], ...], BeforeValidator(_axis_or_all)]
+def usual_study(values: int) -> dict[str, Any]:
+    """The study that answers the usual questions of a data set with so many values."""
+    # More splits steady a small data set. A large one is steady as it is.
+    return {
+        "simulation": "dataset",
+        "d": AUTO,
+        "n": AUTO,
+        "seed": [0, 1, 2] if values < 1e6 else [0],
+    }
+
+
+Sizes = Annotated[tuple[Any, ...], _axis_or(ALL, AUTO, largest=10**9)]
+Counts = Annotated[tuple[Any, ...], _axis_or(AUTO, largest=10**7), USUAL_AXES["K"]]
 # A column's name may hold a comma, so one text is one name.
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
@@ -57,20 +78,29 @@ class Dataset(Comparing):
     trial_noun = "split"
     list_keys = (*Comparing.list_keys, "ignore", "features")
     single_keys = Comparing.single_keys | dict.fromkeys(
-        ("data", "label", "test", "task", "decimal"),
+        ("data", "label", "labels", "group", "test", "task", "decimal"),
         "Write a study for each: a figure or a table can be `from` several.",
     )
 
     fan_out: FanOut = Field((), description="The axes that are split into separate jobs.")
-    d: Annotated[AxisOrAll, Axis("Principal components d")] = Field(
-        (ALL,), description="Leading principal components; `all` is no reduction."
+    d: Annotated[Sizes, Axis("Principal components d")] = Field(
+        (ALL,),
+        description="Leading principal components; `all` is no reduction, `auto` a few up to it.",
     )
-    n: Annotated[AxisOrAll, Axis("Training rows n")] = Field(
-        (ALL,), description="Training rows; `all` is as many as there are."
+    n: Annotated[Sizes, Axis("Training rows n")] = Field(
+        (ALL,), description="Training rows; `all` is as many as there are, `auto` a few up to it."
     )
-    K: NeighborCounts = Field((1, 3, 5, 9, 15, 25, 51), description="Numbers of neighbours.")
-    data: FileName = Field(description="A CSV, TSV, Parquet or `.npz` file, `digits` or `faces`.")
-    label: str | None = Field(None, description="The column to predict. Not for `.npz`.")
+    K: Counts = Field((AUTO,), description="Numbers of neighbours; `auto` reaches past the best.")
+    data: FileName = Field(description="A file, `digits` or `faces`.")
+    label: str | None = Field(
+        None, description="The column to predict, by name or by number from 1."
+    )
+    labels: FileName | None = Field(
+        None, description="A file with a label for each row of an array."
+    )
+    group: str | None = Field(
+        None, description="A column; rows that share a value are never split."
+    )
     test: FileName | None = Field(None, description="A second file to score on.")
     task: Annotated[str, one_of("task", ("classification", "regression"))] | None = Field(
         None, description="`classification` or `regression`; by default the labels decide."
@@ -89,6 +119,22 @@ class Dataset(Comparing):
     decimal: Annotated[str, one_of("decimal mark", (".", ","))] | None = Field(
         None, description="`.` or `,`, for a file that leaves it in doubt."
     )
+
+    def cells(self) -> Iterator[dict[str, Any]]:
+        """Before the data are read, `auto` stands for all that it may come to."""
+        grid = {axis: getattr(self, axis) for axis in CANDIDATES}
+        values = (
+            dict.fromkeys(
+                x for value in given for x in (CANDIDATES[axis] if value == AUTO else [value])
+            )
+            for axis, given in grid.items()
+        )
+        return filter(
+            self.admits, (dict(zip(grid, cell, strict=True)) for cell in product(*values))
+        )
+
+    def left_out(self) -> int:
+        return 0 if any(AUTO in getattr(self, axis) for axis in CANDIDATES) else super().left_out()
 
     def admits(self, cell: dict[str, Any]) -> bool:
         d, n = cell["d"], cell["n"]
@@ -123,7 +169,9 @@ class Dataset(Comparing):
         return [*self.data_files(), *super().files()]
 
     def data_files(self) -> list[Path]:
-        named = [name for name in (self.data, self.test) if name and name not in BUILT_IN]
+        named = [
+            name for name in (self.data, self.test, self.labels) if name and name not in BUILT_IN
+        ]
         return [Path(name).expanduser() for name in named]
 
     def columns_to_try(self) -> int:
@@ -134,58 +182,64 @@ class Dataset(Comparing):
         rows, columns = measure(self.data)
         if self.test:
             measure(self.test)
-        if not any(self.sizes(rows, columns)):
+        # Categories may add dimensions.
+        if not any(
+            self.sizes(rows, max(columns, min(d if d not in (ALL, AUTO) else 1 for d in self.d)))
+        ):
             raise KnnexpError(f"no cell is left: {self.data} is too small for every d, n and K.")
 
     def sizes(self, rows: int, columns: int) -> dict[int, dict[int, list[int]]]:
         """n -> d -> the values of K: the cells that training data of this shape allows."""
+        ks = sorted({k for given in self.K for k in (USUAL_K if given == AUTO else [given])})
+        is_whole = bool({ALL, AUTO} & {*self.d})
         sizes: dict[int, dict[int, list[int]]] = {}
-        for n in sorted({rows if n == ALL else int(n) for n in self.n}):
-            for d in sorted({columns if d == ALL else int(d) for d in self.d}):
-                ks = [k for k in self.K if k <= n]
-                is_unreduced = d == columns and ALL in self.d
+        for n in grids.sizes(self.n, rows):
+            for d in grids.dimensions(self.d, columns):
                 # n rows have fewer than n principal components.
-                if ks and n <= rows and d <= columns and (d < n or is_unreduced):
-                    sizes.setdefault(n, {})[d] = ks
+                if ks[0] <= n and (d < n or (d == columns and is_whole)):
+                    sizes.setdefault(n, {})[d] = [k for k in ks if k <= n]
         return sizes
 
-    def training_rows(self, data: Data) -> int:
-        """What `n: all` means."""
-        rows = len(data.X)
-        if data.X_test is not None:
-            return rows
-        if rows < self.folds:
-            raise KnnexpError(f"{self.data} has {rows} rows, too few for {self.folds} folds.")
-        return rows - math.ceil(rows / self.folds)
-
     def counts(self, data: Data) -> dict[str, int]:
+        from knnexp.datasets.splits import training_rows
+
+        classes = data.y.max() + 1 if data.y is not None and data.task == "classification" else 0
         return {
             "rows": len(data.X),
             "columns": data.X.shape[1],
-            "training_rows": self.training_rows(data),
+            "dimensions": data.width,
+            "training_rows": training_rows(data, self.folds),
             "test_rows": 0 if data.X_test is None else len(data.X_test),
-            "classes": int(data.y.max()) + 1 if data.task == "classification" else 0,
+            "classes": int(classes),
+            "groups": 0 if data.groups is None else len(np.unique(data.groups)),
         }
 
     def is_standardised(self, data: Data) -> bool:
         return data.is_table if self.scale is None else self.scale == "standard"
 
-    def read(self) -> Data:
+    def read(self, threads: int | None = None) -> Data:
+        from knnexp.datasets.leaks import separated
         from knnexp.datasets.reading.loading import load_data
 
-        return load_data(self.data, **{key: getattr(self, key) for key in READING_KEYS[1:]})
+        data = load_data(self.data, **{key: getattr(self, key) for key in READING_KEYS[1:]})
+        return separated(data, usable_threads(threads))
 
     def table(self, threads: int | None = None) -> "pd.DataFrame":
         from knnexp.datasets.scores import tabulate_scores
         from knnexp.datasets.scoring import score
 
-        data = self.read()
-        return tabulate_scores(
-            self, score(self, data, threads), self.described().study.counts(data)
-        )[1]
+        data = self.read(threads)
+        if not data.task:
+            raise KnnexpError(
+                "there is no label to predict. `knnexp.diagnose` describes such data."
+            )
+        facts = {"numbers": self.described().study.counts(data), "evidence": {}}
+        return tabulate_scores(self, score(self, data, threads), facts).table
 
     def weight(self) -> int:
-        return super().weight() * max(self.values("folds"))
+        return (super().weight() * 8 ** sum(AUTO in v for v in self.grid().values())) * max(
+            self.values("folds")
+        )
 
     def work(self, step: str = "score_dataset") -> Work:
         rows, columns = measure(self.data)
@@ -198,8 +252,17 @@ class Dataset(Comparing):
             return Work(1 + 2e-7 * values, shared_mb=VALUE_MB * copies * values)
         if step == "describe_dataset":
             seconds, held = _axes_cost(rows, columns)
-            seconds += 1 + 3e-6 * rows + rows * (columns + 8) * (3e-8 + 2e-11 * min(rows, 10_000))
-            held += (3 * rows + test_rows + 2000) * columns + 15 * rows
+            seconds += (
+                15
+                + 3e-6 * rows
+                + rows
+                * (columns + 8)
+                * (
+                    2e-7
+                    + 2e-11 * (min(rows, 10_000) + 2 * min(rows, max(self.values("test_points"))))
+                )
+            )
+            held += (4 * rows + 2 * test_rows + 2000) * columns + 40 * rows + 1.2e7
             return Work(seconds, shared_mb=VALUE_MB * held)
         return super().work(step)
 
@@ -216,7 +279,7 @@ class Dataset(Comparing):
             seconds += sum(fit[0] for fit in fits)
             values = max(values, axes_values + fits[-1][1])
         values += (rows + test_rows) * (3.5 * columns + 10)
-        values += 8 * (queries + 2000) * min(self.K[-1], rows)
+        values += 8 * (queries + 2000) * min(max(k if k != AUTO else 401 for k in self.K), rows)
         seconds *= folds * len(self.seed)
         if self.needs_processes():
             data_mb = VALUE_MB * (rows + test_rows) * columns

@@ -6,32 +6,15 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.threads import usable_threads
+from knnexp.datasets import crowding
 from knnexp.datasets.dataset import Dataset
-from knnexp.datasets.geometry import (
-    components_needed,
-    intrinsic_dimension,
-    principal_axes,
-)
-from knnexp.datasets.records import PERCENTS, Data
-from knnexp.datasets.scaling import project, standardise
-from knnexp.datasets.ties import fair_neighbors
-from knnexp.search.api import paired_distances, without_own_row
+from knnexp.datasets.encoding import encode, project, shuffled
+from knnexp.datasets.geometry import components_needed, intrinsic_dimension, principal_axes
+from knnexp.datasets.neighbors import strangers
+from knnexp.datasets.records import PERCENTS, Data, copy_codes
 
-PAIRS = 10_000
+FEWEST_GROUPS = 20
 MOST_LEAVE_ONE_OUT_ROWS = 10_000
-
-
-def _relative_distances(X: np.ndarray, rng: np.random.Generator, metric: str) -> np.ndarray:
-    """Distances between random pairs of different rows, over their mean."""
-    first = rng.integers(len(X), size=PAIRS)
-    second = (first + rng.integers(1, len(X), size=PAIRS)) % len(X)
-    distances = np.concatenate(
-        [
-            paired_distances(X[a], X[b], metric)
-            for a, b in zip(np.split(first, 50), np.split(second, 50), strict=True)
-        ]
-    )
-    return distances / (distances.mean() or 1)
 
 
 def _histograms(samples: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -39,7 +22,10 @@ def _histograms(samples: dict[str, np.ndarray]) -> pd.DataFrame:
     parts = []
     for source, distances in samples.items():
         ends = np.quantile(distances, [0.0005, 0.995])
-        counts, edges = np.histogram(distances, 40, (ends[0], ends[1]))
+        # All may be equal, or differ by rounding alone.
+        ends += np.array([-0.01, 0.01]) * (np.ptp(ends) < 1e-6)
+        bins = min(40, max(5, len(distances) // 25))
+        counts, edges = np.histogram(distances, bins, (ends[0], ends[1]))
         density = counts / len(distances) / np.diff(edges)
         parts.append(
             pd.DataFrame(
@@ -49,46 +35,91 @@ def _histograms(samples: dict[str, np.ndarray]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def describe(
-    study: Dataset, data: Data, threads: int | None = None
-) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Plain facts, and the tables `spectrum` and `distances`."""
-    threads = usable_threads(threads)
-    rng = np.random.default_rng(0)
-    standardised = study.is_standardised(data)
-    X = standardise(data.X.copy())[0] if standardised else data.X
-    rows, columns = X.shape
+def _ratio(a: np.ndarray, b: np.ndarray) -> float:
+    """Of the medians. Where most rows are equal, of the distances that are not 0."""
+    a, b = (x if np.median(x) else np.r_[x[x > 0], np.zeros(int(not x.any()))] for x in (a, b))
+    return float(np.median(a) / np.median(b)) if b.any() else 1.0
 
+
+def _leave_one_out(study: Dataset, data: Data, X: np.ndarray, threads: int) -> dict[str, int]:
+    """A scale or a filled gap would have seen the row that is left out, and so would its group."""
+    is_plain = (
+        not study.is_standardised(data) and data.groups is None and not np.isnan(data.X).any()
+    )
+    if (
+        data.y is None
+        or data.task != "classification"
+        or not is_plain
+        or len(X) > MOST_LEAVE_ONE_OUT_ROWS
+    ):
+        return {}
+    order = np.random.default_rng(0).permutation(len(X))
+    nearest = strangers(X[order], None, 1, study.metric, threads, len(X))[1][:, 0]
+    return {"leave_one_out_mistakes": int(np.sum(data.y[order][nearest] != data.y[order]))}
+
+
+def _geometry(
+    study: Dataset, data: Data, threads: int
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    rng, standardised, metric = np.random.default_rng(0), study.is_standardised(data), study.metric
+    (X,) = encode(data.levels, standardised, shuffled(data.X, np.random.default_rng(1)))
+    unrelated = crowding.nearest_distances(X, None, metric, threads)
+    (X,) = encode(data.levels, standardised, data.X.copy())
     variances = principal_axes(X)[2]
     share = variances / variances.sum()
     spectrum = pd.DataFrame(
         {"component": np.arange(1, len(share) + 1), "share": share, "kept": np.cumsum(share)}
     )
-    distances = {
-        "data": _relative_distances(X, rng, study.metric),
-        "uniform": _relative_distances(rng.random((1000, columns)), rng, study.metric),
-    }
+    pairs = crowding.pair_distances(X, rng, metric)
+    nearest = crowding.nearest_distances(X, data.groups, metric, threads)
+    samples = {"data": pairs, "nearest": nearest, "shuffled": unrelated}
+    samples = {source: distances / (pairs.mean() or 1) for source, distances in samples.items()}
+    codes = copy_codes(data.X)
+    is_repeated = np.bincount(codes)[codes] > 1
+    if data.groups is not None:  # Copies within a group are no help to a new row.
+        pairings = np.unique(np.c_[codes, data.groups], axis=0)[:, 0]
+        is_repeated = np.bincount(pairings)[codes] > 1
+    # Rows of one group would be each other's neighbours. With enough groups, one stands for each.
+    firsts = () if data.groups is None else np.unique(data.groups, return_index=True)[1]
+    apart = X[firsts] if len(firsts) >= FEWEST_GROUPS else X
     numbers: dict[str, Any] = {
-        **study.counts(data),
         **{f"components_{p}": components_needed(variances, p / 100) for p in PERCENTS},
-        **intrinsic_dimension(X, rng, threads=threads),
-        **{f"{source}_spread": float(values.std()) for source, values in distances.items()},
+        **intrinsic_dimension(apart, rng, threads=threads),
+        "data_spread": float(samples["data"].std()),
+        "neighbor_ratio": _ratio(nearest, pairs),
+        "shuffled_ratio": _ratio(nearest, unrelated),
+        "repeated_share": float(is_repeated.mean()),
+        "hubness": crowding.hubness(apart, metric, threads),
+        **_leave_one_out(study, data, X, threads),
     }
-    # A scale fitted on all rows would have seen the one that is left out.
-    if numbers["classes"] and not standardised and rows <= MOST_LEAVE_ONE_OUT_ROWS:
-        order = rng.permutation(rows)
-        shuffled, y = X[order], data.y[order]
-        found = fair_neighbors(shuffled, shuffled, 2, study.metric, threads)
-        nearest = without_own_row(*found, np.arange(rows))[1][:, 0]
-        numbers["leave_one_out_mistakes"] = int(np.sum(y[nearest] != y))
+    return numbers, {"spectrum": spectrum, "distances": _histograms(samples)}
+
+
+def describe(
+    study: Dataset, data: Data, threads: int | None = None
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """For a variant: plain facts, and the tables `spectrum` and `distances`."""
+    threads = usable_threads(threads)
+    numbers, tables = _geometry(study, data, threads)
+    numbers = study.counts(data) | numbers
+    numbers["curse"] = crowding.curse(numbers, study.metric)
+    evidence: dict[str, Any] = {}
+    if data.task and study.has_neighbors():
+        from knnexp.datasets.judging import judge  # Only this waits for scikit-learn.
+
+        judged, evidence = judge(study, data, threads)
+        numbers |= judged
     facts = {
         "source": study.data,
+        "task": data.task,
         "numbers": numbers,
-        "standardised": standardised,
+        "evidence": evidence,
+        "standardised": study.is_standardised(data),
         "columns": data.columns,
         "notes": data.notes,
+        "grouping": data.grouping,
     }
-    return facts, {"spectrum": spectrum, "distances": _histograms(distances)}
+    return facts, tables
 
 
 def rebuild_images(

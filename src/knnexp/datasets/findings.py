@@ -1,40 +1,109 @@
-"""What the numbers on a data set mean, in a few plain sentences."""
+"""What the numbers on a data set mean: the answer in two sentences, and then the detail."""
 
 from typing import Any
 
+import pandas as pd
+
 from knnexp.basics.text import counted, listed, plain, quoted_list
+from knnexp.datasets.advice import advice, more_rows, the_rivals
 from knnexp.datasets.dataset import Dataset
-from knnexp.datasets.records import ALL, PERCENTS
+from knnexp.datasets.records import PERCENTS
+from knnexp.datasets.scores import Scores
+from knnexp.datasets.verdict import Profile, lead
 from knnexp.uncertainty.spans import Span
 
-Profile = dict[str, Any]
+Facts = dict[str, Any]
 
 
-def _the_data(study: Dataset, facts: dict[str, Any], p: Profile) -> str:
+def _whether_it_helps(p: Profile, facts: Facts) -> str:
+    error, guess = Span.of(p, "best_K_error"), plain(p["guess_error"])
+    new = " on new groups" * bool(p["groups"] and not p["test_rows"])
+    scores = f"it errs {error}{new}, and guessing {guess}"
+    if not p["classes"]:
+        r2 = "" if p["r2"] is None else f" and R² {p['r2']:z.2f}"
+        guess = plain(p["guess_error"] ** 0.5)
+        scores = f"its RMSE{new} is {plain(p['rmse'])}{r2}, and that of guessing the mean {guess}"
+    if p["knn_helps"] == "yes" and "auc" in p and lead(facts["evidence"], "gain") <= 1:
+        return (
+            f"K-NN helps to rank the cases, with an AUC of {Span.of(p, 'auc')} against 0.5 for "
+            f"guessing, though its error of {error}{new} is not clearly under guessing's {guess}."
+        )
+    opening = {
+        "yes": "K-NN beats guessing",
+        "no": "K-NN does no better than guessing",
+        "unclear": "These rows leave it unclear whether K-NN is better than guessing",
+    }
+    return f"{opening[p['knn_helps']]}: {scores}."
+
+
+def _the_curse(p: Profile) -> str:
+    share = f"a row's nearest neighbour is {p['neighbor_ratio']:.0%} as far as a typical row"
+    if p["curse"] == "softened":
+        return f"Structure softens the curse: {share}"
+    if p["curse"] == "applies":
+        return f"The curse applies: {share}"
+    if p["repeated_share"] >= 0.5:
+        return f"The curse is mild: {p['repeated_share']:.0%} of the rows have an exact match"
+    return f"The curse is mild: in {counted(p['columns'], 'feature')}, {share}"
+
+
+def _the_answer(p: Profile, facts: Facts) -> str:
+    curse = "; ".join(filter(None, [_the_curse(p), advice(p, facts["evidence"])])) + "."
+    if p["knn_helps"]:
+        return f"{_whether_it_helps(p, facts)} {curse}"
+    if "best_K_error" in p:
+        return curse
+    return f"{curse} With no label, only the geometry is described: name one with --label."
+
+
+def _the_data(study: Dataset, facts: Facts, p: Profile) -> str:
     label = f" of {study.label}" if study.label else ""
     task = f"{p['classes']} classes{label}" if p["classes"] else f"the value{label or ' of y'}"
+    task = f", predict {task}" if "best_K_error" in p else ""
     scale = "standardised" if facts["standardised"] else "not scaled"
-    used = f" Columns used: {quoted_list(facts['columns'], most=50)}." if facts["columns"] else ""
+    wider = f" With their categories spread out, they make {p['dimensions']:,} dimensions."
+    used = f" Columns used: {quoted_list(facts['columns'], most=30)}." if facts["columns"] else ""
     return (
-        f"{p['rows']:,} rows of {counted(p['columns'], 'feature')}, {scale}, predict {task}.{used}"
+        f"{p['rows']:,} rows of {counted(p['columns'], 'feature')}, {scale}{task}.{used}"
+        f"{wider * (p['dimensions'] > p['columns'])}"
     )
 
 
-def _the_error(study: Dataset, p: Profile) -> str:
+def _the_groups(facts: Facts, p: Profile) -> str:
+    if not facts["grouping"] or "best_K_error" not in p:
+        return facts["grouping"]
+    if "ungrouped_error" not in p:
+        return f"{facts['grouping']} K is chosen with each group kept together."
+    return (
+        f"{facts['grouping']} Every split keeps each group together. Splits that ignore the groups "
+        f"give {Span.of(p, 'ungrouped_error')}, in place of {Span.of(p, 'best_K_error')}."
+    )
+
+
+def _the_error(study: Dataset, p: Profile, rows: pd.DataFrame) -> str:
+    """`rows` are those of the table at the largest n and d."""
     measure = "an error" if p["classes"] else "a mean squared error"
     guess = "the commonest class" if p["classes"] else "the mean"
-    if p["test_rows"]:
-        method = f"on the test file; the 95% interval is that of its {p['test_rows']:,} rows"
-    else:
-        method = (
-            f"by {study.folds}-fold cross-validation; the 95% interval has Nadeau and Bengio's "
-            "correction for overlapping splits"
+    method = f"on the test file's {counted(p['test_rows'], 'row')}"
+    if not p["test_rows"]:
+        method = f"by {min(study.folds, p['groups'] or study.folds)}-fold cross-validation"
+    last = ", the largest tried" * bool(p["best_K"] == rows["K"].max() and len(rows) > 1)
+    own = Span.of(p, "best_K_error")
+    tabled = Span.of(rows[rows["K"] == p["best_K"]].iloc[0], "error")
+    sentences = [
+        f"The best K is {p['best_K']}{last}, at n = {p['n']:,} and d = {p['d']:,}.",
+        f"Choosing K on the training rows alone gives {measure} of {own}, scored {method}; "
+        f"guessing {guess} gives {plain(p['guess_error'])}.",
+    ]
+    if str(own).split()[0] != str(tabled).split()[0]:
+        sentences.append(
+            f"The table has {tabled} for K = {p['best_K']} in every split; the first figure is the "
+            "one to quote, as it lets each split choose its own K."
         )
-    return (
-        f"The best K is {p['best_K']}, at n = {p['n']:,} and d = {p['d']:,}. Choosing K on the "
-        f"training rows alone gives {measure} of {Span.of(p, 'best_K_error')}; guessing {guess} "
-        f"gives {plain(p['guess_error'])}. It is scored {method}."
-    )
+    if "auc" in p:
+        each = ", of each class against the rest," * (p["classes"] > 2)
+        sentences.append(f"The AUC of the votes{each} is {Span.of(p, 'auc')}.")
+    return " ".join([*sentences, "Each ± or range is a 95% interval."])
 
 
 def _the_bayes_error(p: Profile) -> str:
@@ -43,11 +112,15 @@ def _the_bayes_error(p: Profile) -> str:
         sentences.append(
             f"Leave-one-out 1-NN errs on {p['leave_one_out_mistakes']:,} of {p['rows']:,} rows."
         )
-    if "bayes_low" in p:
+    bayes = "The Bayes error, the least that any rule can reach,"
+    if p["bayes_low"] is not None:
         sentences.append(
-            f"The held-out 1-NN error of {p['one_nn_error']:.3g} puts the Bayes error between "
-            f"{p['bayes_low']:.3g} and {p['bayes_high']:.3g} (Cover and Hart). That range is "
-            "asymptotic: while more rows still help, the Bayes error may be lower."
+            f"{bayes} lies between {plain(p['bayes_low'])} and {plain(p['bayes_high'])}. The lower "
+            "end is Cover and Hart's asymptotic bound, from a 1-NN error that has nearly settled."
+        )
+    elif p["bayes_high"] is not None:
+        sentences.append(
+            f"{bayes} is at most {plain(p['bayes_high'])}. These rows support no lower end."
         )
     return " ".join(sentences)
 
@@ -57,42 +130,31 @@ def _the_geometry(p: Profile) -> str:
     names = {"twonn": "TwoNN", "levina_bickel": "Levina-Bickel"}
     estimates = " and ".join(f"{p[key]:.1f} ({name})" for key, name in names.items() if p[key])
     dimension = f"is about {estimates}" if estimates else "cannot be estimated from these rows"
+    hubs = ""
+    if p["hubness"] is not None:
+        kind = (
+            "some rows are the neighbours of very many"
+            if p["hubness"] > 1.5
+            else "there are no strong hubs"
+        )
+        hubs = f" The hubness is {p['hubness']:z.1f}: {kind}."
     return (
-        f"Principal components needed to keep the variance: {needed}. The intrinsic dimension "
-        f"{dimension}. Distances between rows vary by {p['data_spread']:.1%} of their mean, "
-        f"against {p['uniform_spread']:.1%} for uniform points in "
-        f"{counted(p['columns'], 'dimension')}."
+        f"The nearest {'row of another group' if p['groups'] else 'distinct row'} is "
+        f"{p['neighbor_ratio']:.2f} times as far as a typical row, and {p['shuffled_ratio']:.2f} "
+        f"times as far as with each column shuffled on its own.{hubs} Principal components needed "
+        f"to keep the variance: {needed}. The intrinsic dimension {dimension}."
     )
 
 
-def _the_verdict(p: Profile) -> str:
-    dimension = max(p["twonn"] or 0, p["levina_bickel"] or 0)
-    helps = p["best_K_error_high"] < p["guess_error"]
-    outcome = "K-NN clearly beats guessing" if helps else "K-NN does not clearly beat guessing"
-    if not dimension:
-        return f"{outcome}."
-    # With n rows in this many dimensions, a neighbour lies this share of each range away.
-    edge = p["n"] ** (-1 / dimension)
-    if edge < 0.25:
-        curse = "The curse is mild: the rows fill their few dimensions, so neighbours are near"
-    elif p["data_spread"] > 1.5 * p["uniform_spread"]:
-        curse = "Structure softens the curse: distances vary more than for uniform points"
-    else:
-        curse = (
-            "The curse applies: the rows spread over many dimensions, so even neighbours are far"
-        )
-    return f"{curse}. {outcome}."
-
-
 def _left_out(study: Dataset, p: Profile) -> str:
-    limits = {"d": p["columns"], "n": p["training_rows"], "K": p["training_rows"]}
+    limits = {"d": p["dimensions"], "n": p["training_rows"], "K": p["training_rows"]}
     too_large = [
         f"{axis} = {value:,}"
         for axis, limit in limits.items()
         for value in getattr(study, axis)
-        if value != ALL and value > limit
+        if isinstance(value, int) and value > limit
     ]
-    if not too_large:
+    if not too_large or "best_K_error" not in p:
         return ""
     return (
         f"Left out, with {p['training_rows']:,} training rows of "
@@ -104,33 +166,30 @@ def _named(at: dict[str, Any]) -> str:
     return listed(f"{key} = {label}" for key, label in at.items())
 
 
-def _the_variants(profiles: list[tuple[dict[str, Any], Profile]]) -> str:
-    def result(p: Profile) -> str:
-        best = f" (best K {p['best_K']})" if p["best_K"] else ""
-        return f"{Span.of(p, 'best_K_error')}{best}"
-
-    measure = "error" if profiles[0][1]["classes"] else "mean squared error"
-    results = "; ".join(f"{result(p)}{f' for {_named(at)}' if at else ''}" for at, p in profiles)
-    return (
-        f"The {measure} at the largest n and d, with any K chosen on the training rows alone: "
-        f"{results}. Guessing gives {plain(profiles[0][1]['guess_error'])}."
-    )
+def _the_variants(scores: Scores) -> list[str]:
+    measure = "Error" if scores.profile["classes"] else "Mean squared error"
+    return [
+        f"{measure}{f' for {_named(at)}' if at else ''}: {Span.of(p, 'best_K_error')}"
+        + (f", with the best K, {p['best_K']}." if p["best_K"] else ".")
+        for at, p in scores.variants
+    ]
 
 
-def findings(
-    study: Dataset, facts: dict[str, Any], profiles: list[tuple[dict[str, Any], Profile]]
-) -> str:
+def findings(study: Dataset, facts: Facts, scores: Scores) -> str:
     """One paragraph a line."""
-    (at, first), profile = study.described(), profiles[0][1]
-    is_knn = first.has_neighbors()
+    (at, first), p = study.described(), scores.profile
+    is_knn = p["knn_helps"] is not None
     paragraphs = [
-        _the_variants(profiles) if at or not is_knn else "",
-        f"The rest is for {_named(at)}." if at and is_knn else "",
-        " ".join([_the_data(first, facts, profile), *facts["notes"]]),
-        _left_out(first, profile),
-        _the_error(first, profile) if is_knn else "",
-        _the_bayes_error(profile),
-        _the_geometry(profile),
-        _the_verdict(profile) if is_knn else "",
+        _the_answer(p, facts),
+        f"That, and the detail below, is for {_named(at)}." if at and is_knn else "",
+        *(_the_variants(scores) if at or not is_knn else []),
+        " ".join([_the_data(first, facts, p), *facts["notes"]]),
+        _the_groups(facts, p),
+        _left_out(first, p),
+        _the_error(first, p, scores.largest) if is_knn else "",
+        the_rivals(p, facts["evidence"]),
+        more_rows(p),
+        _the_bayes_error(p),
+        _the_geometry(p),
     ]
     return "".join(f"{paragraph}\n" for paragraph in paragraphs if paragraph)

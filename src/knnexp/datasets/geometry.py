@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.threads import one_thread
 from knnexp.datasets.records import distinct_rows
 from knnexp.search import nearest_neighbors
 
@@ -25,8 +25,7 @@ def principal_axes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     n, d = X.shape
     # The rounded mean of a constant column would leave it a false trace of variance.
     mean = np.where(X.min(axis=0) == X.max(axis=0), X[0], X.mean(axis=0, dtype=np.float64))
-    # The last bits of a BLAS result depend on the number of threads.
-    with threadpool_limits(1):
+    with one_thread():
         if n >= d:
             blocks = (X[rows] - mean for rows in _slices(n, d))
             squares, axes = _spectrum(sum(block.T @ block for block in blocks))

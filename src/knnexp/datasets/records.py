@@ -3,12 +3,11 @@
 import json
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Final
 
 import numpy as np
 
-# On an axis of a data set: no reduction.
-ALL: Final = "all"
+from knnexp.datasets.encoding import feature_of
+
 # Of the variance: the shares for which the principal components are counted.
 PERCENTS = (80, 90, 95, 99)
 _ARRAYS = ("X", "y", "groups", "X_test", "y_test", "groups_test")
@@ -20,8 +19,8 @@ class Data:
 
     `X` is (n, d), with a column for each feature; NaN is a gap. `y` holds int64 positions in
     `classes`, or float64 values when `task` is "regression". With no label it is None, and `task`
-    is empty. Classes that only the test rows have come last. `columns` names a table's features, and
-    `notes` are sentences for the findings on how the file was read.
+    is empty. Classes that only the test rows have come last. `columns` names a table's features,
+    and `notes` are sentences for the findings on how the file was read.
     """
 
     X: np.ndarray
@@ -40,6 +39,13 @@ class Data:
     # Rows with one code belong together, also across the two files.
     groups: np.ndarray | None = None
     groups_test: np.ndarray | None = None
+    # A sentence on what the groups are.
+    grouping: str = ""
+
+    @property
+    def width(self) -> int:
+        """The coordinates of a row, once its categories are spread out."""
+        return len(feature_of(self.levels, self.X.shape[1]))
 
 
 def save_data(data: Data, path: str | Path) -> None:
@@ -56,11 +62,16 @@ def open_data(path: str | Path) -> Data:
     with np.load(path, allow_pickle=False) as archive:
         values = json.loads(archive["facts"].tobytes())
         values = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
-        return Data(**values, **{name: archive[name] for name in _ARRAYS if name in archive})
+        return Data(**values, **{name: archive.get(name) for name in _ARRAYS})
+
+
+def copy_codes(X: np.ndarray) -> np.ndarray:
+    """0, 1, 2, ... in the order of first appearance, the same for equal rows."""
+    # Keeping 64-bit hashes spares a copy of X. Adding 0 turns -0.0 into 0.0.
+    codes: dict[int, int] = {}
+    return np.array([codes.setdefault(hash((row + 0).tobytes()), len(codes)) for row in X])
 
 
 def distinct_rows(X: np.ndarray) -> np.ndarray:
     """Return the position of the first copy of each row, in order."""
-    # Keeping 64-bit hashes spares a copy of X. Adding 0 turns -0.0 into 0.0.
-    hashes = [hash((row + 0).tobytes()) for row in X]
-    return np.sort(np.unique(hashes, return_index=True)[1])
+    return np.unique(copy_codes(X), return_index=True)[1]

@@ -1,6 +1,5 @@
 """From the scores of a data set's splits to its cells, its table and its best K."""
 
-import math
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.datasets.verdict import with_verdict
 from knnexp.grid.differences import stacked
 from knnexp.grid.job_files import PAIRED, Columns, Found, columns_at
-from knnexp.theory.limits import bayes_range
 from knnexp.uncertainty.intervals import (
     ENDS,
     Estimate,
@@ -48,8 +47,8 @@ def _doubt(
     """The SE of the mean over splits that share rows; that for its interval; and those rows."""
     groups = splits.groupby(axes)
     count, between = groups.size(), groups["error"].var().fillna(0)
-    # The rows that are scored, each counted once however many seeds score it.
-    rows = groups["rows"].sum() / groups["seed"].nunique()
+    # The rows or groups that are scored, each counted once however many seeds score it.
+    rows = groups["units"].sum() / groups["seed"].nunique()
     for_each_row = groups["loss_variance"].mean()
     if numbers["classes"]:
         # No mistake among so many rows does not show that the error is exactly 0.
@@ -83,18 +82,35 @@ def _difference(
     """Pooled as an error is, from the differences on the same held-out rows."""
     own, other = (splits.loc[np.concatenate([*side[PAIRED]])] for side in (rows, base))
     gaps = np.array([*own[PAIRED]]) - np.array([*other[PAIRED]])
-    groups = gaps.shape[1]
+    groups = np.isfinite(gaps).sum(axis=1)
     pairs = own.assign(
         pair=np.repeat(range(len(rows)), rows["splits"]),
         error=own["error"].to_numpy() - other["error"].to_numpy(),
-        loss_variance=gaps.var(axis=1) * own["rows"].to_numpy() / max(groups - 1, 1),
+        loss_variance=np.nanvar(gaps, axis=1) * own["units"].to_numpy() / np.maximum(groups - 1, 1),
     ).reset_index(drop=True)
     se, wider, scored = _doubt(pairs, ["pair"], numbers)
     if own.index.equals(other.index):  # The baseline itself.
         se = wider = 0 * se
-    freedom = np.minimum(scored, groups * rows["splits"].to_numpy())
+    freedom = np.minimum(scored, groups.max() * rows["splits"].to_numpy())
     estimate = around(_mean(pairs, ["pair"], "error").to_numpy(), wider, freedom)._replace(se=se)
     return estimate.within(-1, 1) if numbers["classes"] else estimate
+
+
+def _one_cell(records: list[dict[str, Any]], numbers: dict[str, Any]) -> tuple[np.ndarray, ...]:
+    overlap = numbers["rows"] / numbers["training_rows"] - 1
+    splits = pd.DataFrame(records).assign(cell=0, overlap=overlap)
+    return _mean(splits, ["cell"], "error").to_numpy(), *_doubt(splits, ["cell"], numbers)
+
+
+def pooled_error(records: list[dict[str, Any]], numbers: dict[str, Any]) -> Estimate:
+    """From `Case.record` for each split."""
+    error, se, wider, rows = _one_cell(records, numbers)
+    return _estimate(error, wider, rows, numbers["classes"])._replace(se=se)
+
+
+def pooled_difference(records: list[dict[str, Any]], numbers: dict[str, Any]) -> Estimate:
+    gap, se, wider, rows = _one_cell(records, numbers)
+    return around(gap, wider, rows)._replace(se=se)
 
 
 def _best_k(splits: pd.DataFrame, numbers: dict[str, Any]) -> dict[str, Any]:
@@ -121,43 +137,52 @@ def _profile(splits: pd.DataFrame, numbers: dict[str, Any], has_neighbors: bool)
     if not has_neighbors:
         return profile | {"best_K": None}
     if numbers["classes"] > 1 and len(one_neighbor := splits[splits["K"] == 1]):
-        error = _mean(one_neighbor, ["K"], "error").item()
-        low, high = bayes_range(error, numbers["classes"])
-        profile |= {"one_nn_error": error, "bayes_low": low, "bayes_high": high}
+        profile["one_nn_error"] = _mean(one_neighbor, ["K"], "error").item()
     return profile
 
 
-def _splits_of(study: "Dataset", columns: Columns, rows: int) -> pd.DataFrame:
+def _splits_of(columns: Columns) -> pd.DataFrame:
     # `all` and a number can name the same cell, in two jobs.
     splits = pd.DataFrame({name: list(values) for name, values in columns.items()})
-    held_out = math.ceil(rows / study.folds)
-    return (
-        splits.drop_duplicates(_KEYS)
-        .sort_values(_KEYS)
-        .assign(overlap=rows / max(rows - held_out, 1) - 1)
-    )
+    return splits.drop_duplicates(_KEYS).sort_values(_KEYS)
 
 
 class Scores(NamedTuple):
     cells: pd.DataFrame
     table: pd.DataFrame
-    # For each variant, its labels and its profile. That of which the findings speak comes first.
-    profiles: list[tuple[dict[str, Any], dict[str, Any]]]
+    # Of the variant that the findings speak of: its profile, and its rows at the largest n and d.
+    profile: dict[str, Any]
+    largest: pd.DataFrame
+    # The labels of each variant, with what its largest n and d show.
+    variants: list[tuple[dict[str, Any], dict[str, Any]]]
 
 
-def tabulate_scores(study: "Dataset", results: list[Found], numbers: dict[str, Any]) -> Scores:
-    """`numbers` are the data set's counts and geometry, which each profile starts with."""
-    found = [(v, columns_at(v.at, results)) for v in study.variants()]
-    found = [(variant, columns) for variant, columns in found if columns]
-    if study.described().at not in [variant.at for variant, _ in found]:
+def _unscored(study: "Dataset", numbers: dict[str, Any]) -> Scores:
+    measured = [
+        "splits",
+        *(f"error{end}" for end in ENDS),
+        "guess_error",
+        "validation_error",
+        "redone",
+    ]
+    cells, table = (
+        pd.DataFrame(columns=[*study.axes(), *seed, *measured]) for seed in (["seed"], [])
+    )
+    return Scores(cells, table, with_verdict(numbers, {}, table), table, [])
+
+
+def tabulate_scores(study: "Dataset", results: list[Found], facts: dict[str, Any]) -> Scores:
+    """`facts` are from `describe`. The profile starts with their numbers."""
+    numbers, described = facts["numbers"], study.described().at
+    if facts.get("task") == "":
+        return _unscored(study, numbers)
+    found = [(v, columns) for v in study.variants() if (columns := columns_at(v.at, results))]
+    if described not in [variant.at for variant, _ in found]:
         raise KnnexpError(
             f"no cell is left: {numbers['training_rows']:,} training rows of "
             f"{numbers['columns']:,} features are too few for every d, n and K."
         )
-    parts = [
-        _splits_of(v.study, columns, numbers["rows"]).assign(variant=i)
-        for i, (v, columns) in enumerate(found)
-    ]
+    parts = [_splits_of(columns).assign(variant=i) for i, (_, columns) in enumerate(found)]
     splits = pd.concat(parts, ignore_index=True)
     by_variant = [(variant, splits[splits["variant"] == i]) for i, (variant, _) in enumerate(found)]
     table, cells = (
@@ -168,7 +193,8 @@ def tabulate_scores(study: "Dataset", results: list[Found], numbers: dict[str, A
         )
         for axes in (_KEYS[:3], _KEYS[:4])
     )
-    profiles = [
-        (v.at, numbers | _profile(own, numbers, v.study.has_neighbors())) for v, own in by_variant
-    ]
-    return Scores(cells, table, sorted(profiles, key=lambda item: item[0] != study.described().at))
+    variants = [(v.at, _profile(own, numbers, v.study.has_neighbors())) for v, own in by_variant]
+    place = [at for at, _ in variants].index(described)
+    profile = with_verdict(numbers | variants[place][1], facts["evidence"], table)
+    largest = _pool(_largest(by_variant[place][1]), _KEYS[:3], numbers)
+    return Scores(cells, table, profile, largest, variants)

@@ -1,26 +1,18 @@
 """Any estimator with scikit-learn's `fit` and `predict`, held to our seeds and to one thread."""
 
 import random
-import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.threads import one_thread
 from knnexp.estimation.fitter import Fitter, Predictions
 from knnexp.estimation.import_paths import packages_of
-
-
-@lru_cache(1)
-def _thread_pools(_modules: int) -> ThreadpoolController:
-    """Finding them takes milliseconds, and only an import can add one."""
-    return ThreadpoolController()
 
 
 @contextmanager
@@ -30,7 +22,7 @@ def _tamed(seed: int) -> Iterator[None]:
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=1):
+        with one_thread():
             yield
     finally:
         random.setstate(states[0])

@@ -1,8 +1,9 @@
 """One figure on whether the curse hits a data set."""
 
+import numpy as np
 import pandas as pd
 
-from knnexp.basics.text import count, listed, number
+from knnexp.basics.text import count, counted, listed, number
 from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.records import PERCENTS
 from knnexp.figures import marks
@@ -80,36 +81,71 @@ def draw_dimensions(canvas: Canvas, profile: pd.Series) -> None:
     axes.grid(False)
 
 
-def _distances(canvas: Canvas, histograms: pd.DataFrame, columns: int) -> None:
+def _distances(canvas: Canvas, histograms: pd.DataFrame) -> None:
     axes = canvas.plot("Distances", x="Distance / mean distance", y="Frequency / peak", width=WIDTH)
-    labels = {"data": "These rows", "uniform": f"Uniform, d = {count(columns)}"}
-    for series, (source, bins) in enumerate(histograms.groupby("source")):
+    labels = {
+        "data": "To any row",
+        "nearest": "To the nearest",
+        "shuffled": "The same, columns shuffled",
+    }
+    for series, (source, label) in enumerate(labels.items()):
+        bins = histograms[histograms["source"] == source]
         middle, height = (bins["low"] + bins["high"]) / 2, bins["density"] / bins["density"].max()
-        marks.theory(axes, middle, height, series, labels[str(source)])
+        marks.theory(axes, middle, height, series + 1, label)
     axes.set_ylim(0, 1.05)
+
+
+def _rivals(canvas: Canvas, profile: pd.Series) -> None:
+    names = {
+        "trees": "Boosted trees",
+        "linear": "Linear model",
+        "selected": "K-NN, chosen columns",
+        "knn": "K-NN, all columns",
+    }
+    scored = [name for name in names if pd.notna(profile.get(f"{name}_error"))]
+    x = "Error" if profile["classes"] else "Mean squared error"
+    axes = canvas.plot("Rivals", x=x, y="", width=WIDTH)
+    for row, name in enumerate(scored):
+        value, low, high = (profile[f"{name}_error{end}"] for end in ("", "_low", "_high"))
+        axes.hlines(row, low, high, color=marks.color(0), linewidth=marks.line_width(0.8))
+        marks.dots(axes, np.array([[value, row]]))
+        marks.note(axes, f"{names[name]}: {number(value, 2)}", (0, row + 0.12), (0.3, 0.1))
+    axes.set(yticks=[], ylim=(-0.4, len(scored) - 0.15))
+    axes.set_xlim(left=0)
+    axes.grid(False)
 
 
 def profile_of(tables: Tables, name: str) -> pd.Series:
     return tables[f"{name}/profile"].astype(object).iloc[0]
 
 
+def _draw_scores(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, folds: int) -> str:
+    drawn = draw_errors(canvas, table, profile, "Knd")
+    scoring = f"by {min(folds, profile['groups'] or folds)}-fold cross-validation"
+    scoring += " that keeps groups together" * bool(profile["groups"])
+    words = (
+        f" The error against {listed(drawn)} is scored "
+        f"{'on the test file' if profile['test_rows'] else scoring}, with 95% intervals; the best "
+        f"K, {profile['best_K']}, was chosen on training rows alone."
+    )
+    if pd.isna(profile["linear_error"]):
+        return words
+    _rivals(canvas, profile)
+    rows = count(profile["rival_rows"])
+    return f"{words} The rivals share the first seed's splits, with {rows} training rows."
+
+
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     ((name, study),) = studies.items()
-    profile = profile_of(tables, name)
+    profile, table = profile_of(tables, name), tables[name]
     canvas.shared_legend = True
-    drawn = draw_errors(canvas, tables[name], profile, "Knd")
+    scores = _draw_scores(canvas, table, profile, study["folds"]) if len(table) else ""
     spectrum = draw_spectrum(canvas, tables[f"{name}/spectrum"], profile)
     draw_dimensions(canvas, profile)
-    _distances(canvas, tables[f"{name}/distances"], profile["columns"])
-
-    scoring = f"by {study['folds']}-fold cross-validation"
-    if profile["test_rows"]:
-        scoring = "on the test file"
+    _distances(canvas, tables[f"{name}/distances"])
     return (
-        f"K-NN on {count(profile['rows'])} rows of {count(profile['columns'])} features. The error "
-        f"against {listed(drawn)} is scored {scoring}"
-        f", with 95% intervals; the best K, {profile['best_K']}, was chosen on "
-        f"training rows alone. {spectrum}. The last two panels set the number of features beside "
-        "estimates of the intrinsic dimension, and the distances between rows beside those between "
-        "uniform points."
+        f"{'K-NN on' if scores else 'The geometry of'} {count(profile['rows'])} rows of "
+        f"{counted(profile['columns'], 'feature')}.{scores} {spectrum}. The last two panels set "
+        "the number of features beside estimates of the intrinsic dimension, and the distance to "
+        "any row beside that to the nearest, also with each column shuffled on its own."
     )

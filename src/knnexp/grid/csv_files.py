@@ -47,3 +47,9 @@ def write_table(path: str | Path, table: pd.DataFrame) -> None:
 
 def read_table(path: str | Path | BinaryIO) -> pd.DataFrame:
     return pd.read_csv(path, keep_default_na=False, na_values=[""], dtype={"estimator": str})
+
+
+def as_read(table: pd.DataFrame) -> pd.DataFrame:
+    """The table as pandas reads its file, with NaN for an empty K."""
+    gappy = [name for name in table.select_dtypes("Int64") if table[name].isna().any()]
+    return rounded(table).astype(dict.fromkeys(gappy, float))

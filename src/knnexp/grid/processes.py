@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.threads import one_thread
 from knnexp.grid.axes import grid_name
 from knnexp.grid.own_code import Reference, running
 from knnexp.grid.study import Study
@@ -34,7 +34,7 @@ def _do(
     with (
         chdir(folder),
         running(own_code) as used,
-        threadpool_limits(1),
+        one_thread(),
         warnings.catch_warnings(record=True) as caught,
     ):
         results = [*map(function, tasks)]

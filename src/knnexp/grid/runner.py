@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from knnexp.basics.errors import InCell, KnnexpError, cause_of
-from knnexp.basics.threads import usable_threads
+from knnexp.basics.threads import one_thread, usable_threads
 from knnexp.grid.axes import grid_name
 from knnexp.grid.batch import Batch, Measured
 from knnexp.grid.job_files import PAIRED, Columns, Found, join
@@ -144,7 +143,7 @@ def simulate(study: "SyntheticStudy", threads: int | None = None) -> list[Found]
     # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise a third
     # of the time goes on giving memory back to the system and asking for it again.
     np.empty(31 * 2**20, np.uint8)
-    with threadpool_limits(1), ExitStack() as on_exit:
+    with one_thread(), ExitStack() as on_exit:
         on_exit.callback(progress.cancel)
         for at, part in runs:
             with running(part.own_code()):

@@ -19,7 +19,7 @@ FALSE_ALARM = 1e-4
 ROUNDING = 1e-9
 # Columns that follow from a quantity's draws, and those that are drawn with no SE to judge them by.
 _FOLLOWERS = ("_se", "_gap", "_chance", BELOW_BAYES)
-_UNJUDGED = ("guess_error", "validation_error")
+_UNJUDGED = ("guess_error", "validation_error", "bayes_low", "bayes_high")
 
 
 class Verdict(IntEnum):

@@ -9,7 +9,7 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
 from knnexp.manifests.record import Record
 
-_KEYS_WITH_FILES = ("data", "test", "style_file")
+_KEYS_WITH_FILES = ("data", "test", "labels", "style_file")
 _KEYS_WITH_FUNCTIONS = ("problem", "target", "estimator")
 
 

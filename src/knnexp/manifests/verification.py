@@ -15,6 +15,18 @@ from knnexp.runs.paths import NAMES
 CLAIMS = NAMES.table("claims")
 # An earlier release stated these also where it could not know them.
 MAY_BE_WITHDRAWN = ("bayes_error", "limit_error")
+# Release 0.1.0 set a data set beside uniform points, which these columns and rows tell it by. It
+# drew them before the intrinsic dimension's rows, and took the Bayes range from 1-NN alone.
+OF_OLD_PROFILE = ["uniform_spread", "twonn", "levina_bickel", "bayes_low", "bayes_high"]
+
+
+def _in_common(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """What an earlier release and this one both measure."""
+    if "source" in old and "uniform" in set(old["source"]):
+        old, new = (table[table["source"] == "data"] for table in (old, new))
+    withdrawn = [k for k in new if str(k).startswith(MAY_BE_WITHDRAWN) and new[k].isna().all()]
+    withdrawn += OF_OLD_PROFILE if "uniform_spread" in old else []
+    return old.drop(columns=withdrawn, errors="ignore"), new
 
 
 class Verification:
@@ -38,8 +50,12 @@ class Verification:
         # Only other software can draw other numbers from the same inputs and seeds.
         may_redraw = len(changed) > len(inputs)
         self.studies = {
-            NAMES.table(name): study
+            NAMES.table(table): study
             for name, study in studies.items()
+            for table in (
+                name,
+                *(f"{name}/{part}" for part, drawn in study.parts().items() if drawn),
+            )
             if may_redraw and not (has_new_input and study.files())
         }
         present = [name for name in record.files if (beside / name).is_file()]
@@ -96,9 +112,7 @@ class Verification:
             old = read_table(self.beside / name)
         else:
             old, new = read_table(io.BytesIO(numbers.csv)), new.iloc[:: numbers.step]
-        withdrawn = [key for key in new if str(key).startswith(MAY_BE_WITHDRAWN)]
-        withdrawn = [key for key in withdrawn if self.is_new_code and new[key].isna().all()]
-        return old.drop(columns=withdrawn, errors="ignore"), new
+        return _in_common(old, new) if self.is_new_code else (old, new)
 
     def _compare_numbers(self, name: str) -> Finding:
         numbers = self.record.numbers[name]
@@ -106,7 +120,7 @@ class Verification:
             return compare(*self._tables(name), self.studies.get(name))
         if not numbers.belong_to(self.record.files[name]):
             return Finding(Verdict.REAL_DIFFERENCE, "the manifest has no numbers with its hash")
-        if (rows := len(read_table(self.rerun / name))) != numbers.rows:
+        if numbers.step > 1 and (rows := len(read_table(self.rerun / name))) != numbers.rows:
             return Finding(
                 Verdict.REAL_DIFFERENCE, f"it had {numbers.rows:,} rows and has {rows:,}"
             )

@@ -93,7 +93,9 @@ class Recipes:
         return self._of_study("score_dataset", study, job)
 
     def describe_dataset(self, study: str) -> Recipe:
-        return self._of_data("describe_dataset", study, "scale", "metric", "folds")
+        return self._of_data(
+            "describe_dataset", study, *Dataset.options(), *Dataset.own_axes(), "seed"
+        )
 
     def tabulate_dataset(self, study: str) -> Recipe:
         return self._of_study("tabulate_dataset", study, unused=())

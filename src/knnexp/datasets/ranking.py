@@ -1,0 +1,64 @@
+"""The AUC of K-NN's vote shares. Unlike the error, it sees a class that never wins a vote."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from knnexp.datasets.predicting import Neighborhoods
+from knnexp.estimation.knn import Knn
+
+
+def _shares(
+    near: Neighborhoods, rule: Knn, found: tuple[np.ndarray, ...], k: int, classes: int
+) -> np.ndarray:
+    """(rows, classes)."""
+    labels, weights = near.case.y[found[1][:, :k]], rule.among(found[0][:, :k]).weights
+    places = (np.arange(len(labels))[:, None] * classes + labels).ravel()
+    votes = np.bincount(places, None if weights is None else weights.ravel(), len(labels) * classes)
+    votes = votes.reshape(-1, classes)
+    return votes / votes.sum(axis=1, keepdims=True)
+
+
+def _best_k(near: Neighborhoods, rule: Knn, classes: int) -> int:
+    """By Brier's score, on training rows that are left out in turn."""
+    rows, available = near.left_out[1].shape
+
+    def brier(k: int) -> float:
+        shares = _shares(near, rule, near.left_out, k, classes)
+        return np.sum(shares**2) - 2 * shares[np.arange(rows), near.case.y[:rows]].sum()
+
+    return min((k for k in near.ks if k <= available), key=brier, default=near.ks[0])
+
+
+def _scores(near: Neighborhoods, rule: Knn) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each class that can be judged: which held-out rows have it, and their scores for it."""
+    truth, y = near.case.truth, near.case.y
+    if near.case.task == "regression":  # The classes are the two halves.
+        scores = [(truth > np.median(y), near.predictions(rule)[near.best(rule)[0]])]
+    else:
+        classes = int(max(truth.max(), y.max())) + 1
+        shares = _shares(near, rule, near.held_out, _best_k(near, rule, classes), classes)
+        scores = [(truth == label, shares[:, label]) for label in range(classes == 2, classes)]
+    return [(is_own, score) for is_own, score in scores if is_own.any() and not is_own.all()]
+
+
+def auc_record(near: Neighborhoods, rule: Knn) -> dict[str, Any] | None:
+    """Of each class against the rest, averaged. It is pooled as an error is, by DeLong's terms."""
+    truth = near.case.truth
+    if not (present := _scores(near, rule)):
+        return None
+    terms, least_variance = np.zeros(len(truth)), 0.0
+    for is_own, scores in present:
+        own, others, ranks = is_own.sum(), (~is_own).sum(), rankdata(scores)
+        beats = (ranks[is_own] - rankdata(scores[is_own])) / others
+        is_beaten = 1 - (ranks[~is_own] - rankdata(scores[~is_own])) / own
+        auc, few = beats.mean(), min(own, others)
+        terms[is_own] += auc + (beats - auc) * len(truth) / own
+        terms[~is_own] += auc + (is_beaten - auc) * len(truth) / others
+        # A few rows of a class cannot show how much they vary.
+        cautious = (auc * few + 0.5) / (few + 1)
+        least_variance += cautious * (1 - cautious) * len(truth) ** 2 / (3 * own * others)
+    record = near.case.record(terms / len(present))
+    least_variance *= record["units"] / len(truth) / len(present) ** 2
+    return record | {"loss_variance": max(record["loss_variance"], least_variance)}

@@ -1,0 +1,119 @@
+"""Which rows train and which are scored, and those rows as points."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.datasets.encoding import encode
+from knnexp.datasets.records import Data
+
+
+class Split(NamedTuple):
+    seed: int
+    fold: int
+    # Shuffled, so that the first n are a random sample.
+    training: np.ndarray
+    # None for the test file.
+    held_out: np.ndarray | None
+
+    def first(self, n: int) -> "Split":
+        return self._replace(training=self.training[:n])
+
+
+def _folds(data: Data, folds: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Their sizes do not depend on `rng`."""
+    order = rng.permutation(len(data.X))
+    if data.groups is None:
+        if len(order) < folds:
+            raise KnnexpError(f"{len(order)} rows are too few for {folds} folds.")
+        return np.array_split(order, folds)
+    sizes = np.bincount(data.groups)
+    turns = rng.permutation(np.flatnonzero(sizes))
+    if len(turns) < 2:
+        raise KnnexpError("all the rows are in one group, so none can be held out.")
+    # The largest group first, each into the fold that is smallest so far.
+    loads, fold_of = [(0, fold) for fold in range(min(folds, len(turns)))], np.zeros_like(sizes)
+    for group in turns[np.argsort(-sizes[turns], kind="stable")].tolist():
+        load, fold_of[group] = loads[0]
+        heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
+    return [order[fold_of[data.groups[order]] == fold] for fold in range(len(loads))]
+
+
+def training_rows(data: Data, folds: int) -> int:
+    """What `n: all` means: as many as every split has."""
+    if data.X_test is not None or data.y is None:
+        return len(data.X)
+    return len(data.X) - max(map(len, _folds(data, folds, np.random.default_rng(0))))
+
+
+def splits(data: Data, seed: int, folds: int, test_points: int) -> Iterator[Split]:
+    rng = np.random.default_rng(seed)
+    if data.X_test is not None:
+        yield Split(seed, 0, rng.permutation(len(data.X)), None)
+        return
+    parts = _folds(data, folds, rng)
+    for fold, held_out in enumerate(parts):
+        others = rng.permutation(np.setdiff1d(np.arange(len(data.X)), held_out))
+        yield Split(seed, fold, others, held_out[: math.ceil(test_points / len(parts))])
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A split, as an estimator sees it."""
+
+    split: Split
+    task: str
+    points: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray | None
+    queries: np.ndarray
+    truth: np.ndarray
+    query_groups: np.ndarray | None
+
+    @classmethod
+    def of(cls, data: Data, split: Split, is_standardised: bool) -> "Case":
+        def take(values: np.ndarray | None, rows: np.ndarray) -> Any:
+            return None if values is None else values[rows]
+
+        whole, rows = (data.X, data.y, data.groups), split.held_out
+        train = [take(values, split.training) for values in whole]
+        if rows is None:
+            assert data.X_test is not None
+            whole, rows = (data.X_test, data.y_test, data.groups_test), np.arange(len(data.X_test))
+        test = [take(values, rows) for values in whole]
+        train[0], test[0] = encode(data.levels, is_standardised, train[0], test[0])
+        return cls(split, data.task, *train, *test)
+
+    def seen_as(self, view: Callable[[np.ndarray], np.ndarray]) -> "Case":
+        return replace(self, points=view(self.points), queries=view(self.queries))
+
+    def losses(self, predicted: np.ndarray, truth: np.ndarray | None = None) -> np.ndarray:
+        """0 or 1 for classes, or the squared error."""
+        truth = self.truth if truth is None else truth
+        losses = predicted != truth if self.task == "classification" else (predicted - truth) ** 2
+        return np.ascontiguousarray(losses, np.float64)
+
+    def by_unit(self, losses: np.ndarray) -> np.ndarray:
+        """Independent numbers with the same mean: the rows' own, or one for each group."""
+        if self.query_groups is None:
+            return losses
+        groups = np.unique(self.query_groups, return_inverse=True)[1]
+        gaps = np.bincount(groups, losses - losses.mean())
+        return losses.mean() + gaps * len(gaps) / len(losses)
+
+    def record(self, losses: np.ndarray) -> dict[str, Any]:
+        """What `scores` pools."""
+        units = self.by_unit(losses)
+        return {
+            "seed": self.split.seed,
+            "fold": self.split.fold,
+            "rows": len(losses),
+            "units": len(units),
+            "error": losses.mean(),
+            "loss_variance": units.var(),
+        }

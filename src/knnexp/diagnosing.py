@@ -1,0 +1,93 @@
+"""`knnexp.diagnose`: what `knnexp data` finds, from Python and with no files."""
+
+from base64 import b64encode
+from dataclasses import dataclass, field
+from html import escape
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from knnexp.basics.threads import usable_threads
+from knnexp.datasets.dataset import READING_KEYS, Dataset, usual_study
+from knnexp.datasets.description import describe
+from knnexp.datasets.findings import findings
+from knnexp.datasets.leaks import separated
+from knnexp.datasets.reading.loading import load_data
+from knnexp.datasets.scores import tabulate_scores
+from knnexp.datasets.scoring import score
+from knnexp.grid.csv_files import as_read
+from knnexp.grid.model import validate
+
+if TYPE_CHECKING:
+    from knnexp.figures.page import Page
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    table: pd.DataFrame
+    # The columns of profile.csv. None stands for an empty cell.
+    profile: dict[str, Any]
+    findings: str
+    _study: Dataset = field(repr=False)
+    _parts: dict[str, pd.DataFrame] = field(repr=False)
+
+    def figure(self, style: str = "paper") -> "Page":
+        """The figure of `knnexp data`, as a matplotlib figure."""
+        from knnexp.figures.catalog import study_figure
+        from knnexp.figures.render import compose
+        from knnexp.figures.style import styled
+
+        parts = self._parts | {"profile": pd.DataFrame([self.profile])}
+        tables = {"data": self.table} | {f"data/{name}": part for name, part in parts.items()}
+        kind = "study_plot" if self._study.figure() == "study_plot" else "diagnosis"
+        with styled(style):
+            return compose(
+                study_figure(kind, "", ()).module,
+                tables,
+                {"data": self._study.settings()},
+                self._study.title,
+            )[0]
+
+    def __repr__(self) -> str:
+        return self.findings.rstrip()
+
+    def _repr_html_(self) -> str:
+        answer, *details = map(escape, self.findings.splitlines())
+        picture = b64encode(self.figure().encode("svg")).decode()
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{answer}</b></p>'
+            f'<img alt="The diagnosis" width="720" src="data:image/svg+xml;base64,{picture}">'
+            f"<ul>{''.join(f'<li>{detail}</li>' for detail in details)}</ul></div>"
+        )
+
+
+def diagnose(
+    data: Any, label: Any = None, *, threads: int | None = None, **options: Any
+) -> Diagnosis:
+    """Find out whether K-NN helps on a data set, and whether the curse hits it.
+
+    `data` is a path, a DataFrame or an array. `label` is a column's name or its number from 1, or
+    the labels themselves; without it only the geometry is described. The options are those of
+    `knnexp data`, such as `group`, `test` and `metric`, and the other keys of a `dataset` study.
+    """
+    options |= {"data": data, "label": label}
+    reading = {key: options.pop(key) for key in READING_KEYS if options.get(key) is not None}
+    # The study only names what is in memory.
+    named = {
+        key: str(value) if isinstance(value, str | int | PathLike) else key
+        for key, value in reading.items()
+        if key not in ("ignore", "features")
+    }
+    keys = {key: value for key, value in options.items() if value is not None and key != "name"}
+    validate(Dataset, usual_study(0) | named | keys, "diagnose")  # Before a long read.
+    threads = usable_threads(threads)
+    rows = separated(load_data(reading.pop("data", None), **reading), threads)
+    if not isinstance(label, str | int):
+        named.pop("label", None)
+    study = validate(Dataset, usual_study(rows.X.size) | named | keys, "diagnose")
+    facts, parts = describe(study.described().study, rows, threads)
+    scores = tabulate_scores(study, score(study, rows, threads), facts)
+    (row,) = as_read(pd.DataFrame([scores.profile])).to_dict("records")
+    profile = {str(key): None if pd.isna(value) else value for key, value in row.items()}
+    return Diagnosis(as_read(scores.table), profile, findings(study, facts, scores), study, parts)
