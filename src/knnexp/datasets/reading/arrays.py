@@ -3,38 +3,30 @@
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.text import quoted_list
 from knnexp.datasets.reading.cells import LARGEST
 from knnexp.datasets.reading.identifiers import suspect_values
+from knnexp.datasets.reading.remarks import Remarks
+from knnexp.datasets.reading.tables import Table
 
 
-def array_features(
-    arrays: list[tuple[str, np.ndarray]], rows: np.ndarray
-) -> tuple[list[np.ndarray], list[str]]:
-    """Return each source's X as (n, d), and notes. `rows` are the first one's with a label."""
-    for source, X in arrays:
+def array_features(tables: list[Table], remarks: Remarks) -> list[np.ndarray]:
+    """Return the X of the training rows, and of the test rows if there are any."""
+    flat = [np.asarray(table.array).reshape(table.rows, -1) for table in tables]
+    if len(widths := dict.fromkeys(f"{X.shape[1]:,} values" for X in flat)) > 1:
+        raise KnnexpError(f"A row has {' for training, but '.join(widths)} for testing.")
+    for table, X in zip(tables, flat, strict=True):
         if max(-float(np.fmin.reduce(X, None)), float(np.fmax.reduce(X, None))) > LARGEST:
-            where = np.unravel_index((np.abs(X) > np.float64(LARGEST)).argmax(), X.shape)
-            raise KnnexpError(
-                f"{source}: X[{', '.join(map(str, where))}] is {X[where]}, but values must be "
-                f"within ±{LARGEST:g}. Replace it, or make it a gap with NaN."
-            )
-    X, *others = flat = [X.reshape(len(X), -1) for _, X in arrays]
-    if others and others[0].shape[1] != X.shape[1]:
-        raise KnnexpError(
-            f"A row of X has {X.shape[1]:,} values for training, but {others[0].shape[1]:,} for "
-            "testing. Save the same features in both."
-        )
-    head = X[:100]
+            row, column = np.argwhere(np.abs(X) > np.float64(LARGEST))[0]
+            fault = f"X[{row}, {column}] is {X[row, column]}, but the limit is ±{LARGEST:g}"
+            remarks.refuse(f"{table.source}: {fault}. Replace it, or make it a gap with NaN.")
+    X, head = flat[0], flat[0][:100]
     whole = (head == np.round(head)).all(axis=0) & (head[1:] != head[:-1]).any(axis=0)
-    notes = [
-        f"X[:, {column}] is used as a feature, but may be an ID: {suspicion.reason}. "
-        f"If it is one, give --ignore {column + 1}."
-        for column in np.flatnonzero(whole & (X.dtype != np.uint8 or len(X) <= 256)).tolist()
-        if (suspicion := suspect_values(column, X.T))
-    ]
-    if np.isnan(X.min()) and (sparse := np.isnan(X)[rows].mean(axis=0) > 0.5).any():
-        names = [f"X[:, {column}]" for column in np.flatnonzero(sparse)]
-        notes.append(f"Left out, as mostly gaps: {quoted_list(names)}.")
-        flat = [X.compress(~sparse, axis=1) for X in flat]
-    return flat, notes
+    whole &= X.dtype != np.uint8 or len(X) <= 256
+    counters = [f"X[:, {c}]" for c in np.flatnonzero(whole).tolist() if suspect_values(c, X.T)]
+    remarks.name("Used as a feature, but perhaps a row number or an ID: {}.", counters)
+    if np.isnan(X.min()) and (sparse := np.isnan(X)[tables[0].used].mean(axis=0) > 0.5).any():
+        remarks.name(
+            "Left out, as mostly gaps: {}.", [f"X[:, {c}]" for c in np.flatnonzero(sparse)]
+        )
+        return [X.compress(~sparse, axis=1) for X in flat]
+    return flat

@@ -1,7 +1,10 @@
 """What a column's cells are: gaps, numbers with either decimal mark, or a category's levels."""
 
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence, Set
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +13,6 @@ import pyarrow.compute as pc
 from knnexp.datasets.reading.header import GAPS, GAPS_AMONG_NUMBERS
 
 Cells: TypeAlias = pa.ChunkedArray
-MARK_NAMES = {".": "point", ",": "comma"}
 # Squares of larger numbers, summed, would overflow.
 LARGEST = 1e100
 EITHER_WAY = r"^[+\-−]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -25,6 +27,22 @@ ANY_NUMBER = "|".join(_NUMBER.values())
 _SYMBOL = f"[{_SPACERS}]?[$€£¥%][{_SPACERS}]?"
 
 
+def to_cells(values: Any) -> tuple[Cells, bool]:
+    """Return a column as numbers or as trimmed text, and whether it is declared a category."""
+    if not isinstance(values, pa.ChunkedArray):
+        try:
+            values = pa.chunked_array(pa.array(values, from_pandas=True))
+        except (pa.ArrowException, OverflowError):  # Numbers and words are mixed.
+            values = pa.chunked_array([["" if x is None else str(x) for x in values]])
+    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+        return values, False
+    try:
+        texts = pc.utf8_trim_whitespace(values.cast(pa.string()))
+    except pa.ArrowException:  # Lists and pictures are left out like any free text.
+        texts = pa.chunked_array([[f"<{values.type} {row + 1}>" for row in range(len(values))]])
+    return texts, pa.types.is_dictionary(values.type)
+
+
 def is_text(cells: Cells) -> bool:
     return cells.type == pa.string()
 
@@ -33,11 +51,9 @@ def matches(cells: Cells, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy()
 
 
-def is_gap(cells: Cells, spellings: frozenset[str] = GAPS_AMONG_NUMBERS) -> np.ndarray:
-    gaps = cells.is_null(nan_is_null=True)
-    return (
-        pc.or_(gaps, pc.is_in(cells, pa.array(spellings))) if is_text(cells) else gaps
-    ).to_numpy()
+def is_gap(cells: Cells, spellings: Set[str] = GAPS_AMONG_NUMBERS) -> np.ndarray:
+    gaps = cells.is_null(nan_is_null=True).to_numpy()
+    return gaps | pc.is_in(cells, pa.array(spellings)).to_numpy() if is_text(cells) else gaps
 
 
 def bare(cells: Cells) -> Cells:
@@ -74,7 +90,7 @@ def holds_numbers(cells: Cells) -> bool:
     cells = cells.filter(~is_gap(cells))
     is_word = np.isnan(to_numbers(cells, "."))
     if is_word.any():
-        is_word &= ~matches(bare(cells), ANY_NUMBER)
+        is_word &= ~matches(pc.utf8_trim(bare(cells), "()-"), ANY_NUMBER)
     if is_word.all() or not is_word.any():
         return not is_word.all()
     numbers, words = (len(cells.filter(which).unique()) for which in (~is_word, is_word))
@@ -84,13 +100,23 @@ def holds_numbers(cells: Cells) -> bool:
     return numbers >= words and not (is_whole and (is_scale or is_code))
 
 
-def to_names(cells: Cells) -> Cells:
-    """Return the cells as text, with gaps as nulls, and spaces and accents spelt in one way."""
+def _names(cells: Cells) -> Cells:
     texts = pc.replace_substring_regex(cells.cast(pa.string()), r"[\s\x{a0}]+", " ")
     return pc.if_else(is_gap(texts, GAPS), None, pc.utf8_normalize(texts, "NFC"))
 
 
-def to_codes(names: Cells, levels: pa.Array) -> np.ndarray:
+def levels(cells: Cells) -> pa.Array:
+    return _names(cells).unique().drop_null().sort()
+
+
+def to_codes(cells: Cells, levels: pa.Array) -> np.ndarray:
     """Return positions in `levels`, with -1 for another name and NaN for a gap."""
-    codes = pc.index_in(names, levels).fill_null(-1).to_numpy()
-    return np.where(is_gap(names, GAPS), np.nan, codes)
+    names = _names(cells)
+    return np.where(is_gap(names, GAPS), np.nan, pc.index_in(names, levels).fill_null(-1))
+
+
+def alike(names: Sequence[str]) -> list[str]:
+    """Return the names that differ from another only in case, width or a full stop."""
+    plain = {name: unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names}
+    counts = Counter(plain.values())
+    return [name for name in names if counts[plain[name]] > 1]

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.datasets.reading.text_layout import find_layout, open_bytes
+from knnexp.datasets.reading.text_layout import NOT_TEXT, find_layout, open_bytes
 
 MAX_VALUES = 200_000_000
 MAX_COLUMNS = 20_000
 BUILT_IN = {"digits": (1797, 64), "faces": (400, 4096)}
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".npz": "npz", ".npy": "npy", ".xlsx": "xlsx"}
+_PICKLED = "holds Python objects, and knnexp never unpickles. Save X.astype(float), y.astype(str)."
 # The address of a sheet's cell that is not empty.
 _CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
@@ -27,28 +28,19 @@ def measure(source: Any) -> tuple[int, int]:
     """
     if isinstance(source, str) and source in BUILT_IN:
         return BUILT_IN[source]
-    name = name_of(source)
-    if not (path := as_path(source)):
-        import numpy as np
-
-        with reading(name):
-            shape = np.shape(source)
-    elif path.is_dir():
+    name, path = name_of(source), as_path(source)
+    if path and path.is_dir():
         raise KnnexpError(f"{path} is a folder. Name one file.")
-    elif not path.is_file():
-        raise KnnexpError(
-            f"There is no file {path.absolute()}. Check the path, or name a built-in data set: "
-            f"{' or '.join(BUILT_IN)}."
-        )
-    else:
-        with reading(name):
+    if path and not path.is_file():
+        raise KnnexpError(f"There is no file {path.absolute()}. Built in are digits and faces.")
+    with reading(name):
+        if path:
             shape = _shape(path, path.stat().st_size, path.stat().st_mtime_ns)
+        else:
+            shape = getattr(source, "shape", None) or (len(source), len(source[0]))
     rows, columns = math.prod(shape[:1]), math.prod(shape[1:])
     if columns > MAX_COLUMNS:
-        raise KnnexpError(
-            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Save a copy with fewer columns."
-        )
+        raise KnnexpError(f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
     if rows * columns > MAX_VALUES:
         raise KnnexpError(
             f"{name} is past the limit of {MAX_VALUES:,} values (rows × columns). With its "
@@ -77,14 +69,10 @@ def reading(name: str | Path) -> Iterator[None]:
     except (KnnexpError, MemoryError):
         raise
     except UnicodeDecodeError:
-        raise KnnexpError(
-            f"{name} is not UTF-8 text, or one of {', '.join(_FORMATS)} and .gz. "
-            'Save it again as UTF-8 (in Excel, "CSV UTF-8").'
-        ) from None
+        raise KnnexpError(f"{name} {NOT_TEXT}") from None
     except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own.
-        raise KnnexpError(
-            f"{name} cannot be read ({error}). Check that you may read it, or save it again."
-        ) from error
+        fault = f"cannot be read ({error}). Check that you may read it, or save it again."
+        raise KnnexpError(f"{name} {_PICKLED if 'allow_pickle' in fault else fault}") from error
 
 
 @lru_cache(maxsize=32)
@@ -109,10 +97,7 @@ def _shape(path: Path, _size: int, _changed: int) -> tuple[int, ...]:
             sheets = [name for name in archive.namelist() if re.search(r"sheets/[^/]*$", name)]
             return max((_sheet_shape(archive.open(name)) for name in sheets), key=math.prod)
         if "X.npy" not in archive.namelist():
-            raise KnnexpError(
-                f"{path} needs an array X, but holds {', '.join(archive.namelist()) or 'none'}. "
-                "Save it with numpy.savez(path, X=features, y=labels)."
-            )
+            raise KnnexpError(f"{path} needs an array X. Save it with numpy.savez(path, X=X, y=y).")
         return _array_shape(archive.open("X.npy"))
 
 

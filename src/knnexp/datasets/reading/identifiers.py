@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knnexp.datasets.reading.tables import Column
+
 _ID_NAME = re.compile(
     r"id|uid|uuid|guid|idx|identifier|row ?(id|no|nr|num|number|names?|index)|unnamed \d+( \d+)?"
     r"|(sample|record|case) (id|no|nr|number)|index level \d+"
@@ -29,9 +31,11 @@ class Suspicion(NamedTuple):
     groups_rows: bool = False
 
 
-def suspect(name: str, column: int, columns: np.ndarray, is_text: bool) -> Suspicion | None:
+def suspect(candidate: Column, column: int, columns: np.ndarray) -> Suspicion | None:
     """Return why a column looks like an ID, or None. `columns` is (d, n), with text as codes."""
-    values = columns[column][np.isfinite(columns[column])]
+    name, values = candidate.name, columns[column][np.isfinite(columns[column])]
+    if candidate.is_index:
+        return Suspicion(True, "it is the stored index")
     if not len(values) or (values != np.round(values)).any():
         return None if name else Suspicion(False, "it has no name")
     if not name and column == 0:
@@ -42,8 +46,8 @@ def suspect(name: str, column: int, columns: np.ndarray, is_text: bool) -> Suspi
         is_key, many = _is_key(column, columns), len(np.unique(values)) >= _FEWEST_GROUPS
         if not is_person or (many and not is_key):
             return Suspicion(is_id or is_key, "its name marks it as an ID", many and not is_key)
-    named = _COUNTER_NAME.fullmatch(" ".join(words)) is not None
-    return None if is_text else suspect_values(column, columns, named=named)
+    is_counter = _COUNTER_NAME.fullmatch(" ".join(words)) is not None
+    return suspect_values(column, columns, named=is_counter) if candidate.is_numeric else None
 
 
 def suspect_values(column: int, columns: np.ndarray, *, named: bool = False) -> Suspicion | None:

@@ -7,105 +7,74 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted, quoted_list
-from knnexp.datasets.reading.cells import Cells
+from knnexp.datasets.reading.cells import Cells, holds_numbers, to_cells
+
+
+@dataclass(eq=False)
+class Column:
+    """`key` is what options call it: its name or, without one of its own, its number from 1."""
+
+    name: str
+    key: str
+    cells: Cells
+    is_category: bool = False  # As the source declares it.
+    is_index: bool = False
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return not self.is_category and holds_numbers(self.cells)
+
+    def __str__(self) -> str:
+        return f"column {quoted(self.name)}" if self.name else f"column {self.key} (unnamed)"
 
 
 @dataclass
 class Table:
-    """Columns of numbers or of trimmed text. The features of an array stay whole, in `array`.
-
-    `row_number` gives the number under which the user finds a row, and `mark` is the decimal mark
-    once it is known. `index` and `categories` are the columns that the source declares as such.
-    """
+    """An array stays whole, in `array`, unless an option picks columns of it."""
 
     source: str
-    names: list[str] = field(default_factory=list)
-    columns: list[Cells] = field(default_factory=list)
-    row_number: Callable[[int], int] = lambda row: row + 1
-    mark: str | None = None
-    likely_mark: str | None = None
-    separator: str | None = None
-    index: frozenset[int] = frozenset()
-    categories: frozenset[int] = frozenset()
-    notes: list[str] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
     array: np.ndarray | None = None
-    was_array: bool = False
+    label: Column | None = None
+    group: Column | None = None
+    used: np.ndarray = field(init=False)  # For each row, whether it is still in use.
+    row_number: Callable[[int], int] = lambda row: row + 1
+    row_noun: str = "row"
+    mark: str | None = None  # The decimal mark, once it is known.
+    separator: str | None = None
 
     @cached_property
     def rows(self) -> int:
-        return max(map(len, self.columns), default=0) if self.array is None else len(self.array)
+        return len(self.columns[0].cells if self.array is None else self.array)
 
-    def append(self, name: str, values: Any) -> int:
-        """Add a column, given as Arrow cells, an array or a Series, and return its position."""
-        if not isinstance(values, pa.ChunkedArray):
-            values = _to_arrow(values)
-        if pa.types.is_dictionary(values.type):
-            self.categories |= {len(self.columns)}
-            values = values.cast(values.type.value_type).cast(pa.string())
-        self.names.append(name)
-        self.columns.append(_plain(values))
-        return len(self.columns) - 1
+    def add(self, name: str, values: Any, is_category: bool = False) -> None:
+        key = name or str(len(self.columns) + 1)
+        cells, is_dictionary = to_cells(values)
+        self.columns.append(Column(name, key, cells, is_category or is_dictionary))
 
-    def spread(self, *, keep: bool) -> None:
-        """Put an array's columns, named 1, 2, 3, ..., before the others or in their place."""
-        if self.array is not None:
-            flat, self.array = self.array.reshape(self.rows, -1), None
-            self.names = [str(c + 1) for c in range(flat.shape[1])] + self.names * keep
-            self.columns = [_to_arrow(values) for values in flat.T] + self.columns * keep
+    def split_array(self) -> None:
+        for number, values in enumerate(
+            [] if self.array is None else self.array.reshape(self.rows, -1).T, 1
+        ):
+            self.add(str(number), values)
 
-    def key(self, column: int) -> str:
-        """What options call a column: its name or, without one of its own, its number from 1."""
-        name = self.names[column]
-        return name if name and self.names.count(name) == 1 else str(column + 1)
+    def place(self, row: int, column: Column) -> str:
+        return f"{self.source}, row {self.row_number(row)}, {column}"
 
-    def title(self, column: int) -> str:
-        name = self.names[column]
-        return f"column {quoted(name)}" if name else f"column {column + 1} (unnamed)"
-
-    def place(self, row: int, column: int) -> str:
-        return f"{self.source}, row {self.row_number(row)}, {self.title(column)}"
-
-    def find(self, key: str, purpose: str, *, by_number: bool = True) -> int:
-        """Return the position of the one column with this name or, failing that, this number."""
-        if self.names.count(key) == 1:
-            return self.names.index(key)
-        if key in self.names:
-            raise KnnexpError(
-                f"{self.source} has {self.names.count(key)} columns called {quoted(key)}. "
-                "Give each column a name of its own."
-            )
-        is_number = key.isdecimal() and 0 < int(key) <= len(self.names)
-        if is_number and (by_number or self.key(int(key) - 1) == key):
-            return int(key) - 1
-        folded = {name.casefold(): name for name in self.names}
-        nearest = get_close_matches(key.casefold(), folded, n=1, cutoff=0.5)
-        hint = f" Did you mean {quoted(folded[nearest[0]])}?" if nearest else ""
-        known = f" Its columns are {quoted_list(self.names)}." if self.names else ""
-        raise KnnexpError(f"{self.source} has no column {quoted(key)} ({purpose}).{hint}{known}")
-
-
-def _to_arrow(values: Any) -> Cells:
-    if isinstance(values, np.ndarray):
-        values = values.astype(values.dtype.newbyteorder("="))
-    try:
-        return pa.chunked_array([pa.array(values, from_pandas=True)])
-    except (pa.ArrowException, OverflowError):  # Numbers and words are mixed.
-        return pa.chunked_array([["" if value is None else str(value) for value in values]])
-
-
-def _plain(cells: Cells) -> Cells:
-    kind = cells.type
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        return cells
-    if pa.types.is_decimal(kind):
-        return cells.cast(pa.string()).cast(pa.float64())
-    try:
-        return pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    except pa.ArrowException:
-        # Lists and pictures are left out like any free text.
-        return pa.chunked_array([[f"<{kind} {row + 1}>" for row in range(len(cells))]], pa.string())
+    def find(self, key: str, purpose: str, *, by_number: bool = True) -> Column:
+        """Return the one column with this name or, failing that, this number."""
+        found = [c for c in self.columns if c.name == key]
+        if not found and key.isdecimal():
+            found = [c for c in self.columns[int(key) - 1 : int(key)] if by_number or not c.name]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise KnnexpError(f"{self.source} has {len(found)} columns called {quoted(key)}.")
+        names = {column.key.casefold(): column.key for column in self.columns}
+        nearest = get_close_matches(key.casefold(), names, n=1, cutoff=0.5)
+        hint = f" Did you mean {quoted(names[nearest[0]])}?" if nearest else ""
+        known = f"Its columns are {quoted_list([*names.values()]) or 'numbered from 1'}."
+        raise KnnexpError(f"{self.source} has no column {quoted(key)} ({purpose}).{hint} {known}")

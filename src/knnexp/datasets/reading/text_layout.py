@@ -16,6 +16,7 @@ from statistics import median
 from knnexp.basics.errors import KnnexpError
 from knnexp.datasets.reading.header import NUMBER, is_header
 
+NOT_TEXT = 'is not a table in a known format. Save it again as UTF-8 (in Excel, "CSV UTF-8").'
 # The comma is last, since it also turns up inside numbers and names.
 _SEPARATORS = "\t;|,"
 _SAMPLE_CHARACTERS = 100_000
@@ -81,7 +82,7 @@ def find_layout(path: Path, label: str | None = None) -> Layout:
         if any(line.lstrip().lower().startswith("@relation") for line in head):
             return _arff_layout(path, chain(head, lines))
     if _MARKUP.match("".join(head[:2])):
-        raise KnnexpError(f"{path} is not a table in UTF-8 text. Save it as CSV.")
+        raise KnnexpError(f"{path} {NOT_TEXT}")
     # NumPy writes its header as a comment: the last one at the top.
     top = next((i for i, line in enumerate(head) if not line.startswith("# ")), 0)
     head[:top] = [line[2:] if i == top - 1 else "" for i, line in enumerate(head[:top])]
@@ -91,10 +92,7 @@ def find_layout(path: Path, label: str | None = None) -> Layout:
     if spaced and spaced.fit[1] and (not best or _merits(spaced) > _merits(best)):
         return spaced
     if not best:
-        raise KnnexpError(
-            f"{path} holds no table. It needs two or more rows, with two or more "
-            "columns separated by commas, semicolons, tabs or spaces."
-        )
+        raise KnnexpError(f"{path} holds no table. It needs two or more rows and columns.")
     return best
 
 
