@@ -15,7 +15,7 @@ dependencies:
   - plotly>=6
   - pyarrow>=17
   - pydantic>=2.9
-  - python-calamine>=0.4
+  - python-calamine>=0.6
   - pyyaml>=6
   - rich>=13
   - scikit-learn>=1.6

@@ -57,6 +57,8 @@ def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+# Either default suits us, and conda-forge's calamine may be too old for the keyword.
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 @pytest.mark.parametrize("name", SAVERS)
 def test_every_format_gives_the_same_data_and_keeps_the_limits(name, monkeypatch):
     SAVERS[name](path := Path(name).absolute())
@@ -103,6 +105,15 @@ def test_a_declared_category_is_no_measurement(levels):
         assert (data.levels, data.X[:3, 2].tolist()) == ((0, 0, 3), [0, 1, 2])
 
 
+def test_intervals_are_levels():
+    assert load_data(FRAME.assign(site=pd.cut(FRAME.a, 3)), label="y").levels == (0, 0, 3)
+
+
+@pytest.mark.parametrize("label", [Y * 1.0, pd.Series(1 - Y, name="y")])
+def test_the_column_that_a_label_came_from_is_no_feature(label):
+    assert "y" not in load_data(FRAME.assign(y=pd.Categorical(Y)), label=label).columns
+
+
 def test_the_test_rows_share_the_codes_of_levels_and_groups():
     train = FRAME.assign(who=[None, None, *np.arange(22) // 2])
     test = FRAME[:3].assign(site=["port", "moon", None], who=[0, 77, 10])
@@ -139,6 +150,7 @@ def test_arrays_with_labels_groups_gaps_or_nothing():
     data = load_data(gappy, label=Y, group=np.arange(24) // 12)
     assert np.array_equal(data.X, gappy[1:, :2], equal_nan=True) and np.array_equal(data.y, Y[1:])
     assert data.groups.tolist() == [0] * 11 + [1] * 12
+    assert load_data(X, label=Y, test=(X[:3], Y[:3])).y_test.tolist() == [0, 1, 0]
     data = load_data(np.column_stack([Y, X]), label=1)
     assert np.array_equal(data.X, X) and np.array_equal(data.y, Y)
 

@@ -81,7 +81,8 @@ REFUSED = {
     "late text": (LONG + "1.5,many,x\n", "row 20002, column 'b': 'many'"),
     "short row": (CLEAN.replace("1300,", ""), "3 columns, but row 3 has 2"),
     "long row": (CLEAN.replace("3.125", "3,125"), "3 columns, but row 5 has 4"),
-    "bare decimal commas": ("a,kind\n7,5,x\n2,5,y\n", "2 columns, but row 2 has 3, row 3 has 3"),
+    "bare decimal commas": ("a,kind\n7,5,x\n2,5,y\n", "2 columns, but row 2 has 3 and row 3 has 3"),
+    "accounts": (CLEAN.replace("-0.25", "(0.25)").replace("1.5", "1.5-"), "'1.5-' is not a number"),
     "JSON": ('{"a":1,"kind":"x"}\n' * 3, "not a table"),
     "open quote": (LONG.replace("y", '"y', 1), "row 3: a quotation mark"),
     "late open quote": (LONG + '1,2,"x\n3,4,y\n', "row 20002: a quotation mark"),
@@ -138,6 +139,11 @@ def test_every_digit_survives(load, mark):
     X = np.random.default_rng(0).normal(size=(50, 3)) * [1e-9, 1, 1e20]
     rows = [";".join(map(repr, [*row, i % 2])) for i, row in enumerate(X.tolist())]
     assert np.array_equal(load("\n".join(["a;b;c;kind", *rows]).replace(".", mark)).X, X)
+
+
+def test_levels_that_look_alike_are_pointed_out(load):
+    data = load("site,kind\n" + "North,x\nnorth,y\nsouth,x\n" * 3)
+    assert data.levels == (3,) and "'North', 'north' look alike" in data.notes[-1]
 
 
 def test_true_and_false_are_numbers(load):

@@ -1,16 +1,13 @@
 """The two data sets that go by a name: scikit-learn's digits and the Olivetti faces."""
 
-import os
 import socket
 import sys
 import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 
-import joblib
 import numpy as np
 from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 from sklearn import datasets
 
 from knnexp.basics.errors import KnnexpError
@@ -18,8 +15,7 @@ from knnexp.datasets.reading.formats import reading
 from knnexp.datasets.records import Data
 
 _FACES_URL = "https://ndownloader.figshare.com/files/5976027"
-_FACES_ORIGINAL = "olivettifaces.mat"
-_FACES_CACHE = "olivetti_py3.pkz"
+_FACES_CREDIT = "The Olivetti faces are by courtesy of AT&T Laboratories Cambridge."
 _PATIENCE_SECONDS = 8
 
 
@@ -31,9 +27,8 @@ def load_digits() -> Data:
 
 def load_faces() -> Data:
     """Load the faces from scikit-learn's data folder, downloading them the first time."""
-    home = Path(datasets.get_data_home())
-    if (home / _FACES_ORIGINAL).is_file() and not (home / _FACES_CACHE).exists():
-        _cache_original(home)
+    if (original := Path(datasets.get_data_home(), "olivettifaces.mat")).is_file():
+        return _read_original(original)
     # A firewall that drops packets would hold the loader, which sets no timeout, for minutes.
     usual_timeout = socket.getdefaulttimeout()
     socket.setdefaulttimeout(_PATIENCE_SECONDS)
@@ -43,39 +38,22 @@ def load_faces() -> Data:
             warnings.filterwarnings("error", "Retry downloading")
             X, y = datasets.fetch_olivetti_faces(return_X_y=True, n_retries=1)
     except (OSError, UserWarning) as error:
-        raise KnnexpError(
-            f"The Olivetti faces are not in {home}, and the download failed "
-            f"({error.__context__ or error}). Fetch {_FACES_URL} on a machine that is online and "
-            f"save it as {home / _FACES_ORIGINAL}, or set SCIKIT_LEARN_DATA to a folder with "
-            f"that file or with {_FACES_CACHE}."
-        ) from error
+        fault = f"The download of the Olivetti faces failed ({error.__context__ or error})."
+        advice = f"Fetch {_FACES_URL} on a machine that is online, and save it as {original}"
+        raise KnnexpError(f"{fault} {advice} or in the folder SCIKIT_LEARN_DATA.") from error
     finally:
         socket.setdefaulttimeout(usual_timeout)
-    credit = "The Olivetti faces are by courtesy of AT&T Laboratories Cambridge."
-    return _images(X, y, side=64, credit=credit)
+    return _images(X, y, side=64, credit=_FACES_CREDIT)
 
 
-def _cache_original(home: Path) -> None:
-    """Store the original file as the loader does after a download."""
-    original = home / _FACES_ORIGINAL
-    with reading(original):
-        try:
-            faces = loadmat(original).get("faces")
-        except (MatReadError, IndexError):
-            faces = None
-        if np.shape(faces) != (4096, 400):
-            raise KnnexpError(f"{original} does not hold the faces. Fetch it from {_FACES_URL}.")
-        # Another job may be looking for the cache, and must not find half of it.
-        partial = home / f"{_FACES_CACHE}.{os.getpid()}"
-        joblib.dump(faces.T.copy(), partial)
-        partial.replace(home / _FACES_CACHE)
+def _read_original(path: Path) -> Data:
+    """Scale and turn the pictures as scikit-learn does after a download."""
+    with reading(path):
+        X = loadmat(path)["faces"].T.reshape(400, 64, 64).transpose(0, 2, 1).astype(np.float32)
+    X = (X - X.min()) / np.ptp(X)
+    return _images(X.reshape(400, -1), np.arange(400) // 10, side=64, credit=_FACES_CREDIT)
 
 
 def _images(X: np.ndarray, y: np.ndarray, side: int, credit: str) -> Data:
-    return Data(
-        np.ascontiguousarray(X),
-        y.astype(np.int64),
-        classes=tuple(str(code) for code in range(y.max() + 1)),
-        notes=(credit,),
-        image_shape=(side, side),
-    )
+    classes, shape = tuple(map(str, range(y.max() + 1))), (side, side)
+    return Data(X.copy("C"), y.astype(np.int64), classes, notes=(credit,), image_shape=shape)

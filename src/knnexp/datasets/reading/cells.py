@@ -15,7 +15,6 @@ from knnexp.datasets.reading.header import GAPS, GAPS_AMONG_NUMBERS
 Cells: TypeAlias = pa.ChunkedArray
 # Squares of larger numbers, summed, would overflow.
 LARGEST = 1e100
-EITHER_WAY = r"^[+\-−]?[1-9]\d{0,2}[.,]\d{3}$"
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
 _THOUSANDS = {".": f"[,{_SPACERS}]", ",": f"[.{_SPACERS}]"}
 _NUMBER = {
@@ -38,8 +37,8 @@ def to_cells(values: Any) -> tuple[Cells, bool]:
         return values, False
     try:
         texts = pc.utf8_trim_whitespace(values.cast(pa.string()))
-    except pa.ArrowException:  # Lists and pictures are left out like any free text.
-        texts = pa.chunked_array([[f"<{values.type} {row + 1}>" for row in range(len(values))]])
+    except pa.ArrowException:  # Intervals, lists and pictures are text, like any other.
+        texts = pa.chunked_array([["" if x is None else str(x)[-99:] for x in values.to_pylist()]])
     return texts, pa.types.is_dictionary(values.type)
 
 
@@ -68,11 +67,14 @@ def proven_mark(cells: Cells) -> str | None:
     return None if points == commas == 0 else "." if points >= commas else ","
 
 
-def to_numbers(cells: Cells, mark: str) -> np.ndarray:
-    """Return the cells as float64, with NaN for what is no number. True is 1 and false is 0."""
+def to_values(cells: Cells, levels: list[str] | None, mark: str | None = None) -> np.ndarray:
+    """Return numbers, or positions in `levels` (-1 for another name). The rest is NaN."""
+    if levels is not None:
+        codes = pc.index_in(names := _names(cells), pa.array(levels, pa.string())).fill_null(-1)
+        return np.where(is_gap(names, GAPS), np.nan, codes)
     if not is_text(cells):
         return cells.cast(pa.float64(), safe=False).to_numpy()
-    if mark == ".":
+    if (mark := mark or ".") == ".":
         with suppress(pa.ArrowInvalid):
             return pc.if_else(is_gap(cells), None, cells).cast(pa.float64()).to_numpy()
     cells = bare(cells)
@@ -88,9 +90,8 @@ def holds_numbers(cells: Cells) -> bool:
     if not is_text(cells):
         return True
     cells = cells.filter(~is_gap(cells))
-    is_word = np.isnan(to_numbers(cells, "."))
-    if is_word.any():
-        is_word &= ~matches(pc.utf8_trim(bare(cells), "()-"), ANY_NUMBER)
+    is_word = np.isnan(to_values(cells, None))
+    is_word &= is_word.any() and ~matches(pc.utf8_trim(bare(cells), "()-"), ANY_NUMBER)
     if is_word.all() or not is_word.any():
         return not is_word.all()
     numbers, words = (len(cells.filter(which).unique()) for which in (~is_word, is_word))
@@ -101,18 +102,13 @@ def holds_numbers(cells: Cells) -> bool:
 
 
 def _names(cells: Cells) -> Cells:
+    """Return text with gaps as nulls, and with spaces and accents spelt in one way."""
     texts = pc.replace_substring_regex(cells.cast(pa.string()), r"[\s\x{a0}]+", " ")
     return pc.if_else(is_gap(texts, GAPS), None, pc.utf8_normalize(texts, "NFC"))
 
 
-def levels(cells: Cells) -> pa.Array:
-    return _names(cells).unique().drop_null().sort()
-
-
-def to_codes(cells: Cells, levels: pa.Array) -> np.ndarray:
-    """Return positions in `levels`, with -1 for another name and NaN for a gap."""
-    names = _names(cells)
-    return np.where(is_gap(names, GAPS), np.nan, pc.index_in(names, levels).fill_null(-1))
+def levels(cells: Cells) -> list[str]:
+    return sorted(_names(cells).unique().drop_null().to_pylist())
 
 
 def alike(names: Sequence[str]) -> list[str]:

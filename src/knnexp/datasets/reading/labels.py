@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted, quoted_list
-from knnexp.datasets.reading.cells import LARGEST, alike, to_numbers
+from knnexp.datasets.reading.cells import LARGEST, alike, to_values
 from knnexp.datasets.reading.header import GAPS_AMONG_NUMBERS
-from knnexp.datasets.reading.remarks import Remarks
 from knnexp.datasets.reading.tables import Table
 from knnexp.datasets.reading.text_layout import tidy
 from knnexp.datasets.records import Data
@@ -18,29 +18,25 @@ from knnexp.datasets.records import Data
 _FEW_CLASSES = 20
 
 
-def with_labels(data: Data, tables: list[Table], remarks: Remarks) -> Data:
-    """Add the task, the classes and the labels of the rows in use: training rows, then test rows."""
+def with_labels(data: Data, tables: list[Table]) -> Data:
+    """Add the task, the classes and the labels of the training and the test rows in use."""
     parts = [(t, t.label, t.label.cells.filter(t.used)) for t in tables if t.label]
     texts = [cells.cast("string").to_pylist() for _, _, cells in parts]
-    numbers = [np.array(to_numbers(cells, t.mark or ".")) for t, _, cells in parts]
-    (train, label, _), rows = parts[0], len(numbers[0])
+    numbers = [np.array(to_values(cells, None, t.mark)) for t, _, cells in parts]
+    (train, label, _), rows, remarks = parts[0], len(numbers[0]), tables[0].remarks
     names = _class_names(texts, numbers)
     counts, title = Counter(names[:rows]), f"{train.source}, {label}"
     if len(counts) < 2:
         raise KnnexpError(f"{title} is {quoted(names[0])} in every row. Use a label that varies.")
     task = remarks.options["task"]
     if task is None and not label.is_category:
-        task = _infer_task(title, numbers[0], len(counts), remarks)
-        if task == "regression":
-            remarks.notes.append(
-                f"The label has {len(counts):,} numbers, so the task is regression."
-            )
-        elif len(counts) > 2 and label.is_numeric:
-            remarks.notes.append(
-                f"The label's {len(counts):,} different numbers were taken as classes. "
-                "If they are amounts, give --task regression."
-            )
-    if task == "regression":
+        task = "regression"
+        with remarks.catching(task=task):
+            task = _infer_task(title, numbers[0], len(counts))
+        if len(counts) > 2 and label.is_numeric:
+            reason = f"The label has {len(counts):,} different numbers, so the task is {task}."
+            remarks.notes.append(f"{reason} --task changes that.")
+    if task == "regression" or (label.cells.type != "string" and np.isinf(numbers[0]).any()):
         for (table, column, cells), values in zip(parts, numbers, strict=True):
             for row in np.flatnonzero(~(np.abs(values) <= LARGEST)).tolist():
                 place = table.place(int(np.flatnonzero(table.used)[row]), column)
@@ -49,21 +45,15 @@ def with_labels(data: Data, tables: list[Table], remarks: Remarks) -> Data:
         return replace(data, task=task, y=numbers[0], y_test=numbers[1] if parts[1:] else None)
 
     if len(counts) > max(_FEW_CLASSES, rows / 2):
-        raise KnnexpError(
-            f"{title} has {len(counts):,} different values in {rows:,} rows: too many for classes. "
-            "Choose another label, or, for amounts written as numbers, give --task regression."
-        )
+        fault = f"{title} has {len(counts):,} values in {rows:,} rows: too many for classes."
+        raise KnnexpError(f"{fault} Choose another label, or for amounts give --task regression.")
     unseen = sorted(set(names) - set(counts), key=_class_order)
     if unseen and len(unseen) == len(set(names[rows:])):
-        raise KnnexpError(
-            f"{tables[1].source} has the labels {quoted_list(unseen)}, but the training rows have "
-            f"{quoted_list(list(counts))}. Name the classes alike in both files."
-        )
+        fault = f"The test labels are {quoted_list(unseen)}, not {quoted_list(list(counts))}."
+        raise KnnexpError(f"{fault} Name the classes alike in both files.")
     classes = (*sorted(counts, key=_class_order), *unseen)
     remarks.name("Only the test file has the label {}, so those rows count as errors.", unseen)
-    remarks.name(
-        "The label {} counts as a class, not a gap.", sorted(GAPS_AMONG_NUMBERS & {*names})
-    )
+    remarks.name("The label {} is a class, not a gap.", sorted(GAPS_AMONG_NUMBERS & {*classes}))
     remarks.name("The labels {} look alike, but are separate classes.", alike(classes))
     position = {name: code for code, name in enumerate(classes)}
     y, y_test = np.split(np.array([position[name] for name in names], np.int64), [rows])
@@ -76,11 +66,8 @@ def _class_names(texts: list[list[str]], numbers: list[np.ndarray]) -> list[str]
     files = [dict(zip(t, n.tolist(), strict=True)) for t, n in zip(texts, numbers, strict=True)]
     ways = [Counter(n for _, n in {(_spelling(t, n), n) for t, n in f.items()}) for f in files]
     codes = {number for counts in ways for number, count in counts.items() if count > 1}
-    names = [
-        {t: (_spelling if n in codes else _class_name)(tidy(t), n) for t, n in f.items()}
-        for f in files
-    ]
-    return [name[text] for name, part in zip(names, texts, strict=True) for text in part]
+    name = cache(lambda text, n: (_spelling if n in codes else _class_name)(tidy(text), n))
+    return [name(text, f[text]) for f, part in zip(files, texts, strict=True) for text in part]
 
 
 def _spelling(text: str, number: float) -> str:
@@ -104,27 +91,20 @@ def _class_order(name: str) -> tuple[float, str]:
     return (float(name) if re.fullmatch(r"-?\d+(\.\d+)?", name) else np.inf), name
 
 
-def _infer_task(title: str, numbers: np.ndarray, distinct: int, remarks: Remarks) -> str:
+def _infer_task(title: str, numbers: np.ndarray, distinct: int) -> str:
     numbers = numbers[np.isfinite(numbers)]
     values, sizes = np.unique(numbers, return_counts=True)
     # A few words among many numbers are slips in a quantity, which regression goes on to name.
     if len(values) <= max(2, distinct / 2):
         return "classification"
-    rows_each = len(numbers) / len(values)
-    few = len(values) <= _FEW_CLASSES
-    if (values != np.round(values)).any():
-        if not few or rows_each < 2:
-            return "regression"
-    else:
-        gapless = values[-1] - values[0] + 1 == len(values)
-        codes = gapless and values[0] in (0, 1)
-        evenness = sizes.min() / sizes.max()
-        balanced = evenness == 1 or (evenness >= 1 / 3 and len(values) <= 100)
-        if (few and rows_each >= 2) or (codes and balanced and sizes.min() >= 2):
-            return "classification"
-        if not few and (rows_each < 3 or (len(values) > 100 and not gapless)):
-            return "regression"
+    rows_each, few = len(numbers) / len(values), len(values) <= _FEW_CLASSES
+    is_whole, gapless = (values == values.round()).all(), np.ptp(values) + 1 == len(values)
+    evenness = sizes.min() / sizes.max()
+    balanced = sizes.min() >= 2 and (evenness == 1 or (evenness >= 1 / 3 and len(values) <= 100))
+    if is_whole and ((few and rows_each >= 2) or (gapless and values[0] in (0, 1) and balanced)):
+        return "classification"
+    is_scattered = rows_each < 3 or (len(values) > 100 and not gapless)
+    if (not few and is_scattered) if is_whole else (not few or rows_each < 2):
+        return "regression"
     fault = f"{title} has {len(values):,} numbers, from {values[0]:g} to {values[-1]:g}."
-    advice = "They could be classes or amounts: give --task classification or --task regression."
-    remarks.refuse(f"{fault} {advice}", task="regression")
-    return "regression"
+    raise KnnexpError(f"{fault} Give --task classification or --task regression: both could fit.")

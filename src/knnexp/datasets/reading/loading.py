@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.datasets.reading.arrays import array_features
-from knnexp.datasets.reading.columns import Levels, choose_features, same_features
+from knnexp.datasets.reading import matrices
+from knnexp.datasets.reading.columns import choose_features, match_features
 from knnexp.datasets.reading.formats import BUILT_IN
 from knnexp.datasets.reading.labels import with_labels
 from knnexp.datasets.reading.remarks import Remarks
-from knnexp.datasets.reading.rows import group_codes, keep_labelled, measured_rows
 from knnexp.datasets.reading.sources import own_column, read_source
-from knnexp.datasets.reading.tables import Column, Table
+from knnexp.datasets.reading.tables import Table
 from knnexp.datasets.reading.text_layout import tidy
 from knnexp.datasets.records import Data
 
@@ -35,8 +34,7 @@ def load_data(
 ) -> Data:
     """Read a file, a DataFrame, an array, or the data set "digits" or "faces".
 
-    The options are those of docs/data-files.md. `label` and `group` are a column's name, its number
-    from 1, or one value for each row. `other_flags` end the command that a refusal offers.
+    docs/data-files.md gives the options. `other_flags` end the command that a refusal offers.
     """
     if task not in (None, "classification", "regression"):
         raise KnnexpError(f"--task is classification or regression, not {task!r}.")
@@ -45,7 +43,7 @@ def load_data(
     if label is not None and labels is not None:
         raise KnnexpError("Give the labels once: --label names a column, and --labels a file.")
     options = {"label": _key(label), "labels": labels, "group": _key(group), "test": test}
-    options |= {"ignore": _keys(ignore), "features": _keys(features), "decimal": decimal}
+    options |= {"ignore": _keys(ignore) or [], "features": _keys(features), "decimal": decimal}
     if isinstance(source, str) and source in BUILT_IN:
         from knnexp.datasets.reading import built_in  # scikit-learn takes a second to import
 
@@ -70,75 +68,66 @@ def _keys(columns: Any) -> list[str] | None:
 
 
 def _load(source: Any, remarks: Remarks) -> Data:
-    tables = [train := _open_training(source, remarks)]
-    X, levels = choose_features(train, remarks) if train.columns else (np.empty(0), {})
-    if remarks.options["test"] is not None:
-        tables.append(_open_test(train, levels, remarks))
-    if train.columns:
-        Xs = [X, *(same_features(test, train, levels, remarks) for test in tables[1:])]
-    else:
-        Xs = array_features(tables, remarks)
-    remarks.notes += ["Numbers were read with a decimal comma."] if train.mark == "," else []
-    counts = tuple(0 if found is None else len(found) for found in levels.values())
+    tables = [train := _read_training(source, remarks)]
+    tables += [] if remarks.options["test"] is None else [_read_test(train)]
+    Xs = [*map(matrices.from_columns, tables)] if train.columns else matrices.from_arrays(tables)
     if not remarks.faults:
-        Xs = [measured_rows(t, X, levels, remarks) for t, X in zip(tables, Xs, strict=True)]
-    if not Xs[0].size or not (
-        remarks.faults or (np.fmin.reduce(Xs[0]) < np.fmax.reduce(Xs[0])).any()
-    ):
+        Xs = list(map(matrices.measured_rows, tables, Xs))
+    is_flat = not remarks.faults and not (np.fmin.reduce(Xs[0]) < np.fmax.reduce(Xs[0])).any()
+    if is_flat or not Xs[0].size:
         fault = f"The rows of {train.source} have the same features, or none. Use some that vary."
         remarks.refuse(" ".join([fault, *remarks.notes]))
-    data = Data(Xs[0], None, task="", columns=tuple(levels), is_table=train.array is None)
-    data = replace(data, X_test=Xs[1] if Xs[1:] else None, levels=counts if any(counts) else ())
-    if np.ndim(train.array) == 3 and np.size(train.array) == train.rows * data.X.shape[1]:
-        data = replace(data, image_shape=np.shape(train.array)[1:])
+    remarks.notes += ["Numbers were read with a decimal comma."] if train.mark == "," else []
+    facts: dict[str, Any] = dict(zip(("X", "X_test"), Xs, strict=False))
     if train.group:
-        groups, groups_test = group_codes(tables)
-        data = replace(data, groups=groups, groups_test=groups_test if Xs[1:] else None)
+        facts |= zip(("groups", "groups_test"), matrices.group_codes(tables), strict=False)
+    if any(column.levels for column in train.features):
+        facts["levels"] = tuple(len(column.levels or ()) for column in train.features)
+    if train.array is not None and train.array.ndim == 3 and train.array[0].size == Xs[0].shape[1]:
+        facts["image_shape"] = train.array.shape[1:]
+    names = tuple(column.key for column in train.features)
+    data = Data(y=None, task="", columns=names, is_table=train.array is None, **facts)
     with remarks.catching():
-        data = with_labels(data, tables, remarks) if train.label else data
+        data = with_labels(data, tables) if train.label else data
     return data
 
 
-def _open_training(source: Any, remarks: Remarks) -> Table:
+def _read_training(source: Any, remarks: Remarks) -> Table:
     options = remarks.options
     label = Path(options["labels"]) if options["labels"] else options["label"]
-    keys = {key for key in (label, options["group"]) if isinstance(key, str)} | {*options["ignore"]}
+    keys = {key for key in (label, options["group"], *options["ignore"]) if isinstance(key, str)}
     table = read_source(source, label if isinstance(label, str) else None, keys, remarks)
     if table.label and isinstance(label, str) and label == table.label.name:
-        keys, label = keys - {label}, None
+        keys, label = keys - {label}, None  # The y of an .npz file needs no naming.
     if keys or options["features"]:
         table.split_array()
-
-    def column(given: Any, role: str) -> Column | None:
+    for role, given in {"label": label, "group": options["group"]}.items():
         if isinstance(given, str):
-            return table.find(given, f"from --{role}")
-        return None if given is None else own_column(table, given, role)
-
-    table.label, table.group = (
-        column(label, "label") or table.label,
-        column(options["group"], "group"),
-    )
+            setattr(table, role, table.find(given, f"from --{role}"))
+        elif given is not None:
+            setattr(table, role, own_column(table, given, role))
     if table.label and table.label is table.group:
         raise KnnexpError("The label cannot also be the group. Name another column with --group.")
-    if table.label and isinstance(label, str) and label != table.label.name:
-        remarks.notes.append(f"The label is {table.label}.")
-    keep_labelled(table, table, remarks)
+    table.leave_out_unlabelled(table.label)
+    if table.columns:
+        choose_features(table)
     return table
 
 
-def _open_test(train: Table, levels: Levels, remarks: Remarks) -> Table:
+def _read_test(train: Table) -> Table:
     label, group = (column.key if column else None for column in (train.label, train.group))
-    as_text = {column.key for column in train.columns if levels.get(column.key, ()) is not None}
-    table = read_source(remarks.options["test"], label, as_text, remarks)
+    as_text = {c.key for c in train.columns} - {c.key for c in train.features if not c.levels}
+    X, y = test if isinstance(test := train.remarks.options["test"], tuple) else (test, None)
+    table = read_source(X, label, as_text, train.remarks)
+    table.label = table.label if y is None else own_column(table, y, "The test label")
     if (table.array is None) != (train.array is None):
         raise KnnexpError(f"Give {train.source} and {table.source} both as tables or as arrays.")
     if train.columns:
         table.split_array()
-    if not (label and table.label):
-        table.label = (
-            table.find(label, "the label, for scoring", by_number=False) if label else None
-        )
+    if label and not table.label:
+        table.label = table.find(label, "the label, needed for scoring", by_number=False)
     table.group = next((column for column in table.columns if column.key == group), None)
     table.row_noun = "test row"
-    keep_labelled(table, train, remarks)
+    table.leave_out_unlabelled(train.label)
+    match_features(table, train)
     return table

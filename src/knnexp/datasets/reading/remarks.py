@@ -44,8 +44,8 @@ class Remarks:
 
 
 def _command(source: Any, options: dict[str, Any], other_flags: Sequence[str]) -> str:
-    given = {k: v for k, v in options.items() if isinstance(v, str | Path | tuple | list) and v}
-    objects = [k for k, v in options.items() if v is not None and hasattr(v, "shape")]
+    given = {k: v for k, v in options.items() if isinstance(v, str | Path | list) and v}
+    objects = [k for k, v in options.items() if hasattr(v, "shape") or isinstance(v, tuple)]
     if objects or not isinstance(source, str | Path):
         keywords = [*(f"{k}=..." for k in objects), *(f"{k}={v!r}" for k, v in given.items())]
         return f"knnexp.diagnose(data, {', '.join(keywords)})"

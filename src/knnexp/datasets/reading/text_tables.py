@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,33 +13,31 @@ from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, r
 from python_calamine import load_workbook
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.text import listed
 from knnexp.datasets.reading.cells import ANY_NUMBER, Cells, is_gap, is_text, matches, proven_mark
 from knnexp.datasets.reading.header import GAPS_AMONG_NUMBERS
-from knnexp.datasets.reading.remarks import Remarks
 from knnexp.datasets.reading.tables import Table
 from knnexp.datasets.reading.text_layout import Layout, Record, arrange, find_layout, open_text
 
+Walk = Callable[[], Iterator[Record]]
 _TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|average|mean):?$"
 
 
-def read_text(
-    table: Table, path: Path, label: str | None, as_text: set[str], remarks: Remarks
-) -> None:
+def read_text(table: Table, path: Path, label: str | None, as_text: set[str]) -> None:
     layout = find_layout(path, label)
     table.separator = layout.separator
-    types = _likely_types(table, layout, as_text, remarks.options["features"])
+    types = _likely_types(table, layout, as_text)
     # If some cell is no plain number, then as text it can be read with care, or shown to the user.
     columns = _parse(path, layout, types, table.mark) or _parse(path, layout, {}, table.mark)
-    _fill(table, layout, lambda: _rows(path, layout), columns, remarks)
+    _fill(table, layout, lambda: _rows(path, layout), columns)
 
 
-def read_workbook(table: Table, path: Path, label: str | None, remarks: Remarks) -> None:
+def read_workbook(table: Table, path: Path, label: str | None) -> None:
     """Read the first sheet that names the label, or else the longest."""
     mark = table.mark = table.mark or "."
 
-    def text(cell: object) -> str:
-        is_number = isinstance(cell, float)
-        return str(cell).removesuffix(".0").replace(".", mark) if is_number else str(cell).strip()
+    def text(x: object) -> str:
+        return str(x).removesuffix(".0").replace(".", mark) if type(x) is float else str(x).strip()
 
     sheets = []
     with load_workbook(path) as book:
@@ -50,46 +49,37 @@ def read_workbook(table: Table, path: Path, label: str | None, remarks: Remarks)
     if not sheets:
         raise KnnexpError(f"{path} holds no table. It needs two or more rows and columns.")
     name, layout, body = max(sheets, key=lambda sheet: np.inf if sheet[1].fit[0] else len(sheet[2]))
-    remarks.name("Of the workbook's sheets, only {} was read.", [name] if sheets[1:] else [])
-    _fill(table, layout, lambda: iter(body), [], remarks)
+    table.remarks.name("Of the sheets, only {} was read.", [name] if sheets[1:] else [])
+    _fill(table, layout, lambda: iter(body), [])
 
 
-def _fill(
-    table: Table,
-    layout: Layout,
-    walk: Callable[[], Iterator[Record]],
-    columns: list[Cells],
-    remarks: Remarks,
-) -> None:
+def _fill(table: Table, layout: Layout, walk: Walk, columns: list[Cells]) -> None:
     """Without `columns`, take them from the rows that `walk` yields."""
     if layout.has_header is None:
-        raise KnnexpError(
-            f"{table.source}, row {layout.header_line}: {', '.join(layout.names)} could be a "
-            "header or data. Give the table a first row that names the columns in words."
-        )
+        fault = f"{table.source}, row {layout.header_line}: this could be a header or data."
+        raise KnnexpError(f"{fault} Give the table a first row that names the columns in words.")
     if not columns:
         rows, kind = (cells for _, cells in walk()), pa.list_(pa.string())
         lists = pa.chunked_array(iter(lambda: list(islice(rows, 1000)), []), kind)
         columns = [pc.list_element(lists, column) for column in range(len(layout.names))]
     name, start = Path(table.source).name, layout.header_line + (not layout.has_header)
     if not layout.has_header:
-        remarks.notes.append(f"{name} has no header, so its columns go by their numbers.")
+        table.remarks.notes.append(f"{name} has no header, so its columns go by their numbers.")
     if layout.has_title:
-        remarks.notes.append(f"The table of {name} starts in row {start}; the title was skipped.")
+        table.remarks.notes.append(f"The rows of {name} above row {start} were skipped.")
     texts = (cells for cells in columns if is_text(cells) and matches(cells[-1:], _TOTAL).any())
     if has_total := any(matches(cells, _TOTAL).sum() == 1 for cells in texts):
-        remarks.notes.append(f"Left out the last row of {name}: it sums up the others.")
+        table.remarks.notes.append(f"Left out the last row of {name}: it sums up the others.")
     for place, (name, cells) in enumerate(zip(layout.names, columns, strict=True)):
         table.add(name, cells[:-1] if has_total else cells, place in layout.categories)
     table.row_number = lambda row: next(islice(walk(), row, None))[0]
 
 
-def _likely_types(
-    table: Table, layout: Layout, as_text: set[str], features: list[str] | None
-) -> dict[int, pa.DataType]:
+def _likely_types(table: Table, layout: Layout, as_text: set[str]) -> dict[int, pa.DataType]:
     """Pick the columns to parse straight into numbers, which saves time and memory."""
     keys = {i: {name, str(i + 1)} for i, name in enumerate(layout.names)}
-    wanted = [i for i in keys if not keys[i] & as_text and keys[i] & {*(features or keys[i])}]
+    listed = {*(table.remarks.options["features"] or ())}
+    wanted = [i for i in keys if not keys[i] & as_text and (keys[i] & listed or not listed)]
     sample = pa.chunked_array([[row[i] for i in wanted for row in layout.sample]], pa.string())
     shape = (len(wanted), len(layout.sample))
     numbers, gaps = matches(sample, ANY_NUMBER).reshape(shape), is_gap(sample).reshape(shape)
@@ -99,9 +89,7 @@ def _likely_types(
     return dict.fromkeys(np.compress(numeric, wanted), pa.float64() if mark else pa.int64())
 
 
-def _parse(
-    path: Path, layout: Layout, types: dict[int, pa.DataType], mark: str | None
-) -> list[Cells]:
+def _parse(path: Path, layout: Layout, types: dict[int, Any], mark: str | None) -> list[Cells]:
     """Read a regular file fast, or return nothing if it has to be read row by row."""
 
     def on_ragged(row: InvalidRow) -> str:
@@ -140,7 +128,5 @@ def _rows(path: Path, layout: Layout) -> Iterator[Record]:
         except csv.Error:
             raise KnnexpError(f"{path}, row {last + 1}: a quotation mark is not closed.") from None
     if ragged:
-        raise KnnexpError(
-            f"{path} has {width} columns, but {', '.join(ragged[:8])}{', ...' * (len(ragged) > 8)}."
-            f" Complete or delete each such row, and quote cells that hold a {layout.separator!r}."
-        )
+        fault = f"{path} has {width} columns, but {listed(ragged[:8])} ({len(ragged):,} in all)."
+        raise KnnexpError(f"{fault} Mend each row, and quote cells with a {layout.separator!r}.")
