@@ -14,7 +14,7 @@ from knnexp.datasets.reading.header import GAPS, GAPS_AMONG_NUMBERS
 
 Cells: TypeAlias = pa.ChunkedArray
 # Squares of larger numbers, summed, would overflow.
-LARGEST = 1e100
+LARGEST = np.float64(1e100)
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
 _THOUSANDS = {".": f"[,{_SPACERS}]", ",": f"[.{_SPACERS}]"}
 _NUMBER = {
@@ -73,7 +73,7 @@ def to_values(cells: Cells, levels: list[str] | None, mark: str | None = None) -
         codes = pc.index_in(names := _names(cells), pa.array(levels, pa.string())).fill_null(-1)
         return np.where(is_gap(names, GAPS), np.nan, codes)
     if not is_text(cells):
-        return cells.cast(pa.float64(), safe=False).to_numpy()
+        return cells.to_numpy()  # Whole numbers stay so, which makes their checks faster.
     if (mark := mark or ".") == ".":
         with suppress(pa.ArrowInvalid):
             return pc.if_else(is_gap(cells), None, cells).cast(pa.float64()).to_numpy()

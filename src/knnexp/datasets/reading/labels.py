@@ -22,7 +22,7 @@ def with_labels(data: Data, tables: list[Table]) -> Data:
     """Add the task, the classes and the labels of the training and the test rows in use."""
     parts = [(t, t.label, t.label.cells.filter(t.used)) for t in tables if t.label]
     texts = [cells.cast("string").to_pylist() for _, _, cells in parts]
-    numbers = [np.array(to_values(cells, None, t.mark)) for t, _, cells in parts]
+    numbers = [np.array(to_values(cells, None, t.mark), float) for t, _, cells in parts]
     (train, label, _), rows, remarks = parts[0], len(numbers[0]), tables[0].remarks
     names = _class_names(texts, numbers)
     counts, title = Counter(names[:rows]), f"{train.source}, {label}"

@@ -29,7 +29,7 @@ def from_arrays(tables: list[Table]) -> list[np.ndarray]:
         raise KnnexpError(f"A row has {' for training, but '.join(widths)} for testing.")
     for table, X in zip(tables, flat, strict=True):
         if max(-float(np.fmin.reduce(X, None)), float(np.fmax.reduce(X, None))) > cells.LARGEST:
-            row, column = np.argwhere(np.abs(X) > np.float64(cells.LARGEST))[0]
+            row, column = np.argwhere(np.abs(X) > cells.LARGEST)[0]
             fault = f"X[{row}, {column}] is {X[row, column]}, but the limit is ±{cells.LARGEST:g}"
             remarks.refuse(f"{table.source}: {fault}. Replace it, or make it a gap with NaN.")
     X, head, names = flat[0], flat[0][:100], [f"X[:, {c}]" for c in range(flat[0].shape[1])]
