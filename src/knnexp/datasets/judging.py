@@ -17,7 +17,7 @@ from knnexp.datasets.predicting import Neighborhoods, guessing_losses
 from knnexp.datasets.ranking import auc_record
 from knnexp.datasets.records import Data
 from knnexp.datasets.scores import pooled_difference, pooled_error
-from knnexp.datasets.scoring import views, with_k_chosen
+from knnexp.datasets.scoring import grid_of, views
 from knnexp.datasets.splits import Case, Split, splits
 from knnexp.estimation.knn import Knn
 from knnexp.uncertainty.intervals import columns_of
@@ -30,7 +30,7 @@ Records = dict[str, list[dict[str, Any]]]
 
 class _Judge:
     def __init__(self, study: Dataset, data: Data, threads: int) -> None:
-        self.study, self.data, self.threads = with_k_chosen(study, data, threads), data, threads
+        self.study, self.data, self.threads = study, data, threads
         rule = study.estimator.rule()
         assert isinstance(rule, Knn)
         self.rule, self.records = rule, defaultdict[str, list[dict[str, Any]]](list)
@@ -107,7 +107,7 @@ def judge(study: Dataset, data: Data, threads: int) -> tuple[dict[str, Any], dic
     """Numbers for the profile, and further facts. `study` is a variant with neighbours."""
     own = _Judge(study, data := _at_most(data, study.test_points), threads)
     counts, all_splits = study.counts(data), own.splits(data)
-    if not (sizes := own.study.sizes(counts["training_rows"], data.width)):
+    if not (sizes := grid_of(study, data, threads)):
         return {}, {}
     n, d = max(sizes), max(sizes[max(sizes)])
     ks = sizes[n][d]

@@ -37,27 +37,31 @@ Score = tuple[dict[str, Any], dict[str, Any]]
 Sizes = dict[int, dict[int, list[int]]]
 
 
-def _reaching_past_the_best(case: Case, metric: str, threads: int) -> list[int]:
+def _further_ks(case: Case, metric: str, threads: int) -> list[int]:
     """Go on until the largest K is clearly worse than the best, which is two steps behind it."""
-    for further in range(len(FURTHER_K) + 1):
-        ks = [*USUAL_K, *FURTHER_K[:further]]
-        losses = Neighborhoods(case, ks, metric, threads).validation_losses(Knn())
-        if np.isnan(losses[-1]).any():
+    ks, usual = [*USUAL_K, *FURTHER_K], len(USUAL_K)
+    losses = np.empty((0, 0))
+    for count in range(usual, len(ks) + 1):
+        if count > len(losses):  # A search serves a few steps.
+            searched = ks[: count if count == usual else count + 2]
+            losses = Neighborhoods(case, searched, metric, threads).validation_losses(Knn())
+        best = losses[:count].mean(axis=1).argmin()
+        gaps = losses[count - 1] - losses[best]
+        is_worse = gaps.mean() >= 2 * gaps.std() / np.sqrt(len(gaps))
+        if np.isnan(gaps).any() or (best < count - 2 and is_worse):
             break
-        best = losses.mean(axis=1).argmin()
-        gaps = losses[-1] - losses[best]
-        if best < len(ks) - 2 and gaps.mean() >= 2 * gaps.std() / np.sqrt(len(gaps)):
-            break
-    return ks
+    return ks[usual:count]
 
 
-def with_k_chosen(study: "Dataset", data: Data, threads: int) -> "Dataset":
-    """`K: auto` as numbers. They depend on the data and the options, and on no other axis."""
-    if AUTO not in study.K or not study.has_neighbors():
-        return study
-    case = Case.of(data, next(splits(data, 0, study.folds, 1)), study.is_standardised(data))
-    ks = {*study.K, *_reaching_past_the_best(case, study.metric, threads)} - {AUTO}
-    return study.model_copy(update={"K": tuple(sorted(ks))})
+def grid_of(study: "Dataset", data: Data, threads: int) -> Sizes:
+    """The cells to score. On all rows and columns, `K: auto` goes on past the usual values."""
+    rows = training_rows(data, study.folds)
+    sizes = study.sizes(rows, data.width)
+    if AUTO in study.K and study.has_neighbors() and data.width in sizes.get(rows, ()):
+        case = Case.of(data, next(splits(data, 0, study.folds, 1)), study.is_standardised(data))
+        further = (k for k in _further_ks(case, study.metric, threads) if k <= rows)
+        sizes[rows][data.width] = sorted({*sizes[rows][data.width], *further})
+    return sizes
 
 
 def views(case: Case, dimensions: list[int]) -> Iterator[tuple[int, Case]]:
@@ -86,8 +90,7 @@ def _score_split(
             record[PAIRED] = np.pad(values, (0, MOST_GROUPS - len(values)), constant_values=np.nan)
         scores.append((one.at, record))
 
-    for d, case in views(whole, [*sizes[n]]):
-        ks = [k for k in study.K if k != AUTO and k <= n]
+    for (d, case), ks in zip(views(whole, [*sizes[n]]), sizes[n].values(), strict=True):
         redo = min(points_to_redo(d, n), len(case.truth)) if split.fold == 0 else 0
         near = Neighborhoods(case, ks, study.metric, threads, redo)
         for one in voters if ks else ():
@@ -101,11 +104,11 @@ def _score_split(
 
 
 def _score_run(study: "Dataset", data: Data, threads: int) -> Iterator[Score]:
-    study = with_k_chosen(study, data, threads)
+    sizes, rows = grid_of(study, data, threads), training_rows(data, study.folds)
     # An estimator without neighbours has cells even where every K is too large.
-    widest = next((one.study for one in study.contenders()[1]), study)
-    rows = training_rows(data, study.folds)
-    sizes = widest.sizes(rows, data.width)
+    for one in study.contenders()[1][:1]:
+        widest = one.study.sizes(rows, data.width)
+        sizes = {n: {d: sizes.get(n, {}).get(d, []) for d in widest[n]} for n in widest}
     score_split = partial(_score_split, study, data, sizes, len(data.X) / rows - 1)
     tasks = (
         split.first(n)

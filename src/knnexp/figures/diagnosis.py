@@ -16,14 +16,14 @@ WIDTH = 14
 def _slices(table: pd.DataFrame, profile: pd.Series) -> dict[str, pd.DataFrame]:
     """The rows along each axis, through the largest n and d and the best K."""
     best, d, n = profile["best_K"], profile["d"], profile["n"]
-    same_d = table[table["d"] == d]
-    # A large K does not fit the small n. Then take the largest that leaves a curve.
-    fitting = same_d[(same_d["K"] <= best) & (same_d["n"] < n)]["K"]
-    return {
-        "K": same_d[same_d["n"] == n],
-        "n": same_d[same_d["K"] == (fitting.max() if len(fitting) else best)],
-        "d": table[(table["n"] == n) & (table["K"] == best)],
-    }
+    same_d, same_n = table[table["d"] == d], table[table["n"] == n]
+
+    def curve(rows: pd.DataFrame) -> pd.DataFrame:
+        """The best K may be in one cell alone. Then take the largest that leaves a curve."""
+        fitting = rows["K"][rows["K"].duplicated() & (rows["K"] <= best)]
+        return rows[rows["K"] == (fitting.max() if len(fitting) else best)]
+
+    return {"K": same_d[same_d["n"] == n], "n": curve(same_d), "d": curve(same_n)}
 
 
 def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: str) -> list[str]:
