@@ -21,6 +21,7 @@ rule read_dataset:
     localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"
+    threads: step.threads
     resources:
         mem_mb=step.mem_mb,
         runtime=step.minutes,
@@ -82,6 +83,7 @@ rule describe_dataset:
     localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"
+    threads: step.threads
     resources:
         mem_mb=step.mem_mb,
         runtime=step.minutes,

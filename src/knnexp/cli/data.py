@@ -3,28 +3,43 @@
 import math
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from knnexp.basics.files import write_file
 from knnexp.cli.launch import run_workflow
 from knnexp.datasets.dataset import READING_KEYS, usual_study
-from knnexp.datasets.reading.formats import measure
+from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.runs.config import name_for_file, parse_config
 from knnexp.runs.overwriting import require_name_free
 from knnexp.runs.paths import Paths
 
+QUICKLY_READ = 3e6
+
+
+def _try_reading(given: dict[str, Any], other_flags: list[str]) -> int:
+    """A refusal then comes at once, and before any result is touched. Returns the values used."""
+    from knnexp.datasets.reading.loading import load_data
+
+    options = {key: given[key] for key in READING_KEYS[1:] if key in given}
+    return load_data(given["data"], **options, other_flags=other_flags).X.size
+
 
 def main(options: Namespace, others: list[str]) -> int:
-    given = {key: getattr(options, key) for key in (*READING_KEYS, "K", "metric", "scale")}
-    study = usual_study(math.prod(measure(options.data)))
-    study |= {k: v for k, v in given.items() if v is not None}
-    study["title"] = Path(options.data).name
+    reading = {key: getattr(options, key) for key in READING_KEYS}
+    settings = {key: getattr(options, key) for key in ("K", "metric", "scale")}
+    given = {key: value for key, value in (reading | settings).items() if value is not None}
+    values = math.prod(measure(options.data))
     name = name_for_file(options.data) if options.name is None else options.name
-    parse_config({"studies": {name: study}})
+    parse_config({"studies": {name: usual_study(values) | given}})
     paths = Paths("results")
     require_name_free(paths, name, options.data)
+    if values < QUICKLY_READ and options.data not in BUILT_IN:
+        flags = settings | {"K": options.K and ",".join(options.K), "name": options.name}
+        values = _try_reading(given, [*(f"--{k}={v}" for k, v in flags.items() if v), *others])
 
+    study = usual_study(values) | given | {"title": Path(options.data).name}
     text = yaml.safe_dump(
         {"studies": {name: study}}, sort_keys=False, allow_unicode=True, default_flow_style=None
     )

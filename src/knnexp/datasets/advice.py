@@ -40,10 +40,11 @@ def advice(p: Profile, evidence: dict[str, Any]) -> str:
     best = min(better, key=lambda rival: p[f"{rival}_error"])
     own, theirs = (plain(p[f"{name}_error"], 2) for name in ("knn", best))
     measure = "errs" if p["classes"] else "has a mean squared error of"
+    sample = f"with {p['rival_rows']:,} rows, " * bool(p["rival_rows"] < p["n"])
     if "selected" not in better:
-        return f"try {_name(best, evidence)}, where K-NN {measure} {own} and that {theirs}"
+        return f"try {_name(best, evidence)}: {sample}that {measure} {theirs}, and K-NN {own}"
     words = (
-        f"K-NN {measure} {own} on all {counted(p['columns'], 'column')} and "
+        f"{sample}K-NN {measure} {own} on all {counted(p['columns'], 'column')} and "
         f"{plain(p['selected_error'], 2)} on {_selection(evidence)}, so use fewer"
     )
     return words if best == "selected" else f"{words}, or try {_name(best, evidence)} ({theirs})"

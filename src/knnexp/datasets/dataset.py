@@ -249,21 +249,14 @@ class Dataset(Comparing):
         if step == "read_dataset":
             values = (rows + test_rows) * columns
             copies = 2 if self.data.lower().endswith(".npz") else 6
-            return Work(1 + 2e-7 * values, shared_mb=VALUE_MB * copies * values)
+            return Work(1 + 2e-7 * values, shared_mb=VALUE_MB * copies * values, shares_search=True)
         if step == "describe_dataset":
             seconds, held = _axes_cost(rows, columns)
-            seconds += (
-                15
-                + 3e-6 * rows
-                + rows
-                * (columns + 8)
-                * (
-                    2e-7
-                    + 2e-11 * (min(rows, 10_000) + 2 * min(rows, max(self.values("test_points"))))
-                )
-            )
+            probes = min(rows, 10_000) + 2 * min(rows, max(self.values("test_points")))
+            seconds += min(20, 1 + 2e-5 * rows * columns) + 3e-6 * rows
+            seconds += rows * (columns + 8) * (2e-7 + 1e-11 * probes)
             held += (4 * rows + 2 * test_rows + 2000) * columns + 40 * rows + 1.2e7
-            return Work(seconds, shared_mb=VALUE_MB * held)
+            return Work(seconds, shared_mb=VALUE_MB * held, shares_search=True)
         return super().work(step)
 
     def _scoring_work(self, rows: int, test_rows: int, columns: int) -> Work:

@@ -134,8 +134,8 @@ def _the_geometry(p: Profile) -> str:
     if p["hubness"] is not None:
         kind = (
             "some rows are the neighbours of very many"
-            if p["hubness"] > 1.5
-            else "there are no strong hubs"
+            if round(p["hubness"], 1) >= 1.5
+            else "no row is a strong hub"
         )
         hubs = f" The hubness is {p['hubness']:z.1f}: {kind}."
     return (

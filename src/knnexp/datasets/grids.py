@@ -7,13 +7,13 @@ ALL: Final = "all"
 AUTO: Final = "auto"
 
 USUAL_K = (1, 3, 5, 9, 15, 25, 51)
-# Added one at a time, for as long as the error may still be falling.
-FURTHER_K = (101, 201, 401, 801, 1601)
+# Added a few at a time, for as long as the error may still be falling.
+FURTHER_K: tuple[tuple[int, ...], ...] = ((), (101, 201), (401, 801), (1601,))
 # Spaced for a log axis.
 CANDIDATES: dict[str, tuple[Any, ...]] = {
     "d": (1, 2, 3, 5, 10, 20, 50, 100, 200, ALL),
     "n": (*(factor * 10**power for power in range(1, 9) for factor in (1, 3)), ALL),
-    "K": (*USUAL_K, *FURTHER_K),
+    "K": sum(FURTHER_K, USUAL_K),
 }
 
 

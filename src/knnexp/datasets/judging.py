@@ -13,17 +13,22 @@ from knnexp.basics.threads import one_thread
 from knnexp.datasets import rivals
 from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.encoding import feature_of
-from knnexp.datasets.predicting import Neighborhoods, guessing_losses
-from knnexp.datasets.ranking import auc_record
+from knnexp.datasets.grids import AUTO, FURTHER_K
+from knnexp.datasets.predicting import Neighborhoods, guessing_losses, reaching_past_the_best
+from knnexp.datasets.ranking import auc_record, k_for_ranking
 from knnexp.datasets.records import Data
 from knnexp.datasets.scores import pooled_difference, pooled_error
-from knnexp.datasets.scoring import grid_of, views
+from knnexp.datasets.scoring import views
 from knnexp.datasets.splits import Case, Split, splits
 from knnexp.estimation.knn import Knn
 from knnexp.uncertainty.intervals import columns_of
 
 # K-NN is also scored on this fraction of its training rows.
 FEWER = 4
+# With more training values, the largest K are left to the table.
+LARGE = 5e6
+# Of wide data, fewer rows are scored here than for the table.
+MOST_TEST_VALUES, FEWEST_TEST_ROWS = 3_000_000, 2000
 
 Records = dict[str, list[dict[str, Any]]]
 
@@ -39,25 +44,32 @@ class _Judge:
     def splits(self, data: Data) -> list[Split]:
         return [*splits(data, self.study.seed[0], self.study.folds, self.study.test_points)]
 
-    def near(self, data: Data, split: Split, d: int, ks: list[int]) -> Neighborhoods:
-        ((_, case),) = views(Case.of(data, split, self.study.is_standardised(data)), [d])
-        ks = sorted({1, *(k for k in ks if k <= len(split.training))})
-        return Neighborhoods(case, ks, self.study.metric, self.threads)
+    def near(self, data: Data, split: Split, n: int, d: int) -> Neighborhoods:
+        study, split = self.study, split.first(n)
+        ((_, case),) = views(Case.of(data, split, study.is_standardised(data)), [d])
+        if AUTO in study.K:
+            steps = 2 if case.points.size > LARGE else len(FURTHER_K)
+            return reaching_past_the_best(case, study.metric, self.threads, steps)[0]
+        return Neighborhoods(
+            case, [k for k in study.K if k <= n] or [n], study.metric, self.threads
+        )
 
     def keep(self, case: Case, **losses: np.ndarray) -> None:
         for name, values in losses.items():
             self.records[name].append(case.record(values))
 
-    def against_guessing(self, near: Neighborhoods, own: np.ndarray) -> None:
-        self.keep(near.case, gain=guessing_losses(self.data, near.case.truth) - own)
-        if record := auc_record(near, self.rule):
+    def against_guessing(self, near: Neighborhoods, few: Neighborhoods) -> None:
+        """And against itself on `few` rows, both at the best K and at K = 1."""
+        rule, case = self.rule, near.case
+        best, few_best, ranking = near.best(rule)[0], few.best(rule)[0], k_for_ranking(near, rule)
+        near, few = near.at(1, best, ranking), few.at(1, few_best)
+        own, fewer = near.losses_at(rule, best), few.losses_at(rule, few_best)
+        one, few_one = near.losses_at(rule, 1), few.losses_at(rule, 1)
+        self.keep(case, gain=guessing_losses(self.data, case.truth) - own)
+        self.keep(case, fewer_rows_error=fewer, fewer_rows_error_diff=fewer - own)
+        self.keep(case, one_nn=one, one_nn_diff=few_one - one)
+        if record := auc_record(near, rule, ranking):
             self.records["auc"].append(record)
-
-    def against_fewer_rows(self, near: Neighborhoods, own: np.ndarray, few: Neighborhoods) -> None:
-        one, few_one = (n.case.losses(n.predictions(self.rule)[0]) for n in (near, few))
-        fewer = few.losses_at_best(self.rule)
-        self.keep(near.case, fewer_rows_error=fewer, fewer_rows_error_diff=fewer - own)
-        self.keep(near.case, one_nn=one, one_nn_diff=few_one - one)
 
     def against_rivals(self, near: Neighborhoods) -> None:
         case, own = near.case, near.losses_at_best(self.rule)
@@ -105,29 +117,23 @@ def _described(selections: list[rivals.Selection], data: Data) -> dict[str, Any]
 
 def judge(study: Dataset, data: Data, threads: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """Numbers for the profile, and further facts. `study` is a variant with neighbours."""
-    own = _Judge(study, data := _at_most(data, study.test_points), threads)
-    counts, all_splits = study.counts(data), own.splits(data)
-    if not (sizes := grid_of(study, data, threads)):
+    test_rows = min(study.test_points, max(MOST_TEST_VALUES // data.width, FEWEST_TEST_ROWS))
+    data, study = _at_most(data, test_rows), study.model_copy(update={"test_points": test_rows})
+    own, counts = _Judge(study, data, threads), study.counts(data)
+    if not (sizes := study.sizes(counts["training_rows"], data.width)):
         return {}, {}
-    n, d = max(sizes), max(sizes[max(sizes)])
-    ks = sizes[n][d]
+    n, d, all_splits = max(sizes), max(sizes[max(sizes)]), own.splits(data)
     few = rivals.rows_for_rivals(n, data.width, counts["classes"], len(all_splits))
     with one_thread():
         for split in all_splits:
-            near = own.near(data, split.first(n), d, ks)
-            own.against_guessing(near, losses := near.losses_at_best(own.rule))
-            own.against_fewer_rows(
-                near, losses, own.near(data, split.first(max(n // FEWER, 1)), d, ks)
-            )
-            is_same = (few, data.width) == (n, d)
+            near = own.near(data, split, n, d)
+            own.against_guessing(near, own.near(data, split, max(n // FEWER, 1), d))
             if n > 2:
-                own.against_rivals(
-                    near if is_same else own.near(data, split.first(few), data.width, ks)
-                )
+                is_same = (few, data.width) == (n, d)
+                own.against_rivals(near if is_same else own.near(data, split, few, data.width))
         if data.groups is not None and data.X_test is None:
             loose = replace(data, groups=None)
-            for split in own.splits(loose):
-                near = own.near(loose, split.first(n), d, ks)
+            for near in (own.near(loose, split, n, d) for split in own.splits(loose)):
                 own.keep(near.case, ungrouped_error=near.losses_at_best(own.rule))
     numbers: dict[str, Any] = {"rival_rows": few}
     for name, records in own.records.items():

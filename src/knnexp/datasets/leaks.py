@@ -1,7 +1,6 @@
 """Keep rows that tell on each other from lying on both sides of a split."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -9,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import counted
-from knnexp.datasets.copies import FEWEST_GROUPS, are_copies, near_copies
+from knnexp.datasets.copies import FEWEST_GROUPS, Links, are_copies, near_copies
 from knnexp.datasets.encoding import encode, shuffled
 from knnexp.datasets.records import Data, copy_codes, distinct_rows
 
@@ -17,13 +16,16 @@ from knnexp.datasets.records import Data, copy_codes, distinct_rows
 _FEWEST_ROWS = 4
 
 
-def _near_copies(data: Data, X: np.ndarray, queries: np.ndarray | None, threads: int) -> Any:
+def _near_copies(
+    data: Data, X: np.ndarray, rows: np.ndarray, threads: int, *queries: np.ndarray
+) -> Links:
+    """Among these distinct rows of X. `queries` may be changed."""
+
     def by_chance() -> np.ndarray:
-        mixed = shuffled(X, np.random.default_rng(0))
+        mixed = shuffled(X[rows], np.random.default_rng(0))
         return encode(data.levels, data.is_table, mixed[distinct_rows(mixed)])[0]
 
-    others = [] if queries is None else [queries.copy()]
-    points, *asked = encode(data.levels, data.is_table, X.copy(), *others)
+    points, *asked = encode(data.levels, data.is_table, X[rows], *queries)
     return near_copies(points, asked[0] if asked else None, by_chance, threads)
 
 
@@ -52,7 +54,7 @@ def _found_groups(
 ) -> np.ndarray | None:
     rows, first_copy = _to_first(copy_codes(X))
     distinct = np.unique(first_copy)
-    near = [distinct[side] for side in _near_copies(data, X[distinct], None, threads)]
+    near = [distinct[side] for side in _near_copies(data, X, distinct, threads)]
     links = [(near[0], near[1])]
     if len(near[0]) or are_copies(X, data.levels, threads):
         links.append((rows, first_copy))
@@ -66,16 +68,16 @@ def _found_groups(
 
 def _shared_rows(data: Data, X_test: np.ndarray, threads: int) -> np.ndarray:
     """For each test row, whether the training file has it, a near-copy of it or its group."""
-    both = np.concatenate([data.X, X_test])
-    train, test = np.split(copy_codes(both), [len(data.X)])
+    train, test = np.split(copy_codes(data.X, X_test), [len(data.X)])
     shared = np.isin(test, train)
     is_same_file = np.array_equal(np.sort(train), np.sort(test))
-    if shared.any() and not (is_same_file or are_copies(both, data.levels, threads)):
+    if shared.any() and not (
+        is_same_file or are_copies(np.r_[data.X, X_test], data.levels, threads)
+    ):
         shared[:] = False
     if len(new := np.flatnonzero(~np.isin(test, train))):
-        queries, rows = _near_copies(
-            data, data.X[distinct := distinct_rows(data.X)], X_test[new], threads
-        )
+        distinct = np.unique(train, return_index=True)[1]
+        queries, rows = _near_copies(data, data.X, distinct, threads, X_test[new])
         # A tight group that is a whole class is what a classifier should find.
         if data.y is not None and data.task == "classification":
             is_few = (

@@ -1,10 +1,11 @@
 """Predictions for the held-out rows of a split, and for training rows that are left out in turn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from knnexp.datasets.grids import FURTHER_K, USUAL_K
 from knnexp.datasets.neighbors import fair_neighbors, strangers
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case
@@ -53,12 +54,38 @@ class Neighborhoods:
         return losses
 
     def best(self, rule: Knn) -> tuple[int, float]:
-        """The place in `ks` of the least validation error, and that error."""
+        """The K of least validation error, and that error."""
         errors = np.nan_to_num(self.validation_losses(rule).mean(axis=1), nan=np.inf)
-        return int(errors.argmin()), float(errors.min())
+        return self.ks[errors.argmin()], float(errors.min())
+
+    def at(self, *ks: int) -> "Neighborhoods":
+        """For the held-out rows, which then need no neighbours beyond these."""
+        return replace(self, ks=sorted(set(ks)))
+
+    def losses_at(self, rule: Knn, k: int) -> np.ndarray:
+        return self.case.losses(self.predictions(rule)[self.ks.index(k)])
 
     def losses_at_best(self, rule: Knn) -> np.ndarray:
-        return self.case.losses(self.predictions(rule)[self.best(rule)[0]])
+        return self.at(k := self.best(rule)[0]).losses_at(rule, k)
+
+
+def reaching_past_the_best(
+    case: Case, metric: str, threads: int, steps: int = len(FURTHER_K)
+) -> tuple[Neighborhoods, bool]:
+    """Add values of K until the last is clearly worse than the best, and two steps beyond it.
+
+    Also say whether the rows ran out first.
+    """
+    ks = [*USUAL_K]
+    for further in FURTHER_K[:steps]:
+        ks = [k for k in (*ks, *further) if k <= len(case.y)]
+        losses = (near := Neighborhoods(case, ks, metric, threads)).validation_losses(Knn())
+        gaps = losses[-1] - losses[best := losses.mean(axis=1).argmin()]
+        if best < len(ks) - 2 and gaps.mean() >= 2 * gaps.std() / np.sqrt(len(gaps)):
+            break
+        if np.isnan(gaps).any() or 2 * ks[-1] > len(case.y):
+            return near, True
+    return near, False
 
 
 def fitted(rule: Fitter, case: Case) -> np.ndarray:

@@ -20,33 +20,38 @@ def _shares(
     return votes / votes.sum(axis=1, keepdims=True)
 
 
-def _best_k(near: Neighborhoods, rule: Knn, classes: int) -> int:
-    """By Brier's score, on training rows that are left out in turn."""
-    rows, available = near.left_out[1].shape
+def k_for_ranking(near: Neighborhoods, rule: Knn) -> int:
+    """That of the best AUC, on training rows that are left out in turn."""
+    if near.case.task == "regression":
+        return near.best(rule)[0]
+    (rows, available), classes = near.left_out[1].shape, int(near.case.y.max()) + 1
+    is_own = near.case.y[:rows, None] == np.arange(classes)
+    own = is_own.sum(axis=0)
 
-    def brier(k: int) -> float:
-        shares = _shares(near, rule, near.left_out, k, classes)
-        return np.sum(shares**2) - 2 * shares[np.arange(rows), near.case.y[:rows]].sum()
+    def auc(k: int) -> float:
+        """But for terms that do not depend on K."""
+        ranks = rankdata(_shares(near, rule, near.left_out, k, classes), axis=0)
+        return np.sum((ranks * is_own).sum(axis=0) / np.maximum(own * (rows - own), 1))
 
-    return min((k for k in near.ks if k <= available), key=brier, default=near.ks[0])
+    return max((k for k in near.ks if k <= available), key=auc, default=near.ks[0])
 
 
-def _scores(near: Neighborhoods, rule: Knn) -> list[tuple[np.ndarray, np.ndarray]]:
+def _scores(near: Neighborhoods, rule: Knn, k: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each class that can be judged: which held-out rows have it, and their scores for it."""
     truth, y = near.case.truth, near.case.y
     if near.case.task == "regression":  # The classes are the two halves.
-        scores = [(truth > np.median(y), near.predictions(rule)[near.best(rule)[0]])]
+        scores = [(truth > np.median(y), near.predictions(rule)[near.ks.index(k)])]
     else:
         classes = int(max(truth.max(), y.max())) + 1
-        shares = _shares(near, rule, near.held_out, _best_k(near, rule, classes), classes)
+        shares = _shares(near, rule, near.held_out, k, classes)
         scores = [(truth == label, shares[:, label]) for label in range(classes == 2, classes)]
     return [(is_own, score) for is_own, score in scores if is_own.any() and not is_own.all()]
 
 
-def auc_record(near: Neighborhoods, rule: Knn) -> dict[str, Any] | None:
+def auc_record(near: Neighborhoods, rule: Knn, k: int) -> dict[str, Any] | None:
     """Of each class against the rest, averaged. It is pooled as an error is, by DeLong's terms."""
     truth = near.case.truth
-    if not (present := _scores(near, rule)):
+    if not (present := _scores(near, rule, k)):
         return None
     terms, least_variance = np.zeros(len(truth)), 0.0
     for is_own, scores in present:

@@ -65,11 +65,12 @@ def open_data(path: str | Path) -> Data:
         return Data(**values, **{name: archive.get(name) for name in _ARRAYS})
 
 
-def copy_codes(X: np.ndarray) -> np.ndarray:
-    """0, 1, 2, ... in the order of first appearance, the same for equal rows."""
-    # Keeping 64-bit hashes spares a copy of X. Adding 0 turns -0.0 into 0.0.
-    codes: dict[int, int] = {}
-    return np.array([codes.setdefault(hash((row + 0).tobytes()), len(codes)) for row in X])
+def copy_codes(*arrays: np.ndarray) -> np.ndarray:
+    """For the rows of all: 0, 1, 2, ... by first appearance, the same for equal ones."""
+    # Keeping 64-bit hashes spares a copy. Adding 0 turns -0.0 into 0.0.
+    codes, zero = dict[int, int](), np.zeros((), np.result_type(*arrays))
+    hashes = (hash((row + zero).tobytes()) for X in arrays for row in X)
+    return np.array([codes.setdefault(one, len(codes)) for one in hashes])
 
 
 def distinct_rows(X: np.ndarray) -> np.ndarray:

@@ -100,10 +100,10 @@ def selected(
     """The view with the least validation error. One of many must win by more than luck."""
     case, best = whole.case, (Selection(), whole)
     ranked = _ranked_features(case, feature_of)
-    losses = whole.validation_losses(rule)[whole.best(rule)[0]]
+    losses = whole.validation_losses(rule)[whole.ks.index(whole.best(rule)[0])]
     least = losses.mean() - losses.std() / np.sqrt(len(losses))
 
-    ks = [k for k in whole.ks if k <= LARGEST_K]
+    ks = [k for k in whole.ks if k <= LARGEST_K] or whole.ks[:1]
 
     def candidates() -> Iterator[tuple[Selection, Case]]:
         for count in (

@@ -11,11 +11,15 @@ from knnexp.basics.errors import InCell
 from knnexp.basics.threads import one_thread, usable_threads
 from knnexp.datasets.encoding import project
 from knnexp.datasets.geometry import principal_axes
-from knnexp.datasets.grids import AUTO, FURTHER_K, USUAL_K
-from knnexp.datasets.predicting import Neighborhoods, fitted, guessing_losses
+from knnexp.datasets.grids import AUTO
+from knnexp.datasets.predicting import (
+    Neighborhoods,
+    fitted,
+    guessing_losses,
+    reaching_past_the_best,
+)
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case, Split, splits, training_rows
-from knnexp.estimation.knn import Knn
 from knnexp.grid.axes import grid_name
 from knnexp.grid.comparing import Contender
 from knnexp.grid.job_files import PAIRED, Found
@@ -37,30 +41,16 @@ Score = tuple[dict[str, Any], dict[str, Any]]
 Sizes = dict[int, dict[int, list[int]]]
 
 
-def _further_ks(case: Case, metric: str, threads: int) -> list[int]:
-    """Go on until the largest K is clearly worse than the best, which is two steps behind it."""
-    ks, usual = [*USUAL_K, *FURTHER_K], len(USUAL_K)
-    losses = np.empty((0, 0))
-    for count in range(usual, len(ks) + 1):
-        if count > len(losses):  # A search serves a few steps.
-            searched = ks[: count if count == usual else count + 2]
-            losses = Neighborhoods(case, searched, metric, threads).validation_losses(Knn())
-        best = losses[:count].mean(axis=1).argmin()
-        gaps = losses[count - 1] - losses[best]
-        is_worse = gaps.mean() >= 2 * gaps.std() / np.sqrt(len(gaps))
-        if np.isnan(gaps).any() or (best < count - 2 and is_worse):
-            break
-    return ks[usual:count]
-
-
 def grid_of(study: "Dataset", data: Data, threads: int) -> Sizes:
     """The cells to score. On all rows and columns, `K: auto` goes on past the usual values."""
     rows = training_rows(data, study.folds)
     sizes = study.sizes(rows, data.width)
     if AUTO in study.K and study.has_neighbors() and data.width in sizes.get(rows, ()):
         case = Case.of(data, next(splits(data, 0, study.folds, 1)), study.is_standardised(data))
-        further = (k for k in _further_ks(case, study.metric, threads) if k <= rows)
-        sizes[rows][data.width] = sorted({*sizes[rows][data.width], *further})
+        near, ran_out = reaching_past_the_best(case, study.metric, threads)
+        # With all the rows as neighbours, K-NN only guesses.
+        ks = {*sizes[rows][data.width], *near.ks, *([rows] if ran_out else [])}
+        sizes[rows][data.width] = sorted(k for k in ks if k <= rows)
     return sizes
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from knnexp.basics.text import count, counted, listed, number
+from knnexp.basics.text import count, counted, listed, number, plain
 from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.records import PERCENTS
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
-from knnexp.figures.scales import count_scale
+from knnexp.figures.scales import count_scale, value_scale
 
 WIDTH = 14
 
@@ -38,7 +38,7 @@ def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: 
     for x, rows in slices.items():
         title = ", ".join(f"{axis} = {count(rows[axis].iloc[0])}" for axis in "Knd" if axis != x)
         axes = canvas.plot(title, x=Dataset.own_axes()[x].label, y=y, log=log, width=WIDTH)
-        count_scale(axes, rows[x])
+        value_scale(axes, "x", rows[x], rows[x].max() >= 8 * rows[x].min())
         marks.measured(axes, rows, x, "error", label="K-NN")
         marks.landmark(axes, rows["guess_error"], "Guessing", rows[x])
         if x == "K":
@@ -86,7 +86,7 @@ def _distances(canvas: Canvas, histograms: pd.DataFrame) -> None:
     labels = {
         "data": "To any row",
         "nearest": "To the nearest",
-        "shuffled": "The same, columns shuffled",
+        "shuffled": "To the nearest, columns shuffled",
     }
     for series, (source, label) in enumerate(labels.items()):
         bins = histograms[histograms["source"] == source]
@@ -109,7 +109,7 @@ def _rivals(canvas: Canvas, profile: pd.Series) -> None:
         value, low, high = (profile[f"{name}_error{end}"] for end in ("", "_low", "_high"))
         axes.hlines(row, low, high, color=marks.color(0), linewidth=marks.line_width(0.8))
         marks.dots(axes, np.array([[value, row]]))
-        marks.note(axes, f"{names[name]}: {number(value, 2)}", (0, row + 0.12), (0.3, 0.1))
+        marks.note(axes, f"{names[name]}: {plain(value, 2)}", (0, row + 0.12), (0.3, 0.1))
     axes.set(yticks=[], ylim=(-0.4, len(scored) - 0.15))
     axes.set_xlim(left=0)
     axes.grid(False)
