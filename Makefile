@@ -9,7 +9,7 @@ all: .venv/run.installed
 	$(BIN)/snakemake --cores $(CORES)
 
 test: .venv/run.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 test-quick: .venv/run.installed
 	$(BIN)/pytest -m "not slow"

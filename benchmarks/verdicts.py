@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy import stats
-from scipy.special import expit
+from scipy import special, stats
 
 import knnexp
 
@@ -142,7 +141,7 @@ FAMILIES = (
 def odds(signal, kind, offset):
     if kind == "sharp":
         return (signal > -offset / 2.5) * 1.0
-    return expit((2.5 * signal + offset) if kind == "noisy" else 0 * signal + 0.7 * offset)
+    return special.expit((2.5 * signal + offset) if kind == "noisy" else 0 * signal + 0.7 * offset)
 
 
 def one(seed, place, kind, /, **options):

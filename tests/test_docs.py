@@ -38,6 +38,12 @@ def test_the_python_example():
     assert list(names["indices"][:, 0]) == list(range(10)) and len(names["table"]) == 1
 
 
+def test_the_python_diagnosis():
+    names = {}
+    exec(blocks("docs/own-data.md", "python")[0], names)
+    assert names["found"].profile["knn_helps"] == "yes"
+
+
 def test_the_example_study(project):
     (project.folder / "mine.yaml").write_text(blocks("docs/studies.md", "yaml")[0])
     project.knnexp(*shlex.split(blocks("docs/studies.md", "sh")[0])[1:])

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import threading
 from itertools import product
 
 import numpy as np
@@ -286,6 +287,17 @@ def test_randomness_comes_from_the_seed_on_any_number_of_processes(monkeypatch):
     assert run(settings, estimator=forest).error[0] == table.error[1]
     assert (run(settings, seed=1).error != table.error).all()
     assert np.array_equal(np.random.get_state()[1], before) and not hasattr(forest, "estimators_")  # noqa: NPY002
+
+
+@pytest.mark.slow
+def test_what_cannot_be_pickled_runs_in_this_process():
+    lock = threading.Lock()
+
+    def make():
+        with lock:
+            return LogisticRegression()
+
+    assert run_study(ERROR, estimator=make, threads=2).equals(run(ERROR, estimator=make))
 
 
 def test_a_training_set_of_one_class_predicts_that_class():

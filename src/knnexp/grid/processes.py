@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import chdir
 from itertools import pairwise
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -41,10 +42,24 @@ def _do(
     return results, used, {(str(w.message), w.category) for w in caught}
 
 
+def _can_be_sent(study: Study, workers: int) -> bool:
+    """Objects from a notebook may not survive pickling. The numbers are the same without it."""
+    if all(isinstance(reference, str) for reference in study.own_code()):
+        return True
+    try:
+        Parallel(workers, backend="loky")([delayed(bool)(study)])
+    except (BrokenExecutor, PicklingError):
+        return False
+    return True
+
+
 def on_processes(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int, study: Study
 ) -> Iterator[Result]:
     """In order. The files that the user's code reads, and its warnings, count as this process's."""
+    if not _can_be_sent(study, workers):
+        yield from map(function, tasks)
+        return
     count = min(len(tasks), SHARES_OF_A_PROCESS * workers)
     shares = (tasks[a:b] for a, b in pairwise(len(tasks) * i // count for i in range(count + 1)))
     parallel = Parallel(workers, backend="loky", return_as="generator", batch_size=1)
