@@ -30,13 +30,9 @@ def _scored(p: Profile) -> list[str]:
 
 def advice(p: Profile, evidence: dict[str, Any]) -> str:
     """A clause for the answer. Beating K-NN is no feat where guessing does so too."""
-    better = [
-        rival
-        for rival in _scored(p)
-        if lead(p, f"{rival}_error_diff") < -1 and p[f"{rival}_error"] < p["guess_error"]
-    ]
-    if not better:
-        return "no other model that was tried is clearly better" if _scored(p) else ""
+    ahead = [rival for rival in _scored(p) if lead(p, f"{rival}_error_diff") < -1]
+    if not (better := [rival for rival in ahead if p[f"{rival}_error_high"] < p["guess_error"]]):
+        return "no other model that was tried is clearly better" if _scored(p) and not ahead else ""
     best = min(better, key=lambda rival: p[f"{rival}_error"])
     own, theirs = (plain(p[f"{name}_error"], 2) for name in ("knn", best))
     measure = "errs" if p["classes"] else "has a mean squared error of"

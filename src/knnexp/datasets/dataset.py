@@ -11,18 +11,17 @@ from pydantic import BeforeValidator, Field
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import usable_threads
-from knnexp.datasets import grids
+from knnexp.datasets import grids, needs
 from knnexp.datasets.grids import ALL, AUTO, CANDIDATES, USUAL_K
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.datasets.records import Data
 from knnexp.grid.axes import USUAL_AXES, Axis
 from knnexp.grid.comparing import Comparing
-from knnexp.grid.cost import PROCESS_MB, VALUE_MB, Work, in_turn
+from knnexp.grid.cost import Work, in_turn
 from knnexp.grid.fields import as_list, count, one_of, read_axis
 from knnexp.grid.quantities import Level, Quantity
 from knnexp.grid.study import FanOut
 from knnexp.grid.variants import Variant
-from knnexp.search.metrics import as_metric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,10 +34,9 @@ def _axis_or(*words: str, largest: int) -> BeforeValidator:
     def read(value: Any) -> tuple[Any, ...]:
         items = as_list(value)
         numbers, given = [x for x in items if x not in words], [w for w in words if w in items]
-        return (
-            *(read_axis(numbers if given else value, 1, largest) if numbers or not given else ()),
-            *given,
-        )
+        if not given:
+            return read_axis(value, 1, largest)
+        return (*(read_axis(numbers, 1, largest) if numbers else ()), *given)
 
     return BeforeValidator(read)
 
@@ -122,16 +120,9 @@ class Dataset(Comparing):
 
     def cells(self) -> Iterator[dict[str, Any]]:
         """Before the data are read, `auto` stands for all that it may come to."""
-        grid = {axis: getattr(self, axis) for axis in CANDIDATES}
-        values = (
-            dict.fromkeys(
-                x for value in given for x in (CANDIDATES[axis] if value == AUTO else [value])
-            )
-            for axis, given in grid.items()
-        )
-        return filter(
-            self.admits, (dict(zip(grid, cell, strict=True)) for cell in product(*values))
-        )
+        values = [grids.candidates(axis, getattr(self, axis)) for axis in CANDIDATES]
+        cells = (dict(zip(CANDIDATES, cell, strict=True)) for cell in product(*values))
+        return filter(self.admits, cells)
 
     def left_out(self) -> int:
         return 0 if any(AUTO in getattr(self, axis) for axis in CANDIDATES) else super().left_out()
@@ -182,10 +173,8 @@ class Dataset(Comparing):
         rows, columns = measure(self.data)
         if self.test:
             measure(self.test)
-        # Categories may add dimensions.
-        if not any(
-            self.sizes(rows, max(columns, min(d if d not in (ALL, AUTO) else 1 for d in self.d)))
-        ):
+        smallest = self.d[0] if isinstance(self.d[0], int) else 1  # Categories may add dimensions.
+        if not any(self.sizes(rows, max(columns, smallest))):
             raise KnnexpError(f"no cell is left: {self.data} is too small for every d, n and K.")
 
     def sizes(self, rows: int, columns: int) -> dict[int, dict[int, list[int]]]:
@@ -237,55 +226,16 @@ class Dataset(Comparing):
         return tabulate_scores(self, score(self, data, threads), facts).table
 
     def weight(self) -> int:
-        return (super().weight() * 8 ** sum(AUTO in v for v in self.grid().values())) * max(
-            self.values("folds")
-        )
+        automatic = sum(AUTO in values for values in self.grid().values())
+        return super().weight() * 8**automatic * max(self.values("folds"))
 
     def work(self, step: str = "score_dataset") -> Work:
         rows, columns = measure(self.data)
-        test_rows = measure(self.test)[0] if self.test else 0
+        shape = needs.Shape(rows, measure(self.test)[0] if self.test else 0, columns)
         if step == "score_dataset":
-            return in_turn([run._scoring_work(rows, test_rows, columns) for _, run in self.runs()])
+            return in_turn([needs.to_score(run, shape) for _, run in self.runs()])
         if step == "read_dataset":
-            values = (rows + test_rows) * columns
-            copies = 2 if self.data.lower().endswith(".npz") else 6
-            return Work(1 + 2e-7 * values, shared_mb=VALUE_MB * copies * values, shares_search=True)
+            return needs.to_read(shape)
         if step == "describe_dataset":
-            seconds, held = _axes_cost(rows, columns)
-            probes = min(rows, 10_000) + 2 * min(rows, max(self.values("test_points")))
-            seconds += min(20, 1 + 2e-5 * rows * columns) + 3e-6 * rows
-            seconds += rows * (columns + 8) * (2e-7 + 1e-11 * probes)
-            held += (4 * rows + 2 * test_rows + 2000) * columns + 40 * rows + 1.2e7
-            return Work(seconds, shared_mb=VALUE_MB * held, shares_search=True)
+            return needs.to_describe(self.described().study, shape)
         return super().work(step)
-
-    def _scoring_work(self, rows: int, test_rows: int, columns: int) -> Work:
-        folds = 1 if self.test else self.folds
-        queries = test_rows or min(rows, self.test_points) / folds
-        per_pair = 1.2e-11 * as_metric(self.metric).effort * self.has_neighbors()
-        seconds, values = 0.0, 0.0
-        for n, cells in self.sizes(rows, columns).items():
-            axes_seconds, axes_values = _axes_cost(n, columns) if min(cells) < columns else (0, 0)
-            seconds += 0.01 * len(cells) + 5e-7 * rows + 2e-8 * n * columns + axes_seconds
-            seconds += per_pair * (queries + min(n, 2000)) * n * sum(d + 8 for d in cells)
-            fits = [self.fit_cost(d, n) for d in cells]
-            seconds += sum(fit[0] for fit in fits)
-            values = max(values, axes_values + fits[-1][1])
-        values += (rows + test_rows) * (3.5 * columns + 10)
-        values += 8 * (queries + 2000) * min(max(k if k != AUTO else 401 for k in self.K), rows)
-        seconds *= folds * len(self.seed)
-        if self.needs_processes():
-            data_mb = VALUE_MB * (rows + test_rows) * columns
-            return Work(
-                seconds,
-                folds * len(self.seed) * len(self.n),
-                VALUE_MB * values + PROCESS_MB,
-                data_mb,
-            )
-        return Work(seconds, shared_mb=VALUE_MB * values, shares_search=True)
-
-
-def _axes_cost(rows: int, columns: int) -> tuple[float, float]:
-    """The seconds and the values that finding the principal axes takes."""
-    side = min(rows, columns)
-    return 1e-10 * rows * columns * side + 4e-10 * side**3, 6 * side**2 + 3 * side * columns

@@ -37,7 +37,8 @@ def _whether_it_helps(p: Profile, facts: Facts) -> str:
 
 
 def _the_curse(p: Profile) -> str:
-    share = f"a row's nearest neighbour is {p['neighbor_ratio']:.0%} as far as a typical row"
+    near = plain(100 * p["neighbor_ratio"], 2)
+    share = f"a row's nearest neighbour is {near}% as far as a typical row"
     if p["curse"] == "softened":
         return f"Structure softens the curse: {share}"
     if p["curse"] == "applies":
@@ -130,6 +131,7 @@ def _the_geometry(p: Profile) -> str:
     names = {"twonn": "TwoNN", "levina_bickel": "Levina-Bickel"}
     estimates = " and ".join(f"{p[key]:.1f} ({name})" for key, name in names.items() if p[key])
     dimension = f"is about {estimates}" if estimates else "cannot be estimated from these rows"
+    near, tied = (plain(p[key], 2) for key in ("neighbor_ratio", "shuffled_ratio"))
     hubs = ""
     if p["hubness"] is not None:
         kind = (
@@ -140,7 +142,7 @@ def _the_geometry(p: Profile) -> str:
         hubs = f" The hubness is {p['hubness']:z.1f}: {kind}."
     return (
         f"The nearest {'row of another group' if p['groups'] else 'distinct row'} is "
-        f"{p['neighbor_ratio']:.2f} times as far as a typical row, and {p['shuffled_ratio']:.2f} "
+        f"{near} times as far as a typical row, and {tied} "
         f"times as far as with each column shuffled on its own.{hubs} Principal components needed "
         f"to keep the variance: {needed}. The intrinsic dimension {dimension}."
     )

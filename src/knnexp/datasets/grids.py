@@ -17,6 +17,11 @@ CANDIDATES: dict[str, tuple[Any, ...]] = {
 }
 
 
+def candidates(axis: str, given: Iterable[Any]) -> list[Any]:
+    values = (x for value in given for x in (CANDIDATES[axis] if value == AUTO else [value]))
+    return [*dict.fromkeys(values)]
+
+
 def dimensions(given: Iterable[Any], columns: int) -> list[int]:
     automatic = [d for d in CANDIDATES["d"][:-1] if d < 0.7 * columns]
     return _resolved(given, automatic, columns)

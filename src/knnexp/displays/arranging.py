@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.displays.choice import Choice, choose
+from knnexp.displays.choosing import Choice, choose
 from knnexp.displays.coordinates import QUANTITY, is_number
 from knnexp.displays.requests import FigureRequest, TableRequest
 from knnexp.displays.sources import Source

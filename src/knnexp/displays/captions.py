@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from knnexp.basics.text import counted, listed
-from knnexp.displays.choice import Choice
+from knnexp.displays.choosing import Choice
 from knnexp.displays.coordinates import BEST, QUANTITY, STUDY, Value, in_words, is_number, spelled
 from knnexp.displays.glossary import is_exact
 from knnexp.displays.points import Point

@@ -16,7 +16,7 @@ from knnexp.basics.text import (
 )
 from knnexp.displays import captions
 from knnexp.displays.arranging import for_table
-from knnexp.displays.choice import with_numbers
+from knnexp.displays.choosing import with_numbers
 from knnexp.displays.coordinates import QUANTITY, Value, tidy
 from knnexp.displays.points import Key, Point
 from knnexp.displays.requests import TableRequest

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import counted, listed
 from knnexp.displays import captions
-from knnexp.displays.choice import Choice, with_numbers
+from knnexp.displays.choosing import Choice, with_numbers
 from knnexp.displays.coordinates import QUANTITY, in_words, is_number
 from knnexp.displays.glossary import is_exact
 from knnexp.displays.points import Key, Point

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from knnexp.basics.text import with_interval
-from knnexp.displays.choice import labelled
+from knnexp.displays.choosing import labelled
 from knnexp.displays.coordinates import in_order, is_number, spelled
 from knnexp.displays.sources import Source, of_study
 from knnexp.simulations.registry import parse_study

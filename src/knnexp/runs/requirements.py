@@ -5,7 +5,7 @@ from functools import cache
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.displays.arranging import for_figure, for_table
-from knnexp.displays.choice import Choice
+from knnexp.displays.choosing import Choice
 from knnexp.displays.coordinates import tidy
 from knnexp.displays.glossary import with_companions
 from knnexp.displays.requests import Selection

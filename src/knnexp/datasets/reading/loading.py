@@ -12,8 +12,8 @@ from knnexp.datasets.reading import matrices
 from knnexp.datasets.reading.columns import choose_features, match_features
 from knnexp.datasets.reading.formats import BUILT_IN
 from knnexp.datasets.reading.labels import with_labels
+from knnexp.datasets.reading.origins import own_column, read_source
 from knnexp.datasets.reading.remarks import Remarks
-from knnexp.datasets.reading.sources import own_column, read_source
 from knnexp.datasets.reading.tables import Table
 from knnexp.datasets.reading.text_layout import tidy
 from knnexp.datasets.records import Data
