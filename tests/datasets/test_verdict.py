@@ -143,6 +143,11 @@ def test_copies_and_near_copies_are_found_and_both_errors_shown(jitter, rng):
     assert "ignore the groups give 0.0" in found.findings
 
 
+def test_a_few_near_copies_are_found_too(rng):
+    x = rng.normal(size=(600, 8))
+    assert diagnose(np.r_[x, x[:15] + 1e-3]).profile["groups"] == 600
+
+
 def test_a_named_group_that_is_too_loose_to_be_found(rng):
     table, ids = subjects(rng, 0.8, count=40, each=20)
     assert briefly(table, "y").profile["best_K_error"] < 0.2

@@ -1,6 +1,8 @@
 """Find rows that repeat each other, exactly or nearly, more than chance gives."""
 
 from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +14,18 @@ PROBES = 1000
 # A larger cluster is a kind of case, which new rows will fall into too.
 LARGEST_GROUP, FEWEST_GROUPS = 100, 12
 # The spacings that follow a gap say how large one may be by chance.
-SPACINGS = 20
-# The least ratio of two successive distances, and its greatest chance: to tell that there are tight
-# groups, and then to find all their members.
-TIGHT, LINKED = (1.5, 1e-3), (1.15, 0.02)
-LEAST_SHARE = 0.05
+SPACINGS, FEWEST_NEIGHBORS = 20, 8
+
+
+class Gap(NamedTuple):
+    """Between two successive distances: their least ratio, and its greatest chance."""
+
+    ratio: float
+    chance: float
+
+
+# There are near-copies if this share of the rows has the first gap. The second then finds them all.
+SIGNS = ((0.1, Gap(1.5, 1e-3), Gap(1.15, 0.02)), (0.02, Gap(4, 1e-3), Gap(3, 0.02)))
 
 Links = tuple[np.ndarray, np.ndarray]
 
@@ -54,7 +63,7 @@ def are_copies(X: np.ndarray, levels: tuple[int, ...], threads: int) -> bool:
     return bool(np.median(misses) > min(2, X.shape[1] / 2))
 
 
-def _companions(distances: np.ndarray, rule: tuple[float, float]) -> np.ndarray:
+def _companions(distances: np.ndarray, gap: Gap) -> np.ndarray:
     """For each row of ascending distances, how many lie before a gap that chance does not explain.
 
     Around a point of any smooth law, j log(r[j + 1] / r[j]) are independent and alike exponential.
@@ -67,7 +76,7 @@ def _companions(distances: np.ndarray, rule: tuple[float, float]) -> np.ndarray:
     gaps = slice(0, after.shape[1])
     # On a lattice the next spacings may all be 0, which says nothing of their size.
     surprise = count * np.log1p(spacings[:, gaps] / np.maximum(after, count * 1e-3))
-    is_gap = (logs[:, gaps] >= np.log(rule[0])) & (surprise >= -np.log(rule[1]))
+    is_gap = (logs[:, gaps] >= np.log(gap.ratio)) & (surprise >= -np.log(gap.chance))
     return np.where(is_gap.any(axis=1), (is_gap * logs[:, gaps]).argmax(axis=1) + 1, 0)
 
 
@@ -81,33 +90,35 @@ def near_copies(
 
     The rows are distinct. `by_chance` gives them with no ties between their features.
     """
-    own, none = int(queries is None), (np.zeros(0, np.int64),) * 2
-    asked = points if queries is None else queries
+    own, asked = int(queries is None), points if queries is None else queries
     k = min(largest_group(len(points)) + SPACINGS, len(points) - own)
-    if k < 8:
-        return none[0], none[1]
 
-    def search(
-        among: np.ndarray, rows: np.ndarray, k: int, rule: tuple[float, float], own: int
-    ) -> Links:
-        distances, found = nearest_neighbors(among, rows, min(k + own, len(among)), threads=threads)
-        return _companions(distances[:, own:], rule), found[:, own:]
+    def search(among: np.ndarray, rows: np.ndarray, k: int, own: int) -> tuple[np.ndarray, ...]:
+        found = nearest_neighbors(among, rows, min(k + own, len(among)), threads=threads)
+        return tuple(side[:, own:] for side in found)
 
-    def some(rows: np.ndarray) -> np.ndarray:
-        return rows[np.random.default_rng(0).permutation(len(rows))[:PROBES]]
+    def probe(among: np.ndarray, rows: np.ndarray, own: int) -> np.ndarray:
+        return search(
+            among, rows[np.random.default_rng(0).permutation(len(rows))[:PROBES]], k, own
+        )[0]
 
-    counts = search(points, some(asked), k, TIGHT, own)[0]
-    if (share := np.mean(counts > 0)) < max(LEAST_SHARE, 4 / len(counts)):
-        return none[0], none[1]
-    null = by_chance()
-    if share < 3 * np.mean(search(null, some(null), k, TIGHT, 1)[0] > 0):
-        return none[0], none[1]
-    k, links = min(k, 2 * int(np.quantile(counts, 0.98)) + SPACINGS), []
-    for start in range(0, len(asked), 20_000):
-        counts, found = search(
-            points, asked[start : start + 20_000], k, LINKED if own else TIGHT, own
-        )
-        rows, places = np.nonzero(np.arange(found.shape[1]) < counts[:, None])
-        links.append((start + rows, found[rows, places]))
+    seen = cache(lambda: probe(points, asked, own))
+    unrelated = cache(lambda: probe(null := by_chance(), null, 1))
+    links = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
+    for least_share, sign, link in SIGNS if k >= FEWEST_NEIGHBORS else ():
+        counts = _companions(seen(), sign)
+        share = np.mean(counts > 0)
+        if share < max(least_share, 4 / len(counts)) or share < 3 * np.mean(
+            _companions(unrelated(), sign) > 0
+        ):
+            continue
+        reach = min(k, 2 * int(np.quantile(counts[counts > 0], 0.98)) + SPACINGS)
+        for start in range(0, len(asked), 20_000):
+            distances, found = search(points, asked[start : start + 20_000], reach, own)
+            # A test row is dropped for it, so there the surer sign must hold.
+            counts = _companions(distances, link if own else sign)
+            rows, places = np.nonzero(np.arange(found.shape[1]) < counts[:, None])
+            links.append((start + rows, found[rows, places]))
+        break
     first, second = map(np.concatenate, zip(*links, strict=True))
     return first, second

@@ -97,10 +97,10 @@ def _distances(canvas: Canvas, histograms: pd.DataFrame) -> None:
 
 def _rivals(canvas: Canvas, profile: pd.Series) -> None:
     names = {
-        "trees": "Boosted trees",
-        "linear": "Linear model",
-        "selected": "K-NN, chosen columns",
-        "knn": "K-NN, all columns",
+        "trees": "Trees",
+        "linear": "Linear",
+        "selected": "Selected",
+        "knn": "K-NN",
     }
     scored = [name for name in names if pd.notna(profile.get(f"{name}_error"))]
     x = "Error" if profile["classes"] else "Mean squared error"
@@ -132,7 +132,10 @@ def _draw_scores(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, folds:
         return words
     _rivals(canvas, profile)
     rows = count(profile["rival_rows"])
-    return f"{words} The rivals share the first seed's splits, with {rows} training rows."
+    return (
+        f"{words} Its rivals are K-NN on selected columns, a linear model and boosted trees, all "
+        f"on the first seed's splits with {rows} training rows."
+    )
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
