@@ -30,8 +30,6 @@ LARGE = 5e6
 # Of wide data, fewer rows are scored here than for the table.
 MOST_TEST_VALUES, FEWEST_TEST_ROWS = 3_000_000, 2000
 
-Records = dict[str, list[dict[str, Any]]]
-
 
 class _Judge:
     def __init__(self, study: Dataset, data: Data, threads: int) -> None:
@@ -91,9 +89,7 @@ def _at_most(data: Data, test_rows: int) -> Data:
     """Of a large test file, a random part."""
     if data.X_test is None or len(data.X_test) <= test_rows:
         return data
-    rows = np.random.default_rng(0).permutation(len(data.X_test))[:test_rows]
-    parts = {key: getattr(data, key) for key in ("X_test", "y_test", "groups_test")}
-    return replace(data, **{key: part[rows] for key, part in parts.items() if part is not None})
+    return data.with_test_rows(np.random.default_rng(0).permutation(len(data.X_test))[:test_rows])
 
 
 def _independent_rows(data: Data) -> float:

@@ -100,16 +100,11 @@ def _without_shared_rows(data: Data, X_test: np.ndarray, threads: int) -> Data:
         )
     if not shared.any():
         return data
-    kept = {
-        name: getattr(data, name)[~shared]
-        for name in ("X_test", "y_test", "groups_test")
-        if getattr(data, name) is not None
-    }
     note = (
         f"Not scored: {shared.sum():,} of the test file's {counted(len(shared), 'row')}, as each "
         f"has {kind} in the training file."
     )
-    return replace(data, **kept, notes=(*data.notes, note))
+    return replace(data.with_test_rows(~shared), notes=(*data.notes, note))
 
 
 def _together(given: np.ndarray | None, found: np.ndarray | None) -> np.ndarray | None:

@@ -1,7 +1,7 @@
 """A data set in memory, and the file that hands it from one job to the next."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +46,10 @@ class Data:
     def width(self) -> int:
         """The coordinates of a row, once its categories are spread out."""
         return len(feature_of(self.levels, self.X.shape[1]))
+
+    def with_test_rows(self, rows: np.ndarray) -> "Data":
+        parts = {name: getattr(self, name) for name in ("X_test", "y_test", "groups_test")}
+        return replace(self, **{k: part[rows] for k, part in parts.items() if part is not None})
 
 
 def save_data(data: Data, path: str | Path) -> None:
