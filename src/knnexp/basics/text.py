@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 INTERVAL_NOTE = "Each ± or range is a 95% interval."
+# Past this, the digits of a whole number are too many to read.
+LONGEST_COUNT = 10**9
 _RAISED = str.maketrans("-0123456789d", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵈ")
 
 
@@ -37,10 +40,29 @@ def number(value: float, digits: int = 3) -> str:
     return f"{float(f'{value:.{digits}g}'):,.12g}".replace("-", "−")
 
 
-def count(value: float) -> str:
-    """A whole number, with all its digits: 3,162, or 10⁶."""
+def count(value: float, digits: int = 2) -> str:
+    """A whole number: 3,162, 10⁶, 1.25 × 10⁸⁰, or to so many `digits` 7.9 × 10⁶⁹."""
     whole = round(value)
+    if whole > LONGEST_COUNT:
+        is_short = float(f"{whole:.3e}") == float(whole)
+        return scientific(whole, 4) if is_short else plain(whole, digits)
     return scientific(whole) if whole >= 1e6 and str(whole).rstrip("0") == "1" else f"{whole:,}"
+
+
+def digits_apart(values: Iterable[float]) -> int:
+    """The fewest digits with which `count` tells these numbers apart."""
+    long = {float(value) for value in values if value > LONGEST_COUNT}
+    return next(d for d in range(2, 18) if len({f"{x:.{d - 1}e}" for x in long}) == len(long))
+
+
+def typed(value: object) -> str:
+    """As a config has it, and reads it back: 3162, 1e80 or 7.888609052210118e69."""
+    if not isinstance(value, int) or value <= LONGEST_COUNT:
+        return str(value)
+    short = f"{Decimal(repr(float(value))).normalize():e}".replace("+", "")
+    # A seed needs every digit. Only n is larger, and it is held as its nearest float.
+    is_better = Decimal(short) == value and len(short) < len(str(value))
+    return short if is_better or value >= 2**63 else str(value)
 
 
 def places_for(reach: float) -> int:
@@ -79,13 +101,18 @@ def with_interval(
     return f"{text(value)} ± {text(reach)}"
 
 
+def in_full(value: float) -> str:
+    """A whole number with all its digits, if they can be read: 1,000,000, but 10⁸⁰."""
+    return count(value) if value > LONGEST_COUNT else f"{value:,.0f}"
+
+
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    return f"{in_full(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Iterable[str | float]) -> str:
     """a, b and c."""
-    *rest, last = (item if isinstance(item, str) else f"{item:,.0f}" for item in items)
+    *rest, last = (item if isinstance(item, str) else in_full(item) for item in items)
     return f"{', '.join(rest)} and {last}" if rest else last
 
 

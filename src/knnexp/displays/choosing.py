@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.text import listed
+from knnexp.basics.text import digits_apart, listed, typed
 from knnexp.displays.coordinates import (
     BEST,
     QUANTITY,
@@ -51,6 +52,10 @@ class Choice:
     def placed(self) -> list[str]:
         return [axis for axes in self.roles.values() for axis in axes]
 
+    @cached_property
+    def _digits(self) -> dict[str, int]:
+        return {a: digits_apart(filter(is_number, values)) for a, values in self.values.items()}
+
     def keys(self, role: str) -> list[Key]:
         """Those that its points have, in order. An empty cell comes last."""
         axes = self.roles[role]
@@ -87,11 +92,13 @@ class Choice:
         if axis == "estimator":
             short = {v: _PACKAGES.sub("", spelled(v)) for v in (*self.available[axis], None)}
             return short[value] if len(set(short.values())) == len(short) else spelled(value)
-        return self.quantities[str(value)].label if axis == QUANTITY else spelled(value)
+        if axis == QUANTITY:
+            return self.quantities[str(value)].label
+        return spelled(value, self._digits[axis])
 
     def named(self, axis: str, value: Value) -> str:
         is_name = axis in (QUANTITY, "estimator")
-        return self.spelled(axis, value) if is_name else named(axis, value)
+        return self.spelled(axis, value) if is_name else named(axis, value, self._digits[axis])
 
 
 def _values(points: Iterable[Point]) -> dict[str, list[Value]]:
@@ -118,7 +125,7 @@ def labelled(name: str, sources: Sequence[Source], beside: Axes = ()) -> Quantit
             if parent in beside
             else f"{labelled(parent, having).label} minus that of"
         )
-        return replace(first, label=f"{start} {spelled(*baselines)}", unit="")
+        return replace(first, label=f"{start} {spelled(baselines.pop())}", unit="")
     return first
 
 
@@ -169,7 +176,7 @@ def _require_one_row_a_place(choice: Choice) -> None:
     if not axes:
         raise KnnexpError("several rows fall on one point, and no axis tells them apart.")
     ways = " or ".join(f"`{role}`" for role in choice.roles if role != "x")
-    example = ", ".join(f"{axis}: {choice.values[axis][0]}" for axis in axes)
+    example = ", ".join(f"{axis}: {typed(choice.values[axis][0])}" for axis in axes)
     raise KnnexpError(
         "several rows fall on one point. They differ in "
         f"{listed(f'{axis} ({abridged(choice.values[axis], 5)})' for axis in axes)}. "

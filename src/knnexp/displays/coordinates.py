@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeGuard
 
-from knnexp.basics.text import count, number
+from knnexp.basics.text import count, number, typed
+from knnexp.grid.fields import as_number
 
 # None is an empty cell: the axis has no effect in that row.
 Value = bool | int | float | str | None
@@ -37,10 +38,9 @@ def in_order(values: Iterable[Value]) -> list[Value]:
 
 
 def meaning(text: str) -> Value:
-    try:
-        return tidy(float(text))
-    except ValueError:
+    if (found := as_number(text)).is_nan():
         return {"true": True, "false": False}.get(text.lower(), text)
+    return tidy(float(found))
 
 
 def matching(wanted: str, values: Sequence[Value]) -> list[Value]:
@@ -54,10 +54,11 @@ def matching(wanted: str, values: Sequence[Value]) -> list[Value]:
     return [value for part in parts for value in part] if all(parts) else []
 
 
-def spelled(value: Value) -> str:
+def spelled(value: Value, digits: int = 2) -> str:
+    """`digits` are those of a number too long to be given in full."""
     if is_number(value):
         if isinstance(value, int):
-            return count(value).replace("-", "−")
+            return count(value, digits).replace("-", "−")
         return number(value, 12) if 1e-4 <= abs(value) < 1e6 else f"{value:.12g}"
     return str(value).lower() if isinstance(value, bool) else str(value or "")
 
@@ -70,14 +71,15 @@ def as_label(column: str) -> str:
     return in_words(column if len(column) == 1 else column[:1].upper() + column[1:])
 
 
-def named(axis: str, value: Value) -> str:
+def named(axis: str, value: Value, digits: int = 2) -> str:
     """Such as `K = 5`, `best K` or `manhattan`."""
     if (axis, value) == ("K", BEST):
         return "best K"
-    return spelled(value) if axis in _SELF_EXPLAINING else f"{in_words(axis)} = {spelled(value)}"
+    text = spelled(value, digits)
+    return text if axis in _SELF_EXPLAINING else f"{in_words(axis)} = {text}"
 
 
 def abridged(values: Sequence[Value], most: int) -> str:
     """As they are typed in a config."""
-    words = [str(value) if is_number(value) else spelled(value) for value in values]
+    words = [typed(value) if is_number(value) else spelled(value) for value in values]
     return ", ".join(words if len(words) <= most else [*words[: most - 2], "...", words[-1]])

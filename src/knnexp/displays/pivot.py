@@ -12,6 +12,7 @@ from knnexp.basics.text import (
     opened_with,
     places_for,
     plain,
+    typed,
     with_interval,
 )
 from knnexp.displays import captions
@@ -37,7 +38,9 @@ def _common_places(points: list[Point]) -> int | None:
 
 def _for_a_spreadsheet(value: Value) -> Value:
     """Text that would be run as a formula is marked as text."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    if isinstance(value, str):
+        return f"'{value}" if value.startswith(tuple("=+-@\t\r")) else value
+    return None if value is None else typed(value)
 
 
 class Pivot:
@@ -139,7 +142,9 @@ class Pivot:
     def _column_name(self, key: Key) -> str:
         pairs = zip(self.column_axes, key, strict=True)
         return " ".join(
-            v if isinstance(v, str) and a != "K" else f"{a}={v}" for a, v in pairs if v is not None
+            v if isinstance(v, str) and a != "K" else f"{a}={typed(v)}"
+            for a, v in pairs
+            if v is not None
         )
 
     def csv(self) -> str:

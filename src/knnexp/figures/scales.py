@@ -7,11 +7,30 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.scale import InvertedLogTransform, LogScale, LogTransform
 from matplotlib.ticker import Formatter, Locator, MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
 
 from knnexp.basics.text import number, scientific
 
 _STEPS = [1, 2, 5, 10]
+
+
+class _Power(InvertedLogTransform):
+    def transform_non_affine(self, values: ArrayLike) -> ArrayLike:
+        return super().transform_non_affine(np.clip(values, -323, 307))
+
+
+class _Logarithm(LogTransform):
+    def inverted(self) -> _Power:
+        return _Power(self.base)
+
+
+class _LogScale(LogScale):
+    """Its margins stop at the range of a float, which those of 300 decades would pass."""
+
+    def get_transform(self) -> _Logarithm:
+        return _Logarithm(10)
 
 
 class _Labels(Formatter):
@@ -97,7 +116,7 @@ def tidy_scale(axes: Axes, name: str, log: bool) -> None:
     """Make the axis "x" or "y" linear or logarithmic, with plain labels and no minor ticks."""
     axis = getattr(axes, f"{name}axis")
     if log:
-        axes.set(**{f"{name}scale": "log"})
+        axes.set(**{f"{name}scale": _LogScale(axis)})
     axis.set_major_locator(_LogTicks() if log else _EvenTicks())
     axis.set_major_formatter(_Labels(log))
     axis.set_minor_locator(NullLocator())

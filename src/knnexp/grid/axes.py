@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+from knnexp.basics.text import typed
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -34,11 +36,15 @@ def is_filled(value: Any) -> bool:
 
 
 def cell_name(row: Mapping[Any, Any]) -> str:
-    return ", ".join(f"{axis}={row[axis]}" for axis in axes_among(row) if is_filled(row[axis]))
+    at = {axis: row[axis] for axis in axes_among(row) if is_filled(row[axis])}
+    # Beside a huge n, the small ones are floats too.
+    at |= {"n": int(float(at["n"]))} if "n" in at else {}
+    return grid_name({axis: (value,) for axis, value in at.items()})
 
 
 def grid_name(grid: Mapping[str, tuple[Any, ...]]) -> str:
     def abridged(values: tuple[Any, ...]) -> str:
-        return ",".join(map(str, values if len(values) <= 6 else [*values[:2], "...", values[-1]]))
+        shown = values if len(values) <= 6 else [*values[:2], "...", values[-1]]
+        return ",".join(map(typed, shown))
 
     return ", ".join(f"{axis}={abridged(values)}" for axis, values in grid.items())

@@ -21,7 +21,14 @@ def is_interval_end(name: str, table: pd.DataFrame) -> bool:
     return name.endswith(tuple(_OUTWARDS)) and f"{name.rpartition('_')[0]}_se" in table
 
 
+def _has_huge_n(table: pd.DataFrame) -> bool:
+    """Whether it is a study's, with an axis n that only floats can hold."""
+    return "trials" in table and "n" in table and table["n"].dtype.kind == "f"
+
+
 def digits_kept(name: str, table: pd.DataFrame) -> int:
+    if name == "n" and _has_huge_n(table):
+        return 17
     if is_interval_end(name, table):
         return 8
     return next((digits for end, digits in DIGITS.items() if name.endswith(end)), USUAL_DIGITS)
@@ -42,11 +49,19 @@ def rounded(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def write_table(path: str | Path, table: pd.DataFrame) -> None:
-    write_file(path, rounded(table).to_csv(index=False, lineterminator="\n"))
+    table = rounded(table)
+    if _has_huge_n(table):
+        table["n"] = [repr(n).removesuffix(".0") for n in table["n"].tolist()]
+    write_file(path, table.to_csv(index=False, lineterminator="\n"))
 
 
 def read_table(path: str | Path | BinaryIO) -> pd.DataFrame:
-    return pd.read_csv(path, keep_default_na=False, na_values=[""], dtype={"estimator": str})
+    texts = {"estimator": str, "n": str}
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=texts)
+    if "n" in table:  # The parser of older releases of pandas may miss a huge n by its last bit.
+        numbers = pd.to_numeric(table["n"])
+        table["n"] = numbers if numbers.dtype.kind == "i" else table["n"].map(float)
+    return table
 
 
 def as_read(table: pd.DataFrame) -> pd.DataFrame:

@@ -3,16 +3,20 @@
 import math
 import re
 from collections.abc import Callable, Iterable
-from decimal import Decimal, InvalidOperation
+from decimal import Context, Decimal
 from difflib import get_close_matches
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from knnexp.basics.text import in_full, typed
 from knnexp.grid.axes import USUAL_AXES
 from knnexp.search.metrics import METRICS, as_metric
 
 MOST_AXIS_VALUES = 10_000
+MOST_POINTS = int(1e300)
+# Of a training set that is drawn in full.
+MOST_DRAWN_POINTS = 10**9
 _RANGE = re.compile(r"(\S+?)\s*\.\.\s*(\S+)(?:\s+(step|log)\s+(\S+))?")
 
 
@@ -34,27 +38,36 @@ def one_of(kind: str, names: Iterable[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+def as_number(text: str) -> Decimal:
+    """Read 0.5, 1e4, 10_000 or 5^100. What is no number is NaN, and an absurd one infinite."""
+    exact = Context(prec=400, Emax=400, traps=[])
+    parts = re.split(r"\^|\*\*", text.replace("_", ""), maxsplit=1)
+    base, *exponent = (exact.create_decimal(part.strip()) for part in parts)
+    return exact.power(base, *exponent) if exponent else base
+
+
 def whole_number(value: Any, smallest: int, largest: int) -> int:
-    """Read 100, 1e4 or 10_000, as a number or as text."""
+    """From a number, or from text that `as_number` reads."""
     if isinstance(value, list | tuple | dict):
         raise ValueError("expected a number, where there is a list or a mapping.")
-    try:
-        number = Decimal(str(value))
-    except InvalidOperation:
-        raise ValueError(f"{value!r} is not a number.") from None
-    if not number.is_finite() or number != number.to_integral_value():
+    if isinstance(value, int) and abs(value) > MOST_POINTS:  # Python may refuse to print it.
+        value = f"{'-' * (value < 0)}10^{math.log10(abs(value)):.6g}"
+    number = as_number(str(value))
+    if number.is_nan():
+        raise ValueError(f"{value!r} is not a number.")
+    if number != number.to_integral_value():
         raise ValueError(f"{value} is not a whole number.")
     if number < smallest:
         raise ValueError(f"must be at least {smallest}, not {value}.")
     if number > largest:
-        raise ValueError(f"{value} is past the limit of {largest:,}.")
+        raise ValueError(f"{typed(value)} is past the limit of {in_full(largest)}.")
     return int(number)
 
 
 def _short(values: range, name: object) -> range:
     if values[MOST_AXIS_VALUES:]:  # `len` itself fails on a huge range.
         size = (values[-1] - values[0]) // values.step + 1
-        raise ValueError(f"{name} has {size:,} values; the limit is {MOST_AXIS_VALUES:,}.")
+        raise ValueError(f"{name} has {in_full(size)} values; the limit is {MOST_AXIS_VALUES:,}.")
     return values
 
 
@@ -69,6 +82,15 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+def _log_range(first: int, last: int, steps: int) -> list[int]:
+    if last <= MOST_DRAWN_POINTS:  # Floats will do, and a config must keep the cells that it had.
+        return [round(first * math.pow(last / first, i / steps)) for i in range(steps + 1)]
+    # The error stays in the digits that are dropped, so round values come out exactly.
+    fine, kept = Context(prec=60), Context(prec=40)
+    factor = fine.power(fine.divide(last, first), fine.divide(1, steps))
+    return [round(kept.multiply(first, fine.power(factor, i))) for i in range(steps + 1)]
+
+
 def _expand(item: Any, read: Callable[[Any], int]) -> Iterable[int]:
     if isinstance(item, dict):
         raise ValueError("write a range as 1..10, 0..100 step 5 or 10..1e6 log 6.")
@@ -81,9 +103,8 @@ def _expand(item: Any, read: Callable[[Any], int]) -> Iterable[int]:
     if match[3] == "log":
         if first == 0:
             raise ValueError(f"the log range {item} cannot start at 0.")
-        steps = whole_number(match[4], 2, MOST_AXIS_VALUES) - 1
-        return [round(first * math.pow(last / first, i / steps)) for i in range(steps + 1)]
-    return _short(range(first, last + 1, whole_number(match[4] or 1, 1, 2**62)), item)
+        return _log_range(first, last, whole_number(match[4], 2, MOST_AXIS_VALUES) - 1)
+    return _short(range(first, last + 1, whole_number(match[4] or 1, 1, MOST_POINTS)), item)
 
 
 def read_axis(value: Any, smallest: int, largest: int) -> tuple[int, ...]:
@@ -102,6 +123,11 @@ def whole_numbers(smallest: int, largest: int) -> BeforeValidator:
     return BeforeValidator(lambda value: read_axis(value, smallest, largest))
 
 
+def _sizes(value: Any) -> tuple[int, ...]:
+    """Each is that of its nearest float, so that a table holds it and tells it from the others."""
+    return tuple(dict.fromkeys(int(float(n)) for n in read_axis(value, 1, MOST_POINTS)))
+
+
 def count(largest: int) -> BeforeValidator:
     return BeforeValidator(lambda value: whole_number(value, 1, largest))
 
@@ -113,7 +139,8 @@ def _metric(word: str) -> str:
 
 
 Dimensions = Annotated[tuple[int, ...], whole_numbers(1, 100_000), USUAL_AXES["d"]]
-Sizes = Annotated[tuple[int, ...], whole_numbers(1, 10**9), USUAL_AXES["n"]]
+Sizes = Annotated[tuple[int, ...], BeforeValidator(_sizes), USUAL_AXES["n"]]
+DrawnSizes = Annotated[tuple[int, ...], whole_numbers(1, MOST_DRAWN_POINTS), USUAL_AXES["n"]]
 NeighborCounts = Annotated[tuple[int, ...], whole_numbers(1, 10**7), USUAL_AXES["K"]]
 Seeds = Annotated[tuple[int, ...], whole_numbers(0, 2**63 - 1)]
 Trials = Annotated[int, count(10**8)]

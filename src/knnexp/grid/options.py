@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from knnexp.basics.text import typed
+
 
 class Several(dict[Any, Any]):
     """An option's values, by the labels that stand for them in the tables."""
@@ -56,14 +58,14 @@ def as_plain(value: Any) -> Any:
         plain = {label: as_plain(item) for label, item in value.items()}
         return [*plain] if [*plain] == [*plain.values()] else plain
     if isinstance(value, tuple):
-        return list(value)
+        return [typed(x) if isinstance(x, int) and x >= 2**63 else x for x in value]
     return value.setting() if hasattr(value, "setting") else value
 
 
 def in_file_name(label: Any) -> str:
     """Lowercase letters and digits stay. Anything else is told apart by a hash."""
-    text = f"{label:.17g}" if isinstance(label, float) else str(label)
+    text = f"{label:.17g}" if isinstance(label, float) else typed(label)
     if re.fullmatch(r"[a-z0-9]{1,24}", text):
         return text
-    readable = re.sub(r"[^A-Za-z0-9]+", "_", str(label))[-24:]
+    readable = re.sub(r"[^A-Za-z0-9]+", "_", typed(label))[-24:]
     return f"{readable}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"

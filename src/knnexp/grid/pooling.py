@@ -60,7 +60,9 @@ def _tabulate_variant(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     axes, seeds, cells = list(study.axes()), len(study.seed), list(study.cells())
     paired = columns.pop(PAIRED, None)
-    rows = pd.DataFrame(columns).sort_values([*axes, "seed"])
+    # Floats hold any n exactly, where NumPy's integers would overflow.
+    types = {axis: float for axis in study.own_axes() if max(getattr(study, axis)) > 2**53}
+    rows = pd.DataFrame(columns).astype(types).sort_values([*axes, "seed"])
     expected = [(*cell.values(), seed) for cell in cells for seed in study.seed]
     if list(rows[[*axes, "seed"]].itertuples(index=False, name=None)) != expected:
         raise KnnexpError(f"{study.simulation} did not measure each cell of its grid just once.")
@@ -73,7 +75,8 @@ def _tabulate_variant(
         for name, moments in by_seed.items()
     }
     theory, redone = list(map(study.exact, cells)), rows["redone"].to_numpy()
-    table = _estimate(study, pd.DataFrame(cells), pooled, theory, redone.reshape(-1, seeds).sum(1))
+    keys = pd.DataFrame(cells).astype(types)
+    table = _estimate(study, keys, pooled, theory, redone.reshape(-1, seeds).sum(1))
     cell_file = _estimate(study, rows[[*axes, "seed"]], by_seed, theory, redone)
     table = with_theory(table, theory)
     if paired is not None:

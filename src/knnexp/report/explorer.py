@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from knnexp.basics.text import with_interval
+from knnexp.basics.text import digits_apart, with_interval
 from knnexp.displays.choosing import labelled
 from knnexp.displays.coordinates import in_order, is_number, spelled
 from knnexp.displays.sources import Source, of_study
@@ -69,12 +69,13 @@ def _control(source: Source, name: str) -> dict[str, Any]:
     places, is_text = {v: at for at, v in enumerate(values)}, not all(map(is_number, values))
     # The baseline differs from itself by nothing, which is a dull place to start.
     first = int(name == "estimator" and len(values) > 1 and values[0] == source.baseline)
+    digits = digits_apart(filter(is_number, values))
     return {
         "name": name,
         "label": source.axes[name],
         "is_text": is_text,
         "values": values,
-        "texts": list(map(spelled, values)),
+        "texts": [spelled(value, digits) for value in values],
         "start": first if is_text else (len(values) - 1) // 2,
         "cells": [places.get(cell[name]) for cell in source.cells],
     }

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.grid.batch import Batch, Measured
-from knnexp.grid.fields import MetricName, Sizes
+from knnexp.grid.fields import DrawnSizes, MetricName
 from knnexp.grid.quantities import Quantity
 from knnexp.grid.synthetic import Known
 from knnexp.sampling.problem_study import ProblemStudy
@@ -23,7 +23,7 @@ class Contrast(ProblemStudy):
     subject = "Relative contrast, (farthest − nearest) / nearest, from a random point to n others"
     trial_noun = "sample"
 
-    n: Sizes = Field(description="Sizes of the training set.")
+    n: DrawnSizes = Field(description="Sizes of the training set.")
     metric: MetricName = "euclidean"
 
     def _moments(self, d: Any) -> Any:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from knnexp.grid.batch import Batch, Measured
 from knnexp.grid.expectations import Cell, Theory, mean_of
-from knnexp.grid.fields import MetricName, Trials
+from knnexp.grid.fields import DrawnSizes, MetricName, Trials
 from knnexp.grid.quantities import Quantity
 from knnexp.grid.synthetic import Known, NeighborStudy
 from knnexp.sampling.draws import split
@@ -30,6 +30,7 @@ class Hubness(ProblemStudy, NeighborStudy):
     trial_noun = "sample"
 
     trials: Trials = Field(8, description="Independent training sets for each seed.")
+    n: DrawnSizes = Field(description="Sizes of the training set.")
     metric: MetricName = "euclidean"
 
     def admits(self, cell: dict[str, Any]) -> bool:

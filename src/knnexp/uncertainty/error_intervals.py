@@ -41,9 +41,11 @@ def _with_starved_classes(
     They may be too rare to be among the trials, and yet make up most of the true mean. `steps` has
     for each class its share of the points, and how much its lack would add to a trial.
     """
-    from scipy.special import bdtr
+    from scipy.special import betaincc
 
-    chances = [bdtr(fewest - 1, n, share.clip(0, 1)) for share, _ in steps]
+    # The binomial's own function takes no n past 2³¹. No float tells 10³⁰ points from more here.
+    others = np.minimum(n, 1e30) - fewest + 1
+    chances = [betaincc(fewest, others, share.clip(0, 1)) for share, _ in steps]
     either = np.minimum(sum(chances), 1)
     squares = sum(chance * step**2 for chance, (_, step) in zip(chances, steps, strict=True))
     reach = NORMAL_REACH * np.sqrt(squares * (1 - either) / trials)
