@@ -78,8 +78,8 @@ def test_pooled_moments_are_those_of_all_the_values(seed):
     groups = [1e6 + rng.exponential(size=rng.integers(1, 30)) + rng.normal() for _ in range(6)]
     pooled = Moments(*np.stack([Moments.of(group) for group in groups], axis=-1)).pooled()
     values = np.concatenate(groups)
-    central = [len(values) * stats.moment(values, order) for order in (2, 3, 4)]
-    assert list(pooled) == pytest.approx([len(values), values.mean(), *central], rel=1e-7)
+    central = [len(values) * stats.moment(values / pooled.unit, order) for order in (2, 3, 4)]
+    assert list(pooled[:5]) == pytest.approx([len(values), values.mean(), *central], rel=1e-7)
 
 
 def test_moments_of_a_share():

@@ -179,7 +179,7 @@ def test_manhattan_ball_is_irwin_hall_far_into_the_tails(d):
     r = np.linspace(0.03, 0.97, 30) * d
     odds = np.log(stats.irwinhall.cdf(r, d)) - np.log(stats.irwinhall.cdf(d - r, d))
     assert ball(d, "manhattan").log_odds(r) == pytest.approx(odds, rel=1e-4, abs=1e-4)
-    assert ball(d, "manhattan").radius(odds) == pytest.approx(r, rel=1e-4)
+    assert ball(d, "manhattan").radius(special.log_expit(odds)) == pytest.approx(r, rel=1e-4)
 
 
 @pytest.mark.parametrize("d", [2, 3, 4, 5, 9, 50, 1000, 100_000])
@@ -191,9 +191,13 @@ def test_a_single_point_has_the_moments_of_the_cube(d):
 @pytest.mark.parametrize("d", [1, 2, 10, 50, 200])
 def test_averaging_every_point_gives_the_mean_of_the_target(d):
     one_axis = integrate.quad(lambda x: math.exp(-8 * x * x), 0, 1)[0]
-    assert knn_prediction("bump", d, 5, 5).law.mean == pytest.approx(one_axis**d, rel=1e-4, abs=0)
+    squared = integrate.quad(lambda x: math.exp(-16 * x * x), 0, 1)[0]
+    bump = knn_prediction("bump", d, 5, 5)
+    assert 1 + bump.bias == pytest.approx(one_axis**d, rel=1e-4, abs=1e-15)
+    variance = (squared**d - one_axis ** (2 * d)) / 5
+    assert bump.law.variance == pytest.approx(variance, rel=1e-3, abs=0)
     cubic = knn_prediction("cubic", d, 5, 5)
-    assert (cubic.law.mean, cubic.law.variance) == pytest.approx((1, (16 / 7 - 1) / 5))
+    assert (cubic.bias, cubic.law.variance) == pytest.approx((0.5, (16 / 7 - 1) / 5))
 
 
 @pytest.mark.parametrize("target", IN_BALL)
@@ -204,9 +208,12 @@ def test_prediction_against_brute_force(target, d, n, k):
     nearest = np.take_along_axis(x, np.argsort((x**2).sum(axis=2))[:, :k, None], axis=1)
     y = TARGETS[target](nearest.reshape(-1, d)).reshape(-1, k)
     exact = knn_prediction(target, d, n, k)
-    deviation = y.mean(axis=1) - exact.law.mean
-    for power, moment in enumerate([0, exact.law.variance, exact.third, exact.fourth], 1):
-        assert abs(np.mean(deviation**power) - moment) < 4.5 * stats.sem(deviation**power)
+    error = y.mean(axis=1) - TARGETS[target](np.zeros((1, d)))
+    samples = error, error**2, (error - exact.bias) ** 2
+    laws = exact.law, exact.squared_error, exact.squared_deviation
+    for sample, law in zip(samples, laws, strict=True):
+        for seen, moment in ((sample, law.mean), ((sample - law.mean) ** 2, law.variance)):
+            assert abs(seen.mean() - moment) < 4.5 * stats.sem(seen)
 
 
 @pytest.mark.parametrize("d", [2, 6, 30])

@@ -86,7 +86,7 @@ def with_interval(
     reach = max(value - low, high - value)
     if not reach > 2e-7 * abs(value):  # A table keeps eight digits of the ends.
         return plain(value, 4) if places is None else f"{value:z,.{places}f}"
-    exponent = math.floor(math.log10(max(abs(value), reach)))
+    exponent = math.floor(math.log10(max(abs(value), reach, 2e-323)))
     if places is None and not -4 <= exponent < 7:
         unit = 10.0**exponent
         scaled = with_interval(value / unit, low / unit, high / unit, None, as_range)

@@ -47,7 +47,7 @@ def hubness(X: np.ndarray, metric: str, threads: int) -> float | None:
     found = strangers(X[rows], None, HUB_K, metric, threads, HUB_ROWS)[1]
     counts = Moments.of(np.bincount(found.ravel(), minlength=len(rows)))
     is_whole = found.shape == (len(rows), HUB_K) and counts.m2 > 0
-    return float(counts.m3 / len(rows) / counts.variance**1.5) if is_whole else None
+    return float(counts.skewness) if is_whole else None
 
 
 def curse(numbers: dict[str, Any], metric: str) -> Curse:

@@ -1,15 +1,19 @@
 """What theory may say about a cell, and how an estimate is held against it."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from knnexp.theory.law import Law
 
-# What rounding and the theory's own quadrature may add to a gap. The second is in SDs of a trial.
+# What rounding may add to a gap, as a share of the law's scale or of the value.
 ROUNDING = 1e-12
+# What the theory's own quadrature may add, in SDs of a trial.
 QUADRATURE_ERROR = 1e-3
+# Under this, floats lose their digits.
+UNDERFLOW = sys.float_info.min
 
 # A row of the table, or just its coordinates.
 Cell = Mapping[Any, Any]
@@ -26,10 +30,12 @@ class Expectation:
     variance_is_exact: bool = True
     # From a row of the table, that mean less `law.mean`, where the quantity is not itself it.
     gap: Callable[[Cell], float] | None = None
+    # A gap this small may be lost to rounding, however small the value is.
+    lost: float = UNDERFLOW
 
     @property
-    def trial_variance(self) -> float:
-        return self.law.variance / self.copies if self.variance_is_exact else math.nan
+    def trial_sd(self) -> float:
+        return self.law.sd / math.sqrt(self.copies) if self.variance_is_exact else math.nan
 
 
 def mean_of(law: Law, copies: float = 1, variance_is_exact: bool = True) -> Expectation:
@@ -46,10 +52,11 @@ def _compare(name: str, expected: Expectation, row: Cell) -> dict[str, float]:
     if math.isnan(gap):  # Too few trials to estimate it.
         return {f"{name}_exact": expected.value}
     count = row["trials"] * expected.copies
-    allowed = ROUNDING * max(1, abs(expected.value)) + QUADRATURE_ERROR * math.sqrt(law.variance)
+    rounding = max(ROUNDING * max(law.scale, abs(expected.value)), expected.lost)
+    allowed = rounding + QUADRATURE_ERROR * law.sd
     # A sample that missed a heavy tail has far too small an SE; theory knows better.
-    se = math.sqrt(law.variance / count) if expected.variance_is_exact else row[f"{name}_se"]
-    in_ses = 0.0 if abs(gap) <= ROUNDING else gap / se if se > 0 else math.nan
+    se = law.sd / math.sqrt(count) if expected.variance_is_exact else row[f"{name}_se"]
+    in_ses = 0.0 if abs(gap) <= rounding else gap / se if se > 0 else math.nan
     return {
         f"{name}_exact": expected.value,
         f"{name}_gap": round(in_ses, 2) + 0.0,

@@ -29,8 +29,8 @@ def _estimate(
     """`theory` has an entry for each cell, and `keys` the same number of rows for each."""
     known: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(keys), np.nan))
     for name in {name for cell in theory for name in cell}:
-        variances = [getattr(cell.get(name), "trial_variance", np.nan) for cell in theory]
-        known[name] = np.repeat(variances, len(keys) // len(theory))
+        sds = [getattr(cell.get(name), "trial_sd", np.nan) for cell in theory]
+        known[name] = np.repeat(sds, len(keys) // len(theory))
     known.update({str(axis): keys[axis].to_numpy() for axis in keys})
 
     seeds = 1 if "seed" in keys else len(study.seed)

@@ -19,7 +19,7 @@ from knnexp.uncertainty.moments import Moments
 if TYPE_CHECKING:
     import pandas as pd
 
-# For each cell: its coordinates by axis, and by quantity the variance of one trial (NaN unless
+# For each cell: its coordinates by axis, and by quantity the SD of one trial (NaN unless
 # theory knows it).
 Known = Mapping[str, np.ndarray]
 

@@ -11,7 +11,7 @@ from knnexp.estimation.fitter import Fitter, Predictions
 from knnexp.estimation.knn import Knn
 from knnexp.grid.batch import Batch, Measured
 from knnexp.grid.comparing import Comparing, Contender
-from knnexp.grid.expectations import Cell, Expectation, Theory
+from knnexp.grid.expectations import Cell, Theory
 from knnexp.grid.fields import count, one_of
 from knnexp.grid.own_code import Reference, built_in_or_own, own_target, try_target
 from knnexp.grid.quantities import Level, Quantity
@@ -198,6 +198,7 @@ class Epe(Comparing, OneQueryStudy):
         return decomposition.of_one_point(measured, known, self.noise**2, self.has_neighbors())
 
     def exact(self, cell: Cell) -> Theory:
+        from knnexp.grid.predicted import expected_parts
         from knnexp.theory.prediction import IN_BALL, knn_prediction
 
         noise2, k, rule = self.noise**2, cell["K"], self.estimator.rule()
@@ -207,23 +208,4 @@ class Epe(Comparing, OneQueryStudy):
             return {"noise2": noise2}
 
         exact = knn_prediction(str(self.target), cell["d"], cell["n"], k)
-        bias, square = exact.bias, exact.squared_error
-        variance = exact.law.variance + noise2 / k
-
-        # The variance and bias² are not means of trials. These gaps are, or are no larger than one.
-        def spread(row: Cell) -> float:
-            return (row["variance"] - noise2 / k) / row["trials"]
-
-        def variance_gap(row: Cell) -> float:
-            return row["variance"] - spread(row) + (row["bias"] - bias) ** 2 - variance
-
-        def bias_size_gap(row: Cell) -> float:
-            return math.sqrt(max(row["bias2"] + spread(row), 0)) - abs(bias)
-
-        return {
-            "epe": Expectation(square.mean + noise2 / k + noise2, square),
-            "variance": Expectation(variance, exact.squared_deviation, gap=variance_gap),
-            "bias2": Expectation(bias**2, exact.law, gap=bias_size_gap),
-            "bias": Expectation(bias, exact.law),
-            "noise2": noise2,
-        }
+        return expected_parts(exact, noise2, k, subtracts=self.target != "linear")

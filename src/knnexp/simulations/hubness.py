@@ -55,7 +55,7 @@ class Hubness(ProblemStudy, NeighborStudy):
             spread = Moments.of(counts)
             values = {
                 # Where all the counts are equal, nothing is skewed.
-                "skewness": spread.m3 / n / np.where(spread.m2, spread.variance, 1) ** 1.5,
+                "skewness": spread.skewness,
                 "antihubs": (counts == 0).mean(axis=1),
             }
             moments = {name: Moments.of(value[:, None]) for name, value in values.items()}

@@ -5,11 +5,10 @@ nearest one sits at a share of 1e-100, and the farthest at 1 - 1e-8.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.special import dawsn, erf, erfc, expit, gammaln, log_expit, logit
+from scipy.special import dawsn, erf, erfc, expit, gammaln, logit
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
@@ -47,23 +46,35 @@ def _log_odds(log_share: np.ndarray) -> np.ndarray:
         return log_share - np.log(-np.expm1(np.minimum(log_share, 0)))
 
 
+def _spline(x: np.ndarray, y: np.ndarray, degree: int) -> Transform:
+    """Past its ends it stays level."""
+    from scipy.interpolate import make_interp_spline  # Slow to import, and often not needed.
+
+    spline = make_interp_spline(x, y, degree)
+    return lambda at: spline(np.clip(at, x[0], x[-1]))
+
+
 class Ball:
     """Radius and share, each as a function of the other, for one d and metric."""
 
-    def __init__(self, d: int, metric: str) -> None:
-        self.d = d
+    def __init__(self, d: int, metric: str, is_fine: bool = False) -> None:
+        self.d, self.metric, self.is_fine = d, metric, is_fine
         # Up to radius 1 the ball lies inside the cube, and its share is unit_share * r^d.
         self.always_inside = metric == "chebyshev" or d == 1
         self.log_unit_share = 0.0
-        if self.always_inside:
-            return
-        self.power, term, complement = _TERMS[metric]
-        self.log_unit_share = d * gammaln(1 + 1 / self.power) - gammaln(1 + d / self.power)
+        if not self.always_inside:
+            self.power = _TERMS[metric][0]
+            self.log_unit_share = d * gammaln(1 + 1 / self.power) - gammaln(1 + d / self.power)
 
-        # Beyond it, tabulate against the log odds of r^p / d, densely around the mean.
+    @cached_property
+    def _table(self) -> tuple[Transform, Transform]:
+        """Beyond radius 1: the log odds of the share from those of r^p / d, and the reverse."""
+        d, (_, term, complement) = self.d, _TERMS[self.metric]
+        nodes, degree = (480, 7) if self.is_fine else (240, 3)
+        # The nodes are dense around the mean.
         center, width = logit(1 / (self.power + 1)), 1.3 / np.sqrt(d)
         first, last = np.arcsinh((np.array([logit(1 / d), 30]) - center) / width)
-        position = center + width * np.sinh(np.linspace(first, last, 240))
+        position = center + width * np.sinh(np.linspace(first, last, nodes))
         below, above = position[position < center], position[position >= center]
         odds = np.concatenate(
             [
@@ -72,26 +83,25 @@ class Ball:
             ]
         )
         odds[0] = _log_odds(np.array(self.log_unit_share))
-        self._odds_at = CubicSpline(position, odds)
-        self._position_at = CubicSpline(odds, position)
+        return _spline(position, odds, degree), _spline(odds, position, degree)
 
     def log_odds(self, radius: np.ndarray) -> np.ndarray:
         """Log odds that a uniform point lies within `radius`."""
         with np.errstate(divide="ignore"):
             inside = _log_odds(self.log_unit_share + self.d * np.log(np.minimum(radius, 1)))
-        if self.always_inside:
+        if self.always_inside or radius.max() <= 1:
             return inside
         position = logit(np.minimum(radius**self.power / self.d, 1))
-        outside = self._odds_at(np.clip(position, *self._odds_at.x[[0, -1]]))
-        return np.where(radius <= 1, inside, np.where(np.isinf(position), np.inf, outside))
+        outside = np.where(np.isinf(position), np.inf, self._table[0](position))
+        return np.where(radius <= 1, inside, outside)
 
-    def radius(self, log_odds: np.ndarray) -> np.ndarray:
-        """The inverse of `log_odds`."""
-        inside = np.exp((log_expit(log_odds) - self.log_unit_share) / self.d)
-        if self.always_inside:
-            return inside
-        position = self._position_at(np.clip(log_odds, *self._position_at.x[[0, -1]]))
-        return np.where(inside <= 1, inside, (self.d * expit(position)) ** (1 / self.power))
+    def radius(self, log_share: np.ndarray) -> np.ndarray:
+        """Of the ball with this share."""
+        radius = np.exp((log_share - self.log_unit_share) / self.d)
+        if not self.always_inside and (sticks_out := radius > 1).any():
+            position = self._table[1](_log_odds(log_share[sticks_out]))
+            radius[sticks_out] = (self.d * expit(position)) ** (1 / self.power)
+        return radius
 
 
 ball = cache(Ball)

@@ -29,17 +29,18 @@ def _reach(d: int) -> float:
 def _euclidean(d: int) -> Law:
     mean = _euclidean_mean(d)
     low, high = np.sqrt(np.clip([d / 6 - _reach(d), d / 6 + _reach(d)], 0, d))
-    return Law(mean, d / 6 - mean**2, low, high)
+    return Law(mean, np.sqrt(d / 6 - mean**2), low, high)
 
 
 def _manhattan(d: int) -> Law:
-    return Law(d / 3, d / 18, max(d / 3 - _reach(d), 0), min(d / 3 + _reach(d), d))
+    return Law(d / 3, np.sqrt(d / 18), max(d / 3 - _reach(d), 0), min(d / 3 + _reach(d), d))
 
 
 def _chebyshev(d: int) -> Law:
     # (1 - distance)² is Beta(1, d).
     shortfall = np.sqrt(np.pi) / 2 / poch(d + 1, 0.5)
-    return Law(1 - shortfall, 1 / (d + 1) - shortfall**2, max(1 - np.sqrt(33 / d), 0), 1)
+    sd = np.sqrt(1 / (d + 1) - shortfall**2)
+    return Law(1 - shortfall, sd, max(1 - np.sqrt(33 / d), 0), 1)
 
 
 # By metric, from d to the law of the distance.

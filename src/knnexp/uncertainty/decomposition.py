@@ -36,7 +36,7 @@ def of_one_point(
     errors, noise, skew = measured["bias"], of_size(measured["noise"]), _SKEW_OF_SQUARES * is_knn
     # Without theory, allow for what the trials may all have missed: a neighbour so near that it
     # takes its share of the bias away. Within four SDs they would have seen the like.
-    step = np.maximum(abs(errors.mean) / known["K"] - 4 * np.sqrt(errors.variance), 0)
+    step = np.maximum(abs(errors.mean) / known["K"] - 4 * errors.sd, 0)
     step *= np.isnan(known["bias"]) & is_knn
     chance = UNSEEN / errors.trials
     bias = of_mean(errors, known["bias"])
@@ -75,7 +75,7 @@ def at_shared_points(errors: np.ndarray, noise: np.ndarray) -> dict[str, np.ndar
 
 def of_shared_points(measured: dict[str, Moments], noise2: float) -> dict[str, Estimate]:
     bias2 = measured["bias2"]
-    skew = np.minimum(skew_of_size(np.sqrt(bias2.variance), bias2.mean), _SKEW_OF_MEANS)
+    skew = np.minimum(skew_of_size(bias2.sd, bias2.mean), _SKEW_OF_MEANS)
     return {
         "epe": of_size(measured["epe"], least=noise2, least_skew=_SKEW_OF_MEANS),
         "variance": of_size(measured["variance"], least_skew=_SKEW_OF_MEANS),

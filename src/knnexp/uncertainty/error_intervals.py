@@ -24,9 +24,9 @@ def _skew_by_excess(error: Moments, excess: Moments, is_knn: bool) -> np.ndarray
 
     For K-NN it is about lognormal. For a fit it is a sum of squared slips, and so has a gamma law.
     """
-    spread = ratio(np.sqrt(excess.variance), excess.mean)
-    part = np.minimum(ratio(excess.variance, error.variance), 1)
-    return (3 * spread + spread**3 if is_knn else 2.5 * spread) * part**1.5
+    spread = ratio(excess.sd, excess.mean)
+    part = ratio(np.minimum(excess.sd, error.sd), error.sd)
+    return (3 * spread + spread**3 if is_knn else 2.5 * spread) * part**3
 
 
 def _with_starved_classes(

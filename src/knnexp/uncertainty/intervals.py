@@ -69,9 +69,9 @@ def around(
     se: np.ndarray,
     trials: np.ndarray,
     skew: ArrayLike = 0,
-    variance: ArrayLike = np.nan,
+    sd: ArrayLike = np.nan,
 ) -> Estimate:
-    """For a mean of trials with this `skew`. `variance` is that of one, where theory knows it."""
+    """For a mean of trials with this `skew`. `sd` is that of one, where theory knows it."""
     from scipy.special import stdtrit  # A simulating job does without SciPy.
 
     t = stdtrit(np.maximum(trials - 1, 1), 1 - TAIL)
@@ -81,32 +81,32 @@ def around(
     long = np.maximum(np.exp(abs(stretch)), MARGIN)
     short = np.maximum(MARGIN - abs(stretch) / 3, _SHORTEST)
     below, above = (t * se * np.where(side * stretch > 0, long, short) for side in (-1, 1))
-    known = NORMAL_REACH * np.maximum(se, np.sqrt(variance / trials))
+    known = NORMAL_REACH * np.maximum(se, sd / np.sqrt(trials))
     below, above = (np.where(np.isnan(known), reach, known) for reach in (below, above))
     return Estimate(value, se, value - below, value + above)
 
 
-def of_mean(moments: Moments, variance: ArrayLike = np.nan, least_skew: ArrayLike = 0) -> Estimate:
+def of_mean(moments: Moments, sd: ArrayLike = np.nan, least_skew: ArrayLike = 0) -> Estimate:
     trials = moments.trials
     # A few trials say little of the skew, so theirs is shrunk.
-    seen = ratio(moments.m3 / trials, moments.variance**1.5) * trials / (trials + 20)
+    seen = moments.skewness * trials / (trials + 20)
     skew = np.where(abs(seen) > least_skew, seen, least_skew)
-    return around(moments.mean, moments.mean_se, trials, skew, variance)
+    return around(moments.mean, moments.mean_se, trials, skew, sd)
 
 
 def of_size(
-    moments: Moments, variance: ArrayLike = np.nan, least: ArrayLike = 0, least_skew: ArrayLike = 0
+    moments: Moments, sd: ArrayLike = np.nan, least: ArrayLike = 0, least_skew: ArrayLike = 0
 ) -> Estimate:
     """For a number that is never under `least`."""
-    skew = skew_of_size(np.sqrt(moments.variance), moments.mean - least)
-    return of_mean(moments, variance, np.maximum(skew, least_skew)).within(least, np.inf)
+    skew = skew_of_size(moments.sd, moments.mean - least)
+    return of_mean(moments, sd, np.maximum(skew, least_skew)).within(least, np.inf)
 
 
-def of_variance(moments: Moments, variance: ArrayLike = np.nan, least_skew: float = 0) -> Estimate:
-    """Unbiased, so NaN for one trial. `variance` is that of one squared deviation."""
+def of_variance(moments: Moments, sd: ArrayLike = np.nan, least_skew: float = 0) -> Estimate:
+    """Unbiased, so NaN for one trial. `sd` is that of one squared deviation."""
     trials, se = moments.trials, moments.variance_se
     skew = np.maximum(skew_of_size(se * np.sqrt(trials), moments.variance), least_skew)
-    return around(trials * moments.mean_se**2, se, trials, skew, variance).within(0, np.inf)
+    return around(trials * moments.mean_se**2, se, trials, skew, sd).within(0, np.inf)
 
 
 def of_square(mean: Estimate) -> Estimate:
@@ -114,7 +114,7 @@ def of_square(mean: Estimate) -> Estimate:
     value, se, low, high = mean
     nearest = np.maximum(np.maximum(low, -high), 0)
     # The SE is that of the square of a normal mean.
-    square_se = se * np.sqrt(4 * value**2 + 2 * se**2)
+    square_se = se * np.hypot(2 * value, math.sqrt(2) * se)
     return Estimate(value**2 - se**2, square_se, nearest**2, np.maximum(low**2, high**2))
 
 
