@@ -131,3 +131,12 @@ def test_log_axes_span_300_decades():
     assert 0 < axes.get_ylim()[0] < 1e-300 < 0.1 < axes.get_ylim()[1]
     assert "10²⁰⁰" in [label.get_text() for label in axes.get_xticklabels()]
     assert "10⁻²⁰⁰" in [label.get_text() for label in axes.get_yticklabels()]
+
+
+@pytest.mark.parametrize("sizes", [[1e299, 1e300], [1e300], ["5^100", 1e80]])
+def test_tiny_values_do_not_lie_on_the_axis(sizes):
+    table = study(sizes).table(1)
+    (axes,) = knnexp.plot(table, x="n").axes
+    low, high = axes.get_ylim()
+    assert table.gap.min() / 10 < low < high < 10 * table.gap.max()
+    assert sum(low <= tick <= high for tick in axes.get_yticks()) > 1

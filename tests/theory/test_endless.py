@@ -40,10 +40,8 @@ def test_on_a_line_the_distance_is_a_beta(k, others):
 def test_a_ball_inside_the_cube(metric, p, d, n, k):
     mean = mean_radius_to(1, d, n, k, p)
     assert neighbor_distance(d, n, k, metric).mean == near(mean, 1e-10)
-    points_within = special.poch(k, 1 / d) ** d
-    assert share_beyond(mean, d, n, k, metric) == near(
-        stats.poisson.cdf(k - 1, points_within), 1e-6
-    )
+    too_few = stats.poisson.cdf(k - 1, special.poch(k, 1 / d) ** d)
+    assert share_beyond(mean, d, n, k, metric) == near(too_few, 1e-6)
 
 
 @pytest.mark.parametrize(

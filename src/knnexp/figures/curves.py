@@ -20,7 +20,7 @@ from knnexp.displays.requests import FigureRequest
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas
 from knnexp.figures.levels import draw_level, fitting
-from knnexp.figures.scales import value_scale
+from knnexp.figures.scales import LEAST_LINEAR, value_scale
 from knnexp.grid.quantities import DIFF, Level
 
 _ENDS = ("", "_low", "_high", "_exact")
@@ -97,8 +97,10 @@ class Curves:
         if any(quantity.can_vanish or quantity.least < 0 for quantity in quantities):
             return False
         values = np.array([point.number() for point in points])
-        is_wide = values.max() > 50 * values.min() > 0 and np.median(values) < values.max() / 4
-        return bool(is_wide) and (self.request.y_range or [1])[0] > 0
+        low, high = values.min(), values.max()
+        is_wide = high > 1e6 * low or (high > 50 * low and np.median(values) < high / 4)
+        needs_log = low > 0 and (is_wide or high < LEAST_LINEAR)
+        return bool(needs_log) and (self.request.y_range or [1])[0] > 0
 
     def _panel(self, title: str, y: str, log: bool, width: float) -> Axes:
         request, canvas = self.request, self.canvas

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from knnexp.basics.text import number, scientific
 
 _STEPS = [1, 2, 5, 10]
+# On a linear axis, matplotlib takes smaller numbers for 0.
+LEAST_LINEAR = 1e-280
 
 
 class _Power(InvertedLogTransform):
@@ -38,7 +40,7 @@ class _Labels(Formatter):
         self.log = log
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return number(x, 6)
+        return number(x, 6) if x == 0 or 1e-4 <= abs(x) < 1e6 else scientific(x, 6)
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         if self.log and len(values) and (min(values) < 1e-3 or max(values) >= 1e4):
@@ -64,8 +66,9 @@ class _LogTicks(Locator):
         room = min(9, max(3, self.axis.get_tick_space()))
         powers = range(math.floor(math.log10(low)), min(308, math.ceil(math.log10(high))) + 1)
         if high < 4 * low:
-            even = MaxNLocator(3, steps=_STEPS).tick_values(low, high)
-            return [tick for tick in even if low <= tick <= high]
+            unit = 10.0 ** powers[0] if high < LEAST_LINEAR else 1
+            even = MaxNLocator(3, steps=_STEPS).tick_values(low / unit, high / unit)
+            return [unit * tick for tick in even if low <= unit * tick <= high]
         if (high < 1e4 and low > 5e-4) or high < 100 * low:
             for factors in ((1, 2, 5), (1, 3)):
                 ticks = [f * 10.0**p for p in powers for f in factors if low <= f * 10.0**p <= high]
@@ -91,6 +94,9 @@ class _LogTicks(Locator):
         if not 0 < v0 <= v1 < math.inf:
             return (v1 / 10, v1) if 0 < v1 < math.inf else (1, 10)
         return (v0 / 2, v1 * 2) if math.isclose(v0, v1) else (v0, v1)
+
+    def view_limits(self, vmin: float, vmax: float) -> tuple[float, float]:
+        return self.nonsingular(vmin, vmax)
 
 
 class _EvenTicks(MaxNLocator):
@@ -148,7 +154,7 @@ def value_scale(axes: Axes, name: str, values: Iterable[float], log: bool | None
     labels, places = [number(x, 12) for x in distinct], np.log(distinct) if log else distinct
     # In digits, of which the narrowest panel has room for so many.
     needed = [(len(a) + len(b)) / 2 + 0.5 if is_x else 2.5 for a, b in pairwise(labels)]
-    is_exact = all(x < 1e6 or math.log10(x).is_integer() for x in distinct)
+    is_exact = len(distinct) == 1 or all(x < 1e6 or math.log10(x).is_integer() for x in distinct)
     if is_exact and (np.diff(places) * 22 >= np.ptp(places) * np.array(needed)).all():
         axis.set_ticks(distinct, labels)
     elif not log and (distinct == distinct.round()).all():

@@ -4,6 +4,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from knnexp.basics.files import write_file
@@ -29,6 +30,8 @@ def _has_huge_n(table: pd.DataFrame) -> bool:
 def digits_kept(name: str, table: pd.DataFrame) -> int:
     if name == "n" and _has_huge_n(table):
         return 17
+    if name == "n_exact":  # Releases agree on no more of this root.
+        return 6
     if is_interval_end(name, table):
         return 8
     return next((digits for end, digits in DIGITS.items() if name.endswith(end)), USUAL_DIGITS)
@@ -36,16 +39,19 @@ def digits_kept(name: str, table: pd.DataFrame) -> int:
 
 def rounded(table: pd.DataFrame) -> pd.DataFrame:
     """The table with the digits that its file keeps."""
-    table = table.copy()
-    for name in map(str, table.select_dtypes("float")):
-        values = table[name].tolist()
+
+    def column(name: str, values: list[float]) -> np.ndarray:
         if is_interval_end(name, table):
             outwards = _OUTWARDS[f"_{name.rpartition('_')[2]}"].create_decimal
-            table[name] = [float(outwards(f"{value:.{USUAL_DIGITS}g}")) for value in values]
-        else:
-            digits = digits_kept(name, table)
-            table[name] = [float(f"{value:.{digits}g}") for value in values]
-    return table
+            return np.array([float(outwards(f"{value:.{USUAL_DIGITS}g}")) for value in values])
+        digits = f".{digits_kept(name, table)}g"
+        return np.array([float(format(value, digits)) for value in values])
+
+    columns = {
+        name: column(str(name), values.tolist()) if values.dtype.kind == "f" else values.array
+        for name, values in table.items()
+    }
+    return pd.DataFrame(columns, table.index)
 
 
 def write_table(path: str | Path, table: pd.DataFrame) -> None:

@@ -25,12 +25,18 @@ _TERMS: dict[str, tuple[int, Transform, Transform]] = {
 KNOWN_METRICS = (*_TERMS, "chebyshev")
 
 
+@cache
+def _saddles(transform: Transform) -> tuple[np.ndarray, np.ndarray]:
+    """-log of a term's mean under each tilt, and the log of that tilt."""
+    tilt = np.geomspace(1e-4, 1e22, 4000)
+    tilted_mean = np.log(transform(tilt * 0.999) / transform(tilt * 1.001)) / (0.002 * tilt)
+    return -np.log(tilted_mean), np.log(tilt)
+
+
 def _log_lower_tail(transform: Transform, d: int, t: np.ndarray) -> np.ndarray:
     """log P(sum of d terms <= t): the d-fold convolution, by inverting its Laplace transform."""
     # Through the saddle point the integrand hardly cancels, so tiny tails keep their digits.
-    tilt = np.geomspace(1e-4, 1e22, 4000)
-    tilted_mean = np.log(transform(tilt * 0.999) / transform(tilt * 1.001)) / (0.002 * tilt)
-    saddle = np.exp(np.interp(-np.log(t / d), -np.log(tilted_mean), np.log(tilt)))
+    saddle = np.exp(np.interp(-np.log(t / d), *_saddles(transform)))
     # The trapezoid rule then aliases by about exp(-2 * 10). Low d has kinks that need more terms.
     step = np.arange(int(60 + 6 * np.sqrt(d) + 4000 / d**3))
     s = saddle[:, None] + (10 + 1j * np.pi * step) / t[:, None]
