@@ -31,6 +31,7 @@ bench: .venv/all.installed
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/simulations.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/wait.py
 	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/verdicts.py
 

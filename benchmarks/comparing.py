@@ -85,7 +85,7 @@ def main() -> None:
         run_study(study | {"trials": 2})
         seconds, ours = timed(run_study, study)
         with tempfile.TemporaryDirectory() as scratch:
-            whole, _ = run_workflow(study, Path(scratch))
+            whole = run_workflow(study, Path(scratch)).seconds
         ours = ours.set_index(axes)
         gap = ((ours.error - theirs.error) / np.hypot(ours.error_se, theirs.error_se)).abs()
         assert gap.notna().all() and gap.max() < 7, gap  # Its SEs rest on as few as 8 trials.

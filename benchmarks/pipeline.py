@@ -56,7 +56,7 @@ def main() -> None:
         run_study(STUDY | {"seed": 0, "trials": 1, "fan_out": []}, Path(scratch, "warm"))
         for fan_out in (["d"], ["d", "seed"]):
             folder = Path(scratch, "_".join(fan_out))
-            seconds, _ = run_study(STUDY | {"fan_out": fan_out}, folder)
+            seconds = run_study(STUDY | {"fan_out": fan_out}, folder).seconds
             ours = pd.read_csv(folder / "results/tables/study.csv", index_col=["d", "n", "K"])
             gaps = (ours.error - theirs.error) / np.hypot(ours.error_se, theirs.error_se)
             assert gaps.abs().max() < 4.5, gaps

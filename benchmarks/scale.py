@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from workflow_run import run_study, snakemake_command, timed
+from workflow_run import Cost, run_study, snakemake_command, timed
 
 RAMP = {"simulation": "knn_error", "problem": "ramp", "trials": 2, "test_points": 2000}
 SIZES = [
@@ -33,8 +33,8 @@ def write_images(folder: Path) -> None:
         )
 
 
-def report(label: str, measured: tuple[float, float]) -> None:
-    print(f"| {label} | {measured[0]:.1f} | {measured[1]:,.0f} |", flush=True)
+def report(label: str, cost: Cost) -> None:
+    print(f"| {label} | {cost.seconds:.1f} | {cost.largest_process_mb:,.0f} |", flush=True)
 
 
 def main(scratch: Path) -> None:

@@ -13,6 +13,7 @@ dependencies:
   - pandas>=2.2
   - platformdirs>=4
   - plotly>=6
+  - psutil>=5.9
   - pyarrow>=17
   - pydantic>=2.9
   - python-calamine>=0.6

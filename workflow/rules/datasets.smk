@@ -13,8 +13,7 @@ rule read_dataset:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
     priority: 10
@@ -43,8 +42,7 @@ rule score_dataset:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
     group:
@@ -76,8 +74,7 @@ rule describe_dataset:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
     localrule: step.is_light()
@@ -109,8 +106,7 @@ rule tabulate_dataset:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
     localrule: step.is_light()
@@ -137,8 +133,7 @@ rule rebuild_images:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         study=any_of(plan.studies_with("read_dataset")),
     localrule: True

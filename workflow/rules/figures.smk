@@ -23,8 +23,7 @@ rule draw_figure:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         figure=any_of(plan.figures),
     localrule: True

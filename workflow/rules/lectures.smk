@@ -12,8 +12,7 @@ rule tabulate_theory:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     localrule: True
     conda:
         "../envs/knnexp.yaml"
@@ -36,8 +35,7 @@ rule judge_claims:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     localrule: True
     conda:
         "../envs/knnexp.yaml"
@@ -60,8 +58,7 @@ rule typeset_table:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         table=any_of(plan.reading_tables),
     localrule: True

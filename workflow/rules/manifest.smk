@@ -14,8 +14,7 @@ rule write_manifest:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     localrule: True
     conda:
         "../envs/knnexp.yaml"

@@ -13,8 +13,7 @@ rule write_report:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     localrule: True
     conda:
         "../envs/knnexp.yaml"

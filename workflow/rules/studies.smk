@@ -12,8 +12,7 @@ rule simulate_cells:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
     group:
@@ -44,8 +43,7 @@ rule tabulate_study:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
     localrule: step.is_light()
@@ -73,8 +71,7 @@ rule check_theory:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
     localrule: step.is_light()

@@ -15,8 +15,7 @@ rule compose_table:
         seal=step.seal,
     log:
         step.log,
-    benchmark:
-        step.benchmark
+        benchmark=step.benchmark,
     wildcard_constraints:
         table=any_of(plan.config.tables),
     localrule: True

@@ -57,7 +57,7 @@ class Failures:
         fields = vars(record)
         if fields.get("event") in ("job_error", "group_error"):
             for error in fields.get("job_error_info", [fields]):
-                log, *others = [*error["log"], *fields.get("aux_logs", [])] or [""]
+                log, *others = [*error["log"][:1], *fields.get("aux_logs", [])] or [""]
                 if error["rule_msg"] or others or log not in self.remarks:
                     self.remarks[log] = (error["rule_msg"] or "", others)
 

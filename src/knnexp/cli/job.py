@@ -5,11 +5,13 @@ import gc
 import logging
 import os
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from knnexp.basics.errors import KnnexpError, cause_of
+from knnexp.cli.usage import write_benchmark
 from knnexp.runs.seals import write_seal
 
 log = logging.getLogger("knnexp")
@@ -58,8 +60,10 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
     logging.raiseExceptions = False  # On a full disk the job's own error says more.
     log.setLevel(logging.INFO)
     log.info("Started: %s", title)
+    started = time.monotonic()
     try:
         yield recipe
+        write_benchmark(snakemake.log.benchmark, time.monotonic() - started)
         write_seal(files.pop("seal"), files.values(), recipe)
     except KeyboardInterrupt:
         log.info(STOPPED)

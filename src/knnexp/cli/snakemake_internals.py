@@ -29,6 +29,11 @@ class Internals:
         return self._workflow.touch
 
     @property
+    def deploys_software(self) -> bool:
+        """Whether jobs may get another Python, from conda, a container or a module."""
+        return bool(self._workflow.deployment_settings.deployment_method)
+
+    @property
     def config_files(self) -> list[str]:
         return self._workflow.configfiles
 

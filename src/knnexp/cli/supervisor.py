@@ -16,6 +16,7 @@ from knnexp.basics.files import remove_unfinished, write_file
 from knnexp.cli.failures import Failures, Job
 from knnexp.cli.interpreter import make_python_safe_for_a_shell
 from knnexp.cli.snakemake_internals import Internals
+from knnexp.cli.warm.starting import start_jobs_warm
 from knnexp.runs.locking import lock_results
 from knnexp.runs.overwriting import require_inputs_spared, withdraw_manifest
 from knnexp.runs.plan import Plan
@@ -96,6 +97,8 @@ class Supervisor(logging.Handler):
         lock_results(paths)
         if self.internals.only_touches:  # It makes nothing, so nothing goes out of date.
             return
+        if not self.internals.deploys_software:
+            start_jobs_warm(self.recipes.scripts)
         remove_unfinished(paths.root)
         if self.internals.is_submitting:
             write_file(paths.frozen_config(), json.dumps(self.config, default=str))

@@ -1,0 +1,85 @@
+"""How long one waits for the lectures on two cores: the working tree against an earlier commit.
+
+python benchmarks/wait.py [ROUNDS]   takes the median of so many rounds, 3 unless told
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from workflow_run import Cost, timed
+
+ROOT = Path(__file__).resolve().parents[1]
+BASELINE = "76f236a"
+# For each step: the file that it edits, if any, and the share of the baseline's time to reach.
+STEPS = {
+    "The default run": (None, 1 / 2),
+    "A change of style": ("style.py", 2 / 3),
+    "An edit of one figure": ("lectures/choice_of_k.py", None),
+}
+
+
+def export_baseline(folder: Path) -> Path:
+    archive = folder.with_suffix(".tar")
+    subprocess.run(["git", "archive", "--output", archive, BASELINE], cwd=ROOT, check=True)
+    shutil.unpack_archive(archive, folder)
+    return folder
+
+
+def copy_working_tree(folder: Path) -> Path:
+    for part in ("config", "profiles", "src", "workflow"):
+        shutil.copytree(ROOT / part, folder / part)
+    shutil.copy(ROOT / "Snakefile", folder)
+    return folder
+
+
+def run(checkout: Path, edited: str | None) -> tuple[Cost, int]:
+    """After an edit, or else from clean results. Also how many figures were drawn."""
+    if edited:
+        with (checkout / "src/knnexp/figures" / edited).open("a") as code:
+            code.write("# Edited.\n")
+    else:
+        for made in ("results", ".snakemake"):
+            shutil.rmtree(checkout / made, ignore_errors=True)
+
+    def figures() -> set[tuple[Path, int]]:
+        return {(file, file.stat().st_mtime_ns) for file in checkout.glob("results/figures/*.pdf")}
+
+    # Without bytecode, each of the baseline's jobs would compile its modules.
+    env = os.environ | {"PYTHONPATH": str(checkout / "src"), "PYTHONDONTWRITEBYTECODE": ""}
+    before = figures()
+    cost = timed([sys.executable, "-m", "snakemake", "--cores", "8"], checkout, env)
+    return cost, len(figures() - before)
+
+
+def main(scratch: Path, rounds: int) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    old, new = checkouts = export_baseline(scratch / "old"), copy_working_tree(scratch / "new")
+    for checkout in checkouts:
+        run(checkout, None)  # Compiles the kernels.
+    costs, drawn = defaultdict(list), {}
+    for _ in range(rounds):
+        for step, (edited, _) in STEPS.items():
+            for checkout in checkouts:
+                cost, drawn[step, checkout] = run(checkout, edited)
+                costs[step, checkout].append(cost)
+
+    print(f"| Step | {BASELINE} (s) | Now (s) | Share | Target | Of CPU time | Figures drawn |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for step, (_, target) in STEPS.items():
+        then, now = (Cost(*map(median, zip(*costs[step, c], strict=True))) for c in checkouts)
+        print(
+            f"| {step} | {then.seconds:.1f} | {now.seconds:.1f} | {now.seconds / then.seconds:.2f} "
+            f"| {f'{target:.2f}' if target else ''} | {now.cpu_seconds / then.cpu_seconds:.2f} "
+            f"| {drawn[step, old]} then, {drawn[step, new]} now |"
+        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 3)

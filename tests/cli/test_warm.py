@@ -1,0 +1,132 @@
+"""A job that is forked from the warm interpreter behaves as one in a new interpreter."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import ROOT
+from test_faults import held, set_up, wait_until
+
+from knnexp.cli.warm import handover
+from knnexp.cli.warm.starting import serving
+from knnexp.cli.warm.warming import LATER_IMPORTS, imports_of
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Jobs are forked only on Linux.")
+
+IS_WARM = "import sys; print('numpy.random' in sys.modules)"
+HOLD = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    scripts = tmp_path_factory.mktemp("scripts")
+    (scripts / "rule.py").write_text("from numpy.random import random")
+    with serving(scripts) as address:
+        yield address
+
+
+@pytest.fixture
+def start(address, tmp_path):
+    def start(code, script="copy.rule.py", address=address, **options):
+        (tmp_path / script).write_text(code)
+        command = [sys.executable, "-IS", handover.__file__, address, tmp_path / script]
+        return subprocess.Popen(command, **options)
+
+    return start
+
+
+@pytest.fixture
+def run(start, tmp_path):
+    """The exit status, and what the code printed."""
+
+    def run(code, **options):
+        said = tmp_path / "said.txt"
+        opening = f"import sys; sys.stdout = sys.stderr = open({str(said)!r}, 'w')\n"
+        return start(opening + code, **options).wait(), said.read_text().strip()
+
+    return run
+
+
+def test_only_the_workflows_scripts_start_warm(run):
+    assert run(IS_WARM) == (0, "True")
+    assert run(IS_WARM, script="copy.other.py") == (0, "False")
+
+
+def test_without_a_server_the_script_still_runs(run, tmp_path):
+    assert run(IS_WARM, address=tmp_path / "gone") == (0, "False")
+
+
+def test_a_job_has_its_own_folder_and_environment(run, tmp_path):
+    code = "import json, os; print(json.dumps([os.getcwd(), dict(os.environ)]))"
+    env = {"LANG": "C.UTF-8", "COLOUR": "green"}
+    assert json.loads(run(code, cwd=tmp_path, env=env)[1]) == [str(tmp_path), env]
+
+
+def test_a_job_leaves_nothing_to_the_next(run):
+    code = "import numpy as np; print(hasattr(np, 'mark'), np.random.random()); np.mark = 1"
+    first, second = (run(code)[1].split() for _ in range(2))
+    assert first[0] == second[0] == "False"
+    assert first[1] != second[1]
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "last_words"),
+    [
+        ("sys.exit(130)", 130, ""),
+        ("sys.exit()", 0, ""),
+        ("sys.exit('no good')", 1, "no good"),
+        ("1 / 0", 1, "ZeroDivisionError: division by zero"),
+        ("import atexit; atexit.register(print, 'tidied')", 0, "tidied"),
+        ("import os; os.kill(os.getpid(), 9)", 137, ""),
+    ],
+)
+def test_the_stand_in_ends_as_the_job_does(run, code, status, last_words):
+    ended_with, said = run(code)
+    assert (ended_with, said.rpartition("\n")[2]) == (status, last_words)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_job_dies_with_its_stand_in(start, tmp_path):
+    pid = tmp_path / "pid"
+    stand_in = start(f"import sys; sys.stdout = open({str(pid)!r}, 'w')\n{HOLD}")
+    wait_until(lambda: pid.exists() and pid.read_text().endswith("\n"))
+    job = psutil.Process(int(pid.read_text()))
+    stand_in.terminate()
+    assert stand_in.wait() == -signal.SIGTERM
+    wait_until(lambda: not is_alive(job))
+
+
+def test_ctrl_c_leaves_no_process_and_no_socket(project):
+    with held(set_up(project)) as (process, _):
+        family = psutil.Process(process.pid).children(recursive=True)
+        commands = [member.cmdline() for member in family if is_alive(member)]
+        assert sum("knnexp.cli.warm.server" in command for command in commands) >= 2
+        address = next(command[3] for command in commands if handover.__file__ in command)
+        os.killpg(process.pid, signal.SIGINT)
+        process.wait(60)
+    assert not any(map(is_alive, family))
+    assert not Path(address).parent.exists()
+
+
+def test_a_shell_that_cannot_divert_jobs_gives_the_same_bytes(project):
+    set_up(project).run()
+    warm = project.snapshot()
+    project.run("--forceall", env=os.environ | {"POSIXLY_CORRECT": "1"})
+    assert project.snapshot() == warm
+
+
+@pytest.mark.parametrize("rule", LATER_IMPORTS)
+def test_what_the_server_loads_exists(rule):
+    assert all(map(import_module, imports_of(ROOT / "workflow" / "scripts" / f"{rule}.py")))
