@@ -1,5 +1,6 @@
 """The warm interpreter. It lives for one run, and never runs a job or a user's code itself."""
 
+import atexit
 import gc
 import marshal
 import os
@@ -75,7 +76,16 @@ def _run(request: Request) -> None:
     runpy.run_path(sys.argv[0], run_name="__main__")
 
 
+def _leave_at_once() -> None:
+    """To take its modules apart, a fork would first have to copy them, which takes 0.2 s."""
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(0)
+
+
 def main(listener: socket.socket, lifeline: int, scripts: Path) -> None:
+    atexit.register(_leave_at_once)  # First, so that it runs after what the libraries register.
     with listener:
         client, request = _fork_for_each_job(listener, lifeline, scripts)
     # The stand-in waits until this is closed, which is when this process ends.
