@@ -46,6 +46,12 @@ def test_a_study_gets_its_cells_table_and_figure(finished):
     assert "Exact values of: bayes_error (6), edge (1), limit_error (6)." in finished.output
 
 
+def test_a_benchmark_is_of_the_job_and_not_of_its_stand_in(finished):
+    usage = pd.read_table(finished.results / "benchmarks" / "draw_figure" / "edge.tsv").iloc[0]
+    assert list(usage.index) == ["s", "max_rss", "cpu_time"]
+    assert (usage > 0).all() and usage.max_rss > 50
+
+
 def test_a_second_run_does_nothing(finished):
     assert "Nothing to be done" in finished.run()
 

@@ -16,7 +16,7 @@ rule read_dataset:
         benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
-    priority: 10
+    priority: step.FIRST
     localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"
@@ -45,6 +45,7 @@ rule score_dataset:
         benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
+    priority: step.priority
     group:
         step.group
     conda:
@@ -77,6 +78,7 @@ rule describe_dataset:
         benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
+    priority: step.priority
     localrule: step.is_light()
     conda:
         "../envs/knnexp.yaml"

@@ -15,6 +15,7 @@ rule simulate_cells:
         benchmark=step.benchmark,
     wildcard_constraints:
         study=step.studies,
+    priority: step.priority
     group:
         step.group
     conda:

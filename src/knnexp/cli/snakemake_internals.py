@@ -41,6 +41,12 @@ class Internals:
         """They are not known until the Snakefile has been read."""
         return self._workflow.dag_settings.targets
 
+    def lift_usual_rate_limit(self) -> None:
+        """It is meant for a cluster's scheduler, and its timer holds up each exit for a second."""
+        scheduler = self._workflow.scheduler
+        if (limit := scheduler.job_rate_limiter) and (limit.max_jobs, limit.timespan) == (100, 1):
+            scheduler.job_rate_limiter = None
+
     # A profile or a flag could set the next two, but submitted jobs are given neither.
 
     def limit_resource(self, name: str, amount: int) -> None:

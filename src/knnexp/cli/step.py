@@ -22,6 +22,8 @@ def any_of(names: Iterable[str]) -> str:
 class Step:
     """For the rule of this name and these wildcards. Methods are its functions of their values."""
 
+    FIRST = 10**9  # A priority above any job's seconds.
+
     def __init__(self, supervisor: Supervisor, rule: str, *wildcards: str) -> None:
         self.supervisor, self.rule, self.plan = supervisor, rule, supervisor.plan
         job = (rule, *(f"{{{name}}}" for name in wildcards))
@@ -46,6 +48,10 @@ class Step:
 
     def threads(self, wildcards: Any) -> int:
         return self._work(wildcards).threads
+
+    def priority(self, wildcards: Any) -> float:
+        """The longest jobs first, so that the short ones can fill the cores at the end."""
+        return self._work(wildcards).seconds
 
     def mem_mb(self, wildcards: Any, threads: int, attempt: int) -> int:
         return attempt * self._work(wildcards).mem_mb(threads)

@@ -103,6 +103,8 @@ class Supervisor(logging.Handler):
         if self.internals.is_submitting:
             write_file(paths.frozen_config(), json.dumps(self.config, default=str))
             self.internals.submit_with_config(Path(paths.frozen_config()).absolute())
+        else:
+            self.internals.lift_usual_rate_limit()
         # An old manifest may not speak for what this run makes.
         made = (f for job in self.jobs.values() if job.rule in self.rules_to_run for f in job.files)
         if any(map(paths.is_recorded, made)) and (

@@ -19,7 +19,8 @@ def _exit_status(address: str, arguments: list[str]) -> int | None:
         try:
             server.connect(address)
             with server.makefile("wb") as request:
-                marshal.dump((arguments, os.getcwd(), dict(os.environ)), request)  # noqa: PTH109
+                command = [*map(os.fsencode, arguments)]
+                marshal.dump((command, os.getcwdb(), dict(os.environb)), request)  # noqa: PTH109
             if server.recv(1) != STARTED:
                 return None
         except OSError:

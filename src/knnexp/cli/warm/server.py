@@ -21,13 +21,13 @@ from knnexp.cli.warm.warming import warm_up
 
 
 class Request(NamedTuple):
-    arguments: list[str]
-    folder: str
-    environment: dict[str, str]
+    arguments: list[bytes]
+    folder: bytes
+    environment: dict[bytes, bytes]
 
     def original(self, scripts: Path) -> Path | None:
         """Snakemake runs a copy of SCRIPT.py with the job's values on top, as RANDOM.SCRIPT.py."""
-        copy = Path(self.arguments[0] if len(self.arguments) == 1 else "")
+        copy = Path(os.fsdecode(self.arguments[0]) if len(self.arguments) == 1 else "")
         script = scripts / copy.name.partition(".")[2]
         return script if script.is_file() else None
 
@@ -68,11 +68,11 @@ def _die_with(client: socket.socket) -> None:
 def _run(request: Request) -> None:
     """As a new interpreter would."""
     os.chdir(request.folder)
-    os.environ.clear()
-    os.environ.update(request.environment)
+    os.environb.clear()
+    os.environb.update(request.environment)
     if random := sys.modules.get("numpy.random"):
         random.seed()  # Or all forks would draw the same numbers from the global stream.
-    sys.argv = request.arguments
+    sys.argv = [*map(os.fsdecode, request.arguments)]
     runpy.run_path(sys.argv[0], run_name="__main__")
 
 
