@@ -15,6 +15,7 @@ Problem = Callable[[Generator, int, int], Sample]
 
 WAVE_HEIGHT = 0.5
 WAVE_STEEPNESS = 5.0
+CURVATURE = 0.75 * np.pi
 
 
 def _uniform(rng: Generator, shape: tuple[int, ...], low: int) -> np.ndarray:
@@ -55,9 +56,22 @@ def waves_eta(x: np.ndarray) -> np.ndarray:
 
 def roll_up(sheet: np.ndarray) -> np.ndarray:
     """Bend [-1, 1]² into three quarters of a cylinder in R³, without stretching it."""
-    curvature = 0.75 * np.pi
-    angle = curvature * sheet[:, 0]
-    return np.column_stack([np.sin(angle) / curvature, sheet[:, 1], np.cos(angle) / curvature])
+    angle = CURVATURE * sheet[:, 0]
+    return np.column_stack([np.sin(angle) / CURVATURE, sheet[:, 1], np.cos(angle) / CURVATURE])
+
+
+def frame(d: int) -> np.ndarray:
+    """Three directions at right angles that each use all d ≥ 3 coordinates: cosine vectors."""
+    directions = np.cos(np.outer(np.arange(3), np.pi * (np.arange(d) + 0.5) / d))
+    return directions / np.linalg.norm(directions, axis=1, keepdims=True)
+
+
+def turn(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Not a matrix product, whose rounding would depend on the BLAS."""
+    x = np.zeros((len(points), directions.shape[1]))
+    for coordinate, direction in zip(points.T, directions, strict=True):
+        x += np.outer(coordinate, direction)
+    return x
 
 
 def constant(rng: Generator, n: int, d: int, *, eta: float) -> Sample:
@@ -95,14 +109,7 @@ def gaussians_density(x1: np.ndarray, separation: float) -> np.ndarray:
 def manifold(rng: Generator, n: int, d: int) -> Sample:
     """The two-dimensional `waves`, rolled up and turned so that it uses all d coordinates."""
     sheet, eta = waves(rng, n, 2)
-    # The first three cosine vectors are orthogonal for every d >= 3.
-    frame = np.cos(np.outer(np.arange(3), np.pi * (np.arange(d) + 0.5) / d))
-    frame /= np.linalg.norm(frame, axis=1, keepdims=True)
-    # Not a matrix product, whose rounding would depend on the BLAS.
-    x = np.zeros((n, d))
-    for coordinate, direction in zip(roll_up(sheet).T, frame, strict=True):
-        x += np.outer(coordinate, direction)
-    return x, eta
+    return turn(roll_up(sheet), frame(d)), eta
 
 
 PROBLEMS: dict[str, Callable[..., Sample]] = {
