@@ -18,7 +18,7 @@ WAVE_STEEPNESS = 5.0
 CURVATURE = 0.75 * np.pi
 
 
-def _uniform(rng: Generator, shape: tuple[int, ...], low: int) -> np.ndarray:
+def uniform_cube(rng: Generator, shape: tuple[int, ...], low: int) -> np.ndarray:
     """Uniform on [low, 1], for low = 0 or -1. More rows continue the same sample.
 
     Drawing is most of a simulation's time, so each 64 random bits make two coordinates. Their 2³²
@@ -34,11 +34,11 @@ def _uniform(rng: Generator, shape: tuple[int, ...], low: int) -> np.ndarray:
 
 
 def unit_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
-    return _uniform(rng, shape, 0)
+    return uniform_cube(rng, shape, 0)
 
 
 def centered_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
-    return _uniform(rng, shape, -1)
+    return uniform_cube(rng, shape, -1)
 
 
 def logistic(z: np.ndarray) -> np.ndarray:
@@ -88,17 +88,21 @@ def waves(rng: Generator, n: int, d: int) -> Sample:
     return x, waves_eta(x)
 
 
+def gaussians_eta(x: np.ndarray, separation: float) -> np.ndarray:
+    return logistic(separation * x[:, 0])
+
+
 def gaussians(rng: Generator, n: int, d: int, *, separation: float) -> Sample:
     x = rng.standard_normal((n, d))
     x[:, 0] += separation * (rng.integers(2, size=n) - 0.5)
-    return x, logistic(separation * x[:, 0])
+    return x, gaussians_eta(x, separation)
 
 
 def gaussians_gap(rng: Generator, n: int, d: int, *, separation: float) -> Sample:
     """Points of `gaussians` whose x₁ lies evenly between the two means."""
     x = rng.standard_normal((n, d))
     x[:, 0] = separation * ((np.arange(n) + rng.random(n)) / n - 0.5)
-    return x, logistic(separation * x[:, 0])
+    return x, gaussians_eta(x, separation)
 
 
 def gaussians_density(x1: np.ndarray, separation: float) -> np.ndarray:

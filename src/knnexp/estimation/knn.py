@@ -25,7 +25,7 @@ ROUNDS = 4
 
 def _with_closest(redo: Numbers, leads: np.ndarray) -> np.ndarray:
     """Most votes may be unanimous, and would hide a miscount. So redo the closest ones too."""
-    return np.append(redo, np.argsort(leads)[:FEWEST_POINTS]).astype(np.intp)
+    return np.union1d(redo, np.argsort(leads)[:FEWEST_POINTS]).astype(np.intp)
 
 
 def _positive_chance(coins: np.ndarray, ks: np.ndarray, redo: Numbers) -> np.ndarray:

@@ -79,6 +79,9 @@ def _tabulate_variant(
     table = _estimate(study, keys, pooled, theory, redone.reshape(-1, seeds).sum(1))
     cell_file = _estimate(study, rows[[*axes, "seed"]], by_seed, theory, redone)
     table = with_theory(table, theory)
+    notes = pd.DataFrame(map(study.notes, cells))
+    for name in notes:
+        table[name], cell_file[name] = notes[name], notes[name].repeat(seeds).to_numpy()
     if paired is not None:
         cell_file[PAIRED] = pd.Series([*paired[rows.index]])
         table[PAIRED] = pd.Series([*paired[rows.index].reshape(len(cells), -1)])

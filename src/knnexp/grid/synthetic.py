@@ -71,6 +71,10 @@ class SyntheticStudy(Study):
         """What theory knows of a cell. Import it here: an edit of it then reruns no simulation."""
         return {}
 
+    def notes(self, cell: dict[str, Any]) -> dict[str, str]:
+        """Words on how a cell was measured, by column."""
+        return {}
+
     def trial_cost(self, d: int) -> tuple[float, float]:
         """The seconds of one trial, and the values that one batch holds in memory."""
         return 1e-3, 1e7

@@ -83,9 +83,10 @@ class Varied(Model):
         fixed, groups = set(options), defaultdict(list)
         for variant in self.variants():
             groups[tuple(item for item in variant.at.items() if item[0] in fixed)].append(variant)
-        return [Variant(dict(at), self._union(members)) for at, members in groups.items()]
+        return [Variant(dict(at), self.union(members)) for at, members in groups.items()]
 
-    def _union(self, members: list[Variant]) -> Self:
+    def union(self, members: list[Variant]) -> Self:
+        """The part that has just these variants."""
         update = {}
         for key, values in self.varied().items():
             labels = {member.at[key] for member in members if key in member.at}

@@ -15,6 +15,8 @@ from knnexp.manifests.writing import FORMAT_VERSION
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 ResultName = Annotated[str, Field(pattern=r"^(cells|tables|figures)(/[^./][^/]*)+$")]
 
+_SAMPLED = ("knn_error", "nn_distance", "epe", "cube_edge")
+
 
 def _unpack(packed: Any) -> bytes:
     try:
@@ -53,6 +55,14 @@ class Record(BaseModel):
         if lacking := [f for f in self.files if f.endswith(".csv") and f not in self.numbers]:
             raise ValueError(f"it has no numbers for {lacking[0]}")
         return self
+
+    def config_today(self) -> dict[str, Any]:
+        """A study that does not say how it was sampled is from before there was a choice."""
+        studies = {
+            name: {"sampling": "full"} | study if study.get("simulation") in _SAMPLED else study
+            for name, study in self.config["studies"].items()
+        }
+        return self.config | {"studies": studies}
 
     def circumstances(self) -> dict[str, str]:
         """All that may differ between two runs of one config."""

@@ -65,8 +65,9 @@ def stage(record: Record, inputs: dict[str, Path], scratch: Path) -> tuple[Path,
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
     moved = {name: file for name, file in moved.items() if file != Path(name)}
-    config = _redirected(record.config, moved) | {
-        "studies": {k: _redirected(v, moved) for k, v in record.config["studies"].items()},
+    config = record.config_today()
+    config = _redirected(config, moved) | {
+        "studies": {k: _redirected(v, moved) for k, v in config["studies"].items()},
         "pathvars": {"results": str(scratch / "results")},
     }
     return folder, config

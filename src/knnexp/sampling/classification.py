@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from knnexp.grid.batch import Batch
 from knnexp.sampling.draws import Draw
 from knnexp.sampling.growth import Neighbors
 from knnexp.theory.limits import limit_error
+
+if TYPE_CHECKING:
+    from knnexp.sampling.local.nearby import Nearby
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,16 @@ class Trial:
             else:
                 training = (vote.winners(labels[rows], ks) != labels[: len(rows)]).mean(axis=1)
         return Mistakes(self.classes.mistake(odds, self.draw.eta), sampled, training)
+
+    def of_nearby(self, rule: Knn, found: "Nearby") -> list[np.ndarray]:
+        """The first two fields of `Mistakes`, at the test points of one group of a local draw."""
+        vote, ks = rule.among(found.distances), found.ks
+        odds = vote.odds(self.classes, found.values, ks, found.rng, found.redo)
+        integrated = self.classes.mistake(odds, self.draw.eta[found.rows])
+        if not self.is_sampled:
+            return [integrated, integrated]
+        winners = vote.winners(self.classes.draw(found.values, found.dice), ks, found.redo)
+        return [integrated, winners != self._test_labels[found.rows]]
 
     def _training_error(
         self, vote: Vote, rows: np.ndarray, eta: np.ndarray, ks: np.ndarray

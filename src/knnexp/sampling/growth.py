@@ -58,3 +58,8 @@ def search_cost(d: int, sizes: Sequence[int], k: int, queries: int, metric: str)
     pairs = queries * (rows if d > 6 else min(rows, 2**d * 50 * k))
     per_pair = 1.2e-11 * (8 + d) * as_metric(metric).effort
     return 1.5e-7 * rows + per_pair * pairs + 3e-7 * queries * k * len(sizes)
+
+
+def search_seconds(d: int, n: int, k: int, queries: int, metric: str) -> float:
+    """For one n alone, and as closely as can be told: `auto` goes by it."""
+    return search_cost(d, [n], k, queries, metric)

@@ -19,6 +19,14 @@ from knnexp.targets import Target
 HELD_VALUES = 2**25
 
 
+def blur_of(f: Target, batch: Batch, at_origin: bool) -> float:
+    """How much of f(neighbour) - f(query) may be lost to rounding."""
+    queries = (
+        np.zeros((1, batch.d)) if at_origin else centered_cube(batch.rng("test"), (16, batch.d))
+    )
+    return 8 * np.finfo(float).eps * abs(f(queries)).max()
+
+
 @dataclass(frozen=True)
 class SetsAtOrigin:
     """The points are those in which the origin's neighbours are looked for."""

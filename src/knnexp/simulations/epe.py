@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -10,7 +12,7 @@ from pydantic import Field, model_validator
 from knnexp.estimation.fitter import Fitter, Predictions
 from knnexp.estimation.knn import Knn
 from knnexp.grid.batch import Batch, Measured
-from knnexp.grid.comparing import Comparing, Contender
+from knnexp.grid.comparing import Contender
 from knnexp.grid.expectations import Cell, Theory
 from knnexp.grid.fields import count, one_of
 from knnexp.grid.own_code import Reference, built_in_or_own, own_target, try_target
@@ -18,10 +20,12 @@ from knnexp.grid.quantities import Level, Quantity
 from knnexp.grid.synthetic import Known
 from knnexp.problems import centered_cube
 from knnexp.sampling.draws import largest_block
-from knnexp.sampling.growth import search_cost
-from knnexp.sampling.one_query import NO_DIRECTION, OneQueryStudy
-from knnexp.sampling.regression import HELD_VALUES, SetAndPoints, SetsAtOrigin
-from knnexp.targets import SMALLEST_D, TARGETS, Target
+from knnexp.sampling.growth import search_cost, search_seconds
+from knnexp.sampling.local.effort import Effort
+from knnexp.sampling.one_query import Nearest, QueriedStudy
+from knnexp.sampling.regression import HELD_VALUES, SetAndPoints, SetsAtOrigin, blur_of
+from knnexp.sampling.sampled_study import FULL, ComparingSamples
+from knnexp.targets import CHANGES, SMALLEST_D, TARGETS, Target
 from knnexp.uncertainty import decomposition
 from knnexp.uncertainty.intervals import Estimate
 from knnexp.uncertainty.moments import Moments
@@ -33,7 +37,15 @@ _NO_K = np.array([1])
 _WHERE = {("origin",): " at the origin", ("random",): " over the cube"}
 
 
-class Epe(Comparing, OneQueryStudy):
+def _averages(voters: list[Contender], found: Nearest) -> np.ndarray:
+    """(voters, 2, K, queries): each one's predictions, and what noise adds to their variance."""
+    each = (
+        v.rule.among(found.distances).averages(found.values, found.ks, found.redo) for v in voters
+    )
+    return np.array([np.broadcast_arrays(one.values, one.noise_gain) for one in each])
+
+
+class Epe(ComparingSamples, QueriedStudy):
     merge_seconds = 3e-7
     estimator_kind = "regressor"
 
@@ -68,18 +80,15 @@ class Epe(Comparing, OneQueryStudy):
     def idle(self) -> tuple[str, ...]:
         return (*super().idle(), *(("test_points",) if self.query == "origin" else ()))
 
-    def _is_blind(self) -> bool:
-        return (self.query, self.metric) == ("origin", "cosine")
-
     def admits(self, cell: dict[str, Any]) -> bool:
         if isinstance(rule := self.estimator.rule(), Fitter):
             return rule.has_finite_epe(cell["d"], cell["n"])
-        return super().admits(cell) and not self._is_blind()
+        return super().admits(cell)
 
     def exclusion(self) -> str:
         if not self.has_neighbors():
             return "n < d + 3, where the EPE of least squares is not finite"
-        return NO_DIRECTION if self._is_blind() else super().exclusion()
+        return super().exclusion()
 
     def own_code(self) -> list[Reference]:
         return [*super().own_code(), *self.values("target")]
@@ -124,22 +133,29 @@ class Epe(Comparing, OneQueryStudy):
             )
             # The noise of the test label is independent of all else, and adds its variance.
             parts["epe"] += noise2
+            if f not in CHANGES:
+                parts["blur"] = np.full_like(parts["epe"], blur_of(f, batch, at_origin))
             moments = {name: Moments.of(values) for name, values in parts.items()}
             paired = parts["epe"] if one.is_compared else None
             yield Measured({"n": n, "K": ks}, moments, found.redone, one.at, paired)
 
+    def _each_alone(
+        self, batch: Batch, f: Target, queries: np.ndarray, truth: float = 0
+    ) -> Iterator[Predicted]:
+        """By the neighbours, where each query has a training set of its own."""
+        voters = self.contenders()[0]
+        for search in (voter.study for voter in voters[:1]):
+            summaries = search.summaries(batch, queries, partial(_averages, voters), f)
+            for n, ks, averages, redone in summaries:
+                for one, (means, gains) in zip(voters, averages, strict=True):
+                    yield one, n, ks, Predictions(means - truth, gains, redone)
+
     def _at_origin(self, batch: Batch, f: Target) -> Iterator[Predicted]:
         """With errors (K, trials) in place of the values."""
-        (voters, fitters), origins = self.contenders(), np.zeros((batch.trials, batch.d))
-        truth = f(origins[:1])[0]
-        for search in (voter.study for voter in voters[:1] if voter.study.has_cells()):
-            for n, ks, distances, values, redone in search.neighbors(
-                batch, centered_cube, origins, self.metric, f
-            ):
-                for one in voters:
-                    found = one.rule.among(distances).averages(values, ks, range(redone))
-                    yield one, n, ks, found.less(truth)
-        for one in fitters:
+        origins = np.zeros((batch.trials, batch.d))
+        truth = 0 if self.is_local else f(origins[:1])[0]
+        yield from self._each_alone(batch, f, origins, truth)
+        for one in self.contenders()[1]:
             # Each n starts afresh: sums carried over would round by which other n are in the grid.
             for n in one.study.sizes(batch.d):
                 sets = SetsAtOrigin(batch, f, n, 0 if one.rule.is_linear else self.noise)
@@ -150,6 +166,12 @@ class Epe(Comparing, OneQueryStudy):
 
     def _over_cube(self, batch: Batch, f: Target) -> Iterator[Predicted]:
         """With errors (trials, K, test points) in place of the values."""
+        if self.is_local:
+            points = centered_cube(batch.rng("test"), (self.test_points, batch.d))
+            for one, n, ks, tiled in self._each_alone(batch, f, np.tile(points, (batch.trials, 1))):
+                errors, gains = (np.array(np.hsplit(x, batch.trials)) for x in tiled[:2])
+                yield one, n, ks, Predictions(errors, gains, tiled.redone)
+            return
         by_set = [[*self._of_one_set(batch, trial, f)] for trial in range(batch.trials)]
         for same_cell in zip(*by_set, strict=True):
             (one, n, ks, first), found = same_cell[0], [predicted[3] for predicted in same_cell]
@@ -169,18 +191,31 @@ class Epe(Comparing, OneQueryStudy):
                 batch.advance(n)
                 yield one, n, _NO_K, found
 
-    def rows_per_trial(self) -> int:
+    def local_effort(self, d: int) -> Effort:
+        effort, points = super().local_effort(d), self.test_points
+        return (
+            effort
+            if self.query == "origin"
+            else replace(effort, queries=points, together=2 * points)
+        )
+
+    def full_seconds(self, d: int, n: int, k: int) -> float:
+        if self.query == "origin":
+            return super().full_seconds(d, n, k)
+        return 6e-9 * n * (d + 3) + search_seconds(d, n, k, self.test_points, self.metric)
+
+    def full_rows(self) -> int:
         voters, fitters = self.contenders()
         return self.n[-1] * bool(voters) + sum(self.n) * len(fitters)
 
-    def trial_cost(self, d: int) -> tuple[float, float]:
+    def full_cost(self, d: int) -> tuple[float, float]:
         n, batch, fits = self.n[-1], self.batch_size(d), [self.fit_cost(d, n) for n in self.n]
-        seconds, values = super().trial_cost(d)
+        seconds, values = super().full_cost(d)
         if self.query == "random":
             k, points = self.largest_k() * self.has_neighbors(), self.test_points
             seconds = (
                 1e-3
-                + 1e-8 * self.rows_per_trial() * (d + 3)
+                + 1e-8 * self.full_rows() * (d + 3)
                 + search_cost(d, self.n, k, points, self.metric)
             )
             values = n + 4 * largest_block(d, n) * (d + 1) + points * (8 * k + 3 * d)
@@ -194,8 +229,10 @@ class Epe(Comparing, OneQueryStudy):
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         if self.query == "random":
-            return decomposition.of_shared_points(measured, self.noise**2)
-        return decomposition.of_one_point(measured, known, self.noise**2, self.has_neighbors())
+            parts = decomposition.of_shared_points(measured, self.noise**2)
+        else:
+            parts = decomposition.of_one_point(measured, known, self.noise**2, self.has_neighbors())
+        return decomposition.blurred(parts, measured["blur"].mean) if "blur" in measured else parts
 
     def exact(self, cell: Cell) -> Theory:
         from knnexp.grid.predicted import expected_parts
@@ -208,4 +245,5 @@ class Epe(Comparing, OneQueryStudy):
             return {"noise2": noise2}
 
         exact = knn_prediction(str(self.target), cell["d"], cell["n"], k)
-        return expected_parts(exact, noise2, k, subtracts=self.target != "linear")
+        subtracts = self.target != "linear" and self.sampling_of(cell["d"], cell["n"], k) == FULL
+        return expected_parts(exact, noise2, k, subtracts)

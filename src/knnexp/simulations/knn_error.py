@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,16 +12,19 @@ from pydantic import Field
 
 from knnexp.estimation.knn import ROUNDS, Knn
 from knnexp.grid.batch import Batch, Measured
-from knnexp.grid.comparing import Comparing, Contender
+from knnexp.grid.comparing import Contender
 from knnexp.grid.cost import Work
 from knnexp.grid.expectations import ROUNDING, Cell, Theory, mean_of
 from knnexp.grid.fields import Trials, count, one_of
 from knnexp.grid.quantities import BELOW_BAYES, Level, Quantity
-from knnexp.grid.synthetic import Known, NeighborStudy
+from knnexp.grid.synthetic import Known
 from knnexp.sampling.classification import Mistakes, Trial
 from knnexp.sampling.draws import Draw, largest_block, split, streamed, with_gap_filled
-from knnexp.sampling.growth import grow, search_cost
+from knnexp.sampling.growth import grow, search_cost, search_seconds
+from knnexp.sampling.local.effort import POWERS, SHAPES, Effort
+from knnexp.sampling.one_query import kth_distance
 from knnexp.sampling.problem_study import ProblemName, ProblemStudy
+from knnexp.sampling.sampled_study import ComparingSamples
 from knnexp.theory import limits
 from knnexp.theory.law import Law
 from knnexp.uncertainty import error_intervals
@@ -32,6 +35,11 @@ from knnexp.uncertainty.moments import Moments
 # From this separation on, under 1 test point in 100 is one on which the best rule errs.
 FAR_APART = 5
 
+# The values of K for each n.
+Sizes = dict[int, np.ndarray]
+# An n, the K-th distances (K, test points), each rule's mistakes, and how many were redone.
+Voted = tuple[int, np.ndarray, Iterator[Mistakes], int]
+
 
 @cache
 def _limit_law(problem: str, k: int | None, **options: float) -> tuple[float, Law]:
@@ -41,9 +49,9 @@ def _limit_law(problem: str, k: int | None, **options: float) -> tuple[float, La
     return float(np.sum(weights * errors)), Law.of(errors, weights)
 
 
-class KnnError(Comparing, ProblemStudy, NeighborStudy):
+class KnnError(ComparingSamples, ProblemStudy):
     estimator_kind = "classifier"
-    single_keys = Comparing.single_keys | {"train_error": "`true` gives both errors."}
+    single_keys = ComparingSamples.single_keys | {"train_error": "`true` gives both errors."}
 
     trials: Trials = Field(8, description="Independent training sets for each seed.")
     problem: ProblemName = Field(...)
@@ -94,7 +102,22 @@ class KnnError(Comparing, ProblemStudy, NeighborStudy):
             quantities["limit_error"] = Quantity("Error as n → ∞", most=most, shown_in=())
         return self.with_difference(quantities, "Error")
 
-    def rows_per_trial(self) -> int:
+    def obstacle(self) -> str:
+        if str(self.problem) not in SHAPES:
+            return "your own problem, whose density is not known"
+        return "train_error" if self.train_error else super().obstacle()
+
+    def _queries(self) -> int:
+        return self.test_points * (1 + self.mistakes_are_rare())
+
+    def local_effort(self, d: int) -> Effort:
+        shape, queries = SHAPES[str(self.problem)], self._queries()
+        return Effort(shape, d, POWERS[self.metric], queries, queries)
+
+    def full_seconds(self, d: int, n: int, k: int) -> float:
+        return n * self.drawing_cost(d) + search_seconds(d, n, k, self._queries(), self.metric)
+
+    def full_rows(self) -> int:
         voters, fitters = self.contenders()
         searched = self.n[-1] if self.has_theory() else sum(self.n)
         return searched * bool(voters) + sum(self.n) * len(fitters)
@@ -109,7 +132,7 @@ class KnnError(Comparing, ProblemStudy, NeighborStudy):
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
         voters, fitters = self.contenders()
-        sizes = self.sizes(batch.d) if voters else {}
+        sizes = voters[0].study.sizes(batch.d) if voters else {}
         for draw in self._draws(batch, [*(self.n if fitters else sizes)]):
             trial = Trial(
                 batch, draw, self.labels == "sampled", self.test_points * self.train_error
@@ -120,20 +143,49 @@ class KnnError(Comparing, ProblemStudy, NeighborStudy):
                 yield from self._by_fit(trial, one)
 
     def _by_neighbors(
-        self, trial: Trial, voters: list[Contender], sizes: dict[int, np.ndarray]
+        self, trial: Trial, voters: list[Contender], sizes: Sizes
     ) -> Iterator[Measured]:
-        draw, all_ks = replace(trial.draw, sizes=[*sizes]), sizes[max(sizes)]
-        endless = trial.of_endless_data(all_ks)
-        for found in grow(trial.batch, draw, trial.queries, int(all_ks[-1]), self.metric):
-            n, ks = len(found.eta), sizes[len(found.eta)]
+        draw, all_ks = trial.draw, np.unique(np.concatenate([*sizes.values()]))
+        all_endless = trial.of_endless_data(all_ks)
+        rules = [one.rule for one in voters]
+        search = self._locally if self.is_local else self._in_full
+        for n, distances, mistakes, redone in search(trial, rules, sizes):
+            ks = sizes[n]
+            endless = all_endless[all_ks.searchsorted(ks)]
             shared = {
-                "limit_error": draw.mean(endless[: len(ks)]),
-                "distance": found.distances[: self.test_points, ks - 1].T.copy().mean(axis=1),
+                "limit_error": draw.mean(endless),
+                "distance": distances[:, : self.test_points].copy().mean(axis=1),
             }
-            for one in voters:
-                mistakes = trial.of_neighbors(one.rule, found, ks)
-                values = self._values(trial, mistakes, endless[: len(ks)], ks.tolist()) | shared
-                yield self._measured(one, n, ks, values, len(found.redone))
+            for one, own in zip(voters, mistakes, strict=True):
+                values = self._values(trial, own, endless, ks.tolist()) | shared
+                yield self._measured(one, n, ks, values, redone)
+
+    def _in_full(self, trial: Trial, rules: list[Knn], sizes: Sizes) -> Iterator[Voted]:
+        draw, k = replace(trial.draw, sizes=[*sizes]), max(int(ks[-1]) for ks in sizes.values())
+        for found in grow(trial.batch, draw, trial.queries, k, self.metric):
+            n, ks = len(found.eta), sizes[len(found.eta)]
+            mistakes = (trial.of_neighbors(rule, found, ks) for rule in rules)
+            yield n, found.distances.T[ks - 1], mistakes, len(found.redone)
+
+    def _locally(self, trial: Trial, rules: list[Knn], sizes: Sizes) -> Iterator[Voted]:
+        from knnexp.sampling.local.densities import queries_in, space_and_odds
+        from knnexp.sampling.local.nearby import LocalSets
+
+        def summary(found: Any) -> np.ndarray:
+            votes = (field for rule in rules for field in trial.of_nearby(rule, found))
+            return np.array([kth_distance(found), *votes])
+
+        batch, options = trial.batch, self.problem_options()
+        space, odds = space_and_odds(str(self.problem), batch.d, POWERS[self.metric], **options)
+        queries = queries_in(space, batch, trial.draw.queries)
+        for n, ks in sizes.items():
+            sets = LocalSets(batch, space, n, odds)
+            distances, *votes = sets.summarize(queries, ks, summary)
+            mistakes = (
+                Mistakes(integrated, sampled if trial.is_sampled else None, None)
+                for integrated, sampled in zip(votes[::2], votes[1::2], strict=True)
+            )
+            yield n, distances, mistakes, sets.redone
 
     def _by_fit(self, trial: Trial, one: Contender) -> Iterator[Measured]:
         bayes = trial.classes.bayes_error(trial.draw.eta)[None]
@@ -177,6 +229,9 @@ class KnnError(Comparing, ProblemStudy, NeighborStudy):
         )
         if self.problem == "constant" and self.has_neighbors():  # All training sets err alike.
             error = of_mean(measured["integrated"])
+        elif self.has_theory() and self.has_neighbors():
+            distance, k = measured["distance"], known["K"]
+            error = error_intervals.with_close_votes(error, distance, k, self.test_points)
         if self.labels == "sampled":
             # Drawn labels add a luck that a few trials can miss. The integrated error has none.
             error = of_mean(measured["sampled"]).holding(error.low, error.high)
@@ -246,11 +301,10 @@ class KnnError(Comparing, ProblemStudy, NeighborStudy):
         shortfall = bayes - row["error"] - ROUNDING
         return Law.share(bayes).chance_of_gap(shortfall, row["trials"] * self.test_points)
 
-    def trial_cost(self, d: int) -> tuple[float, float]:
+    def full_cost(self, d: int) -> tuple[float, float]:
         (voters, fitters), n = self.contenders(), self.n[-1]
         k = self.largest_k() if voters else 0
-        queries = self.test_points * (1 + self.mistakes_are_rare())
-        queries += self.train_error * min(self.test_points, n)
+        queries = self._queries() + self.train_error * min(self.test_points, n)
         grown = [self.n] if self.has_theory() else [[n] for n in self.n]
         seconds = sum(
             sizes[-1] * self.drawing_cost(d) + search_cost(d, sizes, k, queries, self.metric)
@@ -266,6 +320,7 @@ class KnnError(Comparing, ProblemStudy, NeighborStudy):
         per_neighbor = 6 if all(voter.rule == Knn() for voter in voters) else 10
         return seconds, values + queries * (per_neighbor * k + 6 * len(self.K) + 3 * d)
 
-    def work(self, step: str = "simulate_cells") -> Work:
-        shares = step == "simulate_cells" and not self.needs_processes()
-        return replace(super().work(step), shares_search=shares)
+    def work_of_run(self) -> Work:
+        return replace(
+            super().work_of_run(), shares_search=not (self.is_local or self.needs_processes())
+        )

@@ -1,7 +1,7 @@
 """The distance to the K-th neighbour among n uniform points of [-1, 1]^d."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -12,14 +12,14 @@ from knnexp.grid.fields import MetricName, one_of
 from knnexp.grid.quantities import Quantity
 from knnexp.grid.synthetic import Known
 from knnexp.problems import centered_cube
-from knnexp.sampling.one_query import NO_DIRECTION, OneQueryStudy
+from knnexp.sampling.one_query import QueriedStudy, kth_distance
 from knnexp.search.metrics import as_metric
 from knnexp.theory.law import Law
 from knnexp.uncertainty.intervals import Estimate, of_share, of_size
 from knnexp.uncertainty.moments import Moments
 
 
-class NnDistance(OneQueryStudy):
+class NnDistance(QueriedStudy):
     subject = "Distance to the K-th neighbour among n uniform points of [−1, 1]ᵈ"
 
     query: Annotated[str, one_of("query", ("origin", "random"))] = Field(
@@ -27,15 +27,6 @@ class NnDistance(OneQueryStudy):
     )
     metric: MetricName = "euclidean"
     radius: float = Field(0.5, ge=0, description="`beyond` is the share farther than this.")
-
-    def admits(self, cell: dict[str, Any]) -> bool:
-        return super().admits(cell) and not self._is_blind()
-
-    def exclusion(self) -> str:
-        return NO_DIRECTION if self._is_blind() else super().exclusion()
-
-    def _is_blind(self) -> bool:
-        return (self.query, self.metric) == ("origin", "cosine")
 
     def quantities(self) -> dict[str, Quantity]:
         radius = "the radius" if "radius" in self.varied() else f"{self.radius:g}"
@@ -49,10 +40,7 @@ class NnDistance(OneQueryStudy):
         queries = (
             np.zeros(shape) if self.query == "origin" else centered_cube(batch.rng("test"), shape)
         )
-        for n, ks, distances, _, redone in self.neighbors(
-            batch, centered_cube, queries, self.metric
-        ):
-            kth = distances.T[ks - 1]
+        for n, ks, kth, redone in self.summaries(batch, queries, kth_distance):
             beyond = Moments.of_share((kth > self.radius).sum(axis=1), batch.trials)
             yield Measured(
                 {"n": n, "K": ks}, {"distance": Moments.of(kth), "beyond": beyond}, redone

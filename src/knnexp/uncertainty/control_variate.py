@@ -2,14 +2,19 @@
 
 import numpy as np
 
-# With fewer points the slope is too rough to help.
+# With fewer points the slope is too rough to help, unless the control all but equals the values.
 FEWEST_POINTS = 100
+_ALL_BUT = 1e-3
 
 
 def _slope(values: np.ndarray, control: np.ndarray) -> np.ndarray:
     centered = control - control.mean(axis=1, keepdims=True)
     spread = (centered * centered).sum(axis=1)
     return np.clip((centered * values).sum(axis=1) / np.maximum(spread, 1e-20), 0, 1)
+
+
+def _slope_of_few(values: np.ndarray, control: np.ndarray) -> np.ndarray:
+    return (abs(values - control) <= _ALL_BUT * control).all(axis=1) * (values.shape[1] > 1)
 
 
 def controlled_mean(values: np.ndarray, control: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -20,10 +25,9 @@ def controlled_mean(values: np.ndarray, control: np.ndarray, known: np.ndarray) 
     """
     points = values.shape[1]
     mean = values.mean(axis=1)
-    if points < FEWEST_POINTS:
-        return mean
+    slope = _slope if points >= FEWEST_POINTS else _slope_of_few
     first, second = np.s_[:, : points // 2], np.s_[:, points // 2 :]
     for fit, use in ((first, second), (second, first)):
         luck = (control[use] - known[:, None]).sum(axis=1) / points
-        mean -= _slope(values[fit], control[fit]) * luck
+        mean -= slope(values[fit], control[fit]) * luck
     return mean

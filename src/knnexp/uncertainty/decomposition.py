@@ -82,3 +82,13 @@ def of_shared_points(measured: dict[str, Moments], noise2: float) -> dict[str, E
         "bias2": of_mean(bias2, least_skew=skew),
         "bias": of_mean(measured["bias"]),
     }
+
+
+def blurred(parts: dict[str, Estimate], blur: np.ndarray) -> dict[str, Estimate]:
+    """Where rounding may have moved each error by `blur`, and so have hidden a smaller one."""
+    bias, squares = parts["bias"], {k: x for k, x in parts.items() if k != "bias"}
+    reaches = {k: blur * (2 * np.sqrt(abs(x.high)) + blur) for k, x in squares.items()}
+    return {
+        **{k: x.holding(x.low - reaches[k], x.high + reaches[k]) for k, x in squares.items()},
+        "bias": bias.holding(bias.low - blur, bias.high + blur),
+    }

@@ -80,6 +80,19 @@ def of_error(
     return _with_starved_classes(estimate, error.trials, n, (k + 1) // 2, steps)
 
 
+def with_close_votes(
+    error: Estimate, distance: Moments, k: np.ndarray, test_points: int
+) -> Estimate:
+    """A large K errs otherwise than its limit only where the vote is close.
+
+    That is at about one test point in √K, so all may have missed it. There, η is within about the
+    neighbours' distance of 1/2.
+    """
+    points = distance.trials * test_points
+    hidden = UNSEEN / points * np.minimum(distance.mean, 1) * (points < 10 * np.sqrt(k))
+    return error.holding(error.low, error.high + hidden)
+
+
 def of_distance(
     distance: Moments, d: np.ndarray, n: np.ndarray, k: np.ndarray, gap: float
 ) -> Estimate:

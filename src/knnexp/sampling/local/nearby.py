@@ -9,17 +9,17 @@ from numpy.random import Generator
 
 from knnexp.grid.batch import Batch
 from knnexp.sampling.local.arithmetic import binomial, log
-from knnexp.sampling.local.effort import RUNGS, with_slack
+from knnexp.sampling.local.effort import GROUP, RUNGS, with_slack
 from knnexp.sampling.local.shells import Shell, first_log_scale, next_shells
 from knnexp.sampling.local.spaces import Space
 from knnexp.search.metrics import Minkowski
-from knnexp.search.spot_check import FEWEST_POINTS, require_same
+from knnexp.search.spot_check import require_same
 
 # From queries and offsets, both (m, d): η, or the change of a target, at the points so given.
 Value = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-# Numbers drawn at once, which should stay in the cache; and the neighbours of one group.
-BLOCK, GROUP = 2**16, 2**17
+# Numbers drawn at once. They should stay in the cache.
+BLOCK = 2**16
 
 
 class Nearby(NamedTuple):
@@ -41,8 +41,8 @@ class _Balls(NamedTuple):
 
     queries: np.ndarray
     radius: np.ndarray
-    count: np.ndarray
-    # How many points the ball was meant to hold, and its envelope's scale.
+    # How many points it holds, how many it was meant to, and its envelope's scale.
+    held: np.ndarray
     expected: np.ndarray
     log_scale: np.ndarray
     # (queries, points, 3): distance, value and die. Rows are filled up with infinity.
@@ -67,6 +67,11 @@ class LocalSets:
     value: Value | None = None
     # Tells apart several sets of one batch at the same queries.
     name: str = ""
+
+    @property
+    def redone(self) -> int:
+        """How many of the first queries a plain path confirms. A group may hold just one."""
+        return min(self.batch.points_to_redo(1), 1)
 
     def summarize(
         self, queries: np.ndarray, ks: np.ndarray, summary: Callable[[Nearby], np.ndarray]
@@ -93,7 +98,7 @@ class LocalSets:
             def rng(purpose: str, key: str = f"{self.name} {step} {rows.start}") -> Generator:
                 return self.batch.rng(f"{purpose} {self.n:.17g} {key}")
 
-            redo = range(min(FEWEST_POINTS, len(group.queries)) * self._is_checked(rows))
+            redo = range(self.redone if rows.start == 0 else 0)
             group = self._fill(group, min(rung, self.n), rng("local"), len(redo))
             if len(here):
                 distances, values, dice = np.moveaxis(group.points[:, : here[-1]], -1, 0).copy()
@@ -103,22 +108,19 @@ class LocalSets:
             else:
                 self.batch.advance(len(group.queries))
 
-    def _is_checked(self, rows: slice) -> bool:
-        return self.batch.index == rows.start == 0
-
     def _fill(self, balls: _Balls, wanted: int, rng: Generator, checked: int) -> _Balls:
         """Widen the balls, shell by shell, until each holds so many points. Then sort those."""
         parts = [balls.points]
-        while len(short := np.flatnonzero(balls.count < wanted)):
-            count, expected = balls.count[short], balls.expected[short]
+        while len(short := np.flatnonzero(balls.held < wanted)):
+            held, expected = balls.held[short], balls.expected[short]
             # Where a ball held fewer than expected, the next one may too.
-            expected += (with_slack(wanted) - count) * (expected + 4) / (count + 4)
+            expected += (with_slack(wanted) - held) * (expected + 4) / (held + 4)
             balls.expected[short] = expected
             queries, log_scale = balls.queries[short], balls.log_scale[short]
             for shell in next_shells(self.space, queries, log_scale, expected / float(self.n)):
                 parts += self._add(balls, shell._replace(rows=short[shell.rows]), rng, checked)
         points = np.hstack(parts)
-        nearest = np.argsort(points[..., 0], axis=1)[:, : int(balls.count.max())]
+        nearest = np.argsort(points[..., 0], axis=1)[:, : int(balls.held.max())]
         nearest += points.shape[1] * np.arange(len(points))[:, None]
         return balls._replace(points=points.reshape(-1, 3).take(nearest, axis=0))
 
@@ -126,7 +128,7 @@ class LocalSets:
         """The training points between each old ball and the new one."""
         rows, parts = shell.rows, []
         queries, inner = balls.queries[rows], balls.radius[rows]
-        unplaced = float(self.n) - balls.count[rows]
+        unplaced = float(self.n) - balls.held[rows]
         while (candidates := binomial(rng, unplaced, shell.chance)).any():
             unplaced, found = np.zeros(len(rows)), []
             for owners, offsets, distances in self._in_ball(shell, queries, candidates, rng):
@@ -144,8 +146,8 @@ class LocalSets:
                     self._check(at[redo], offsets[redo], points[redo, 0])
                 found.append((rows[owners], points))
             owners, points = map(np.concatenate, zip(*found, strict=True))
-            balls.count[:] += np.bincount(owners, minlength=len(balls.count))
-            parts.append(_padded(owners, points, len(balls.count)))
+            balls.held[:] += np.bincount(owners, minlength=len(balls.held))
+            parts.append(_padded(owners, points, len(balls.held)))
         balls.radius[rows] = np.maximum(inner, shell.scale * shell.reach)
         balls.log_scale[rows] = log(shell.scale)
         return parts
@@ -162,7 +164,9 @@ class LocalSets:
             lengths = self.space.lengths(offsets, owners, queries, shell.scale)
             is_kept = lengths <= shell.reach[owners]
             if shell.power < np.inf:
-                is_kept &= shell.log_envelope(lengths, owners) < rng.standard_exponential(len(owners))
+                is_kept &= shell.log_envelope(lengths, owners) < rng.standard_exponential(
+                    len(owners)
+                )
             kept = np.flatnonzero(is_kept)
             owners = owners[kept]
             yield owners, offsets.take(kept, axis=0), lengths[kept] * shell.scale[owners]

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from knnexp.sampling.local.arithmetic import exp, log
+from knnexp.sampling.local.effort import MOST_SHARE
 from knnexp.sampling.local.spaces import Space, Tilt
 
-# Past this share of the points, or with half of them as candidates, it pays to draw them all.
-MOST_SHARE, MOST_CANDIDATES = 0.1, 0.5
+# With this share of the points as candidates, it pays to draw them all.
+MOST_CANDIDATES = 0.5
 _LOG_SCALES = (-705.0, 8.0)
 _NUDGE = 1e-4
 _MOST_STEPS = 60

@@ -5,14 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
 from knnexp import problems
-from knnexp.sampling.local.effort import box_fill, envelope_power
+from knnexp.sampling.local.effort import CUBE, GAUSSIANS, SHEET, box_fill, envelope_power
 from knnexp.sampling.local.normal_factors import NORMAL_FACTORS
 from knnexp.sampling.local.uniform_factors import UniformFactors
 
@@ -36,18 +36,19 @@ def _norm(offsets: np.ndarray, p: float) -> np.ndarray:
 class Space(ABC):
     """Points in d dimensions, whose distance is the p-norm for p = 1, 2 or ∞."""
 
+    shape: ClassVar[str]
     d: int
     p: float
 
     @property
     def power(self) -> float:
         """Of the envelope."""
-        return envelope_power(self.d, self.p)
+        return envelope_power(self.shape, self.d, self.p)
 
     @property
     def fill(self) -> float:
         """Roughly, the share of a box envelope that lies in the ball."""
-        return box_fill(self.d, self.p) if self.power == math.inf else 1.0
+        return box_fill(self.shape, self.d, self.p) if self.power == math.inf else 1.0
 
     @property
     def width(self) -> int:
@@ -76,6 +77,7 @@ class Space(ABC):
 class Cube(Space):
     """Uniform on [least, 1]^d."""
 
+    shape = CUBE
     least: float
 
     def anywhere(self, rng: Generator, count: int) -> np.ndarray:
@@ -88,18 +90,14 @@ class Cube(Space):
 
 @dataclass(frozen=True)
 class TwoGaussians(Space):
+    shape = GAUSSIANS
     separation: float
-
-    @property
-    def power(self) -> float:
-        """A normal times its own kind is the quickest to draw, in any d."""
-        return 2 if self.p == 2 else super().power
 
     def anywhere(self, rng: Generator, count: int) -> np.ndarray:
         return problems.gaussians(rng, count, self.d, separation=self.separation)[0]
 
     def tilt(self, queries: np.ndarray, scale: np.ndarray) -> Tilt:
-        # The first coordinate stands twice: in column 0 for one mean, and in column d for the other.
+        # The first coordinate stands twice: in column 0 for one mean, in column d for the other.
         first, half = queries[:, :1], self.separation / 2
         centres = np.hstack([first - half, queries[:, 1:], first + half])
         factors = NORMAL_FACTORS[self.power](centres, scale)
@@ -118,13 +116,7 @@ class TwoGaussians(Space):
 class Sheet(Space):
     """The rolled-up square of `manifold`. Its points are given by their two flat coordinates."""
 
-    @property
-    def power(self) -> float:
-        return math.inf
-
-    @property
-    def fill(self) -> float:
-        return box_fill(2, 2)
+    shape = SHEET
 
     @property
     def width(self) -> int:
