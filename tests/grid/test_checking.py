@@ -32,10 +32,11 @@ def test_the_wrong_neighbor_is_caught(simulation, monkeypatch):
 
 
 @pytest.mark.parametrize("d", [1, 5, 50])
-def test_the_wrong_cube_is_caught(d, monkeypatch):
-    monkeypatch.setattr(nn_distance, "centered_cube", lambda rng, shape: rng.random(shape) - 0.5)
+@pytest.mark.parametrize("sampling", ["full", "local"])
+def test_the_wrong_cube_is_caught(d, sampling, monkeypatch):
+    monkeypatch.setattr(nn_distance.NnDistance, "least", -0.5)
     with pytest.raises(KnnexpError, match=f"d={d}, n=100, K=1: distance"):
-        run_study(simulation="nn_distance", d=d, n=100, trials=1000)
+        run_study(simulation="nn_distance", d=d, n=100, trials=1000, sampling=sampling)
 
 
 def test_the_wrong_number_of_voters_is_caught(monkeypatch):

@@ -18,7 +18,7 @@ from knnexp.grid import cost, runner
 from knnexp.runs.plan import Plan
 from knnexp.simulations.registry import parse_study
 
-RAMP = {"simulation": "knn_error", "problem": "ramp"}
+RAMP = {"simulation": "knn_error", "problem": "ramp", "sampling": "full"}
 # Prints the peak MB of a simulation, and the CPU seconds that other threads than the first spent.
 MEASURED = """
 import json, re, sys, time

@@ -48,9 +48,10 @@ def test_each_value_gives_the_rows_that_it_gives_alone(settings, option, values)
         alone = run_study(settings | {option: value})
         assert option not in alone
         pd.testing.assert_series_equal(
-            table.iloc[row][alone.columns].dropna().astype(float),
+            table.iloc[row][alone.columns].dropna(),
             alone.iloc[0].dropna(),
             check_names=False,
+            check_dtype=False,
             check_exact=True,
         )
 

@@ -66,7 +66,7 @@ def test_forms_of_an_axis(text, values):
         ({"problem": "constant", "eta": 1.5}, "key 'eta': must be less than or equal to 1"),
         ({"problem": "manifold"}, "'d' must be at least 3"),
         ({"n": 1e7, "K": 1e6, "test_points": 1e6}, "GB of memory"),
-        ({"n": 1e9, "d": 1e5, "trials": 1000}, "days"),
+        ({"n": 1e9, "d": 1e5, "trials": 1000, "sampling": "full"}, "days"),
         ({"d": "1..1000", "n": "1..1000", "seed": "0..9"}, "10,000,000 cells"),
     ],
 )

@@ -24,6 +24,7 @@ from knnexp.uncertainty.moments import Moments
 
 GRID = {"d": [3, 9], "n": [20, 300, 1500], "K": [1, 4, 15], "seed": [0, 5]}
 ERROR = GRID | {"simulation": "knn_error", "trials": 2, "test_points": 120, "train_error": True}
+LOCAL, WEIGHTED = {"sampling": "local"}, {"use": "knn", "weights": "distance"}
 STUDIES = [
     ERROR | {"problem": "gaussians"},
     ERROR | {"problem": "manifold", "labels": "sampled", "metric": "manhattan"},
@@ -32,6 +33,11 @@ STUDIES = [
     GRID | {"simulation": "epe", "target": "cubic", "noise": 0.5, "trials": 40},
     GRID | {"simulation": "epe", "estimator": "least_squares", "K": 1, "noise": 1, "trials": 40},
     GRID | {"simulation": "cube_edge", "trials": 40},
+    ERROR | LOCAL | {"problem": "gaussians", "labels": "sampled", "train_error": False},
+    ERROR | LOCAL | {"problem": "waves", "estimator": WEIGHTED, "train_error": False},
+    ERROR | {"problem": "ramp", "n": [20, 2e4, 1e9], "K": [1, 4, 301], "train_error": False},
+    GRID | LOCAL | {"simulation": "epe", "query": "random", "trials": 5, "test_points": 30},
+    GRID | LOCAL | {"simulation": "cube_edge", "trials": 300, "K": [1, 15, 1200]},
     {"simulation": "pair_distance", "d": [3, 9], "seed": [0, 5], "trials": 70_000},
 ]
 
@@ -44,7 +50,7 @@ def cells_and_table(settings, threads=None):
 @pytest.mark.parametrize("settings", STUDIES)
 def test_a_cell_depends_on_nothing_but_its_own_coordinates(settings):
     whole, _ = cells_and_table(settings, threads=2)
-    axes = list(parse_study(settings).grid())
+    axes = [*parse_study(settings).own_axes(), "seed"]
     for row in (0, len(whole) // 2, len(whole) - 1):
         alone = {axis: int(whole[axis][row]) for axis in axes}
         cell, _ = cells_and_table(settings | alone, threads=1)
@@ -207,7 +213,8 @@ def test_intervals_cover_and_the_control_adds_no_bias(problem, monkeypatch):
     assert coverage < 0.99 or problem == "constant"
 
 
-def test_after_ctrl_c_the_work_stops():
+@pytest.mark.parametrize("work", [{"sampling": "full"}, {"sampling": "local", "K": 1e7}])
+def test_after_ctrl_c_the_work_stops(work):
     main = threading.main_thread().ident
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     calls = []
@@ -219,7 +226,7 @@ def test_after_ctrl_c_the_work_stops():
         return x[:, 0]
 
     with pytest.raises(KeyboardInterrupt):
-        run_study(simulation="epe", target=target, d=2, n=1e8, trials=4, threads=2)
+        run_study(work, simulation="epe", target=target, d=2, n=1e8, trials=4, threads=2)
     signal.signal(signal.SIGINT, previous)
     at_interrupt = len(calls)
     time.sleep(0.5)
