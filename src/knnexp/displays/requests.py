@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from knnexp.basics.text import typed
 from knnexp.grid.fields import as_list, one_of, unknown
 from knnexp.grid.model import Model
 
@@ -21,7 +22,7 @@ def _conditions(given: Any) -> dict[str, list[str]]:
         values = [wanted] if isinstance(wanted, str) else as_list(wanted)
         if not values or any(isinstance(v, dict | list | None) for v in values):
             raise ValueError(f"give {axis!r} a value, or a list of values.")
-        conditions[str(axis)] = list(map(str, values))
+        conditions[str(axis)] = list(map(typed, values))
     return conditions
 
 
