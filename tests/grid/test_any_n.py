@@ -24,6 +24,7 @@ from knnexp.grid.pooling import tabulate
 from knnexp.grid.quantities import Quantity
 from knnexp.grid.runner import simulate
 from knnexp.grid.synthetic import SyntheticStudy
+from knnexp.report.explorer import views
 from knnexp.uncertainty.moments import Moments
 
 SIZES = [10, 2**53 + 2, 10**19, 10**23, 5**100, 10**80, 10**300]
@@ -140,3 +141,13 @@ def test_tiny_values_do_not_lie_on_the_axis(sizes):
     low, high = axes.get_ylim()
     assert table.gap.min() / 10 < low < high < 10 * table.gap.max()
     assert sum(low <= tick <= high for tick in axes.get_yticks()) > 1
+
+
+def test_the_explorer_shows_tiny_errors():
+    settings = {"simulation": "epe", "target": "linear", "d": 1, "n": "10..5^100 log 4"}
+    table = knnexp.run_study(settings, trials=20, threads=1)
+    entry = {"settings": settings, "is_lecture": False, "title": "Far"}
+    (view,) = views({"far": entry}, {"far": table})
+    assert view["axes"][1]["texts"] == ["10", "9.2 × 10²³", "8.5 × 10⁴⁶", "7.9 × 10⁶⁹"]
+    (panel,) = view["panels"]
+    assert panel["is_log"] and 0 < panel["range"][0] <= table.epe.min()

@@ -39,13 +39,16 @@ def _series(table: pd.DataFrame, column: str, label: str) -> dict[str, Any]:
 def _panel(table: pd.DataFrame, title: str, labels: dict[str, str]) -> dict[str, Any]:
     values = pd.concat([table[column] for column in labels])
     ends = pd.concat([values, *(end for column in labels for end in _ends(table, column))])
-    # On one linear scale, most of the grid would lie on the axis.
-    is_log = len(labels) == 1 and bool(values.min() > 0 and values.median() < ends.max() / 15)
+    main, *others = (table[column] for column in labels)
+    # On one linear scale, most of the grid would lie on the axis. A log scale loses the others
+    # where they are 0, so with those it takes more.
+    is_log = bool(main.min() > 0 and main.median() < ends.max() / (1e4 if others else 15))
+    low = values[values > 0].min() if is_log else min(0, ends.min())
     return {
         "title": title,
         "series": [_series(table, column, label) for column, label in labels.items()],
         "is_log": is_log,
-        "range": [float(values.min() if is_log else min(0, ends.min())), float(max(0, ends.max()))],
+        "range": [float(low), float(max(0, ends.max()))],
     }
 
 

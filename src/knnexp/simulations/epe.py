@@ -245,5 +245,5 @@ class Epe(ComparingSamples, QueriedStudy):
             return {"noise2": noise2}
 
         exact = knn_prediction(str(self.target), cell["d"], cell["n"], k)
-        subtracts = self.target != "linear" and self.sampling_of(cell["d"], cell["n"], k) == FULL
+        subtracts = self.sampling_of(cell["d"], cell["n"], k) == FULL
         return expected_parts(exact, noise2, k, subtracts)

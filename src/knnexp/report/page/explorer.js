@@ -79,10 +79,20 @@ function listValues(list, panel, row) {
   });
 }
 
+// For a log axis of very many decades, ticks at round powers of ten.
+function roundPowers(low, high) {
+  const decades = Math.log10(high) - Math.log10(low);
+  if (decades <= 9) return undefined;
+  return { tick0: 0, dtick: [2, 5, 10, 20, 50, 100].find((step) => decades <= 5 * step) };
+}
+
 // One scale for the whole grid, so that a change shows as a change.
 function scaleOf(panel) {
   const [low, high] = panel.range;
-  if (panel.is_log) return { type: "log", range: [Math.log10(low) - 0.1, Math.log10(high) + 0.1] };
+  if (panel.is_log) {
+    const range = [Math.log10(low) - 0.1, Math.log10(high) + 0.1];
+    return { type: "log", range, ...roundPowers(low, high) };
+  }
   return { range: [1.08 * low, 1.08 * high || (low ? -0.08 * low : 1)] };
 }
 
@@ -102,6 +112,11 @@ function drawPanel(plot, panel, along, rows) {
     cliponaxis: false,
   }));
   const isTick = (_, index) => is_text || index % Math.ceil(x.length / 6) === 0;
+  const isLog = x[0] > 0 && x.at(-1) > 12 * x[0];
+  const ticks = (isLog && roundPowers(x[0], x.at(-1))) || {
+    tickvals: x.filter(isTick),
+    ticktext: texts.filter(isTick).map(literal),
+  };
   const at = x[along.chosen()];
   const layout = {
     margin: { l: 40, r: 16, t: 8, b: 48 },
@@ -109,10 +124,10 @@ function drawPanel(plot, panel, along, rows) {
     showlegend: false,
     xaxis: {
       title: { text: along.label, standoff: 6 },
-      type: x[0] > 0 && x.at(-1) > 12 * x[0] ? "log" : "linear",
+      type: isLog ? "log" : "linear",
       range: is_text ? [-0.5, x.length - 0.5] : undefined,
-      tickvals: x.filter(isTick),
-      ticktext: texts.filter(isTick).map(literal),
+      ...ticks,
+      exponentformat: "power",
       zeroline: false,
       fixedrange: true,
       automargin: true,
