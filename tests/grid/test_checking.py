@@ -36,7 +36,7 @@ def test_the_wrong_neighbor_is_caught(simulation, monkeypatch):
 def test_the_wrong_cube_is_caught(d, sampling, monkeypatch):
     monkeypatch.setattr(nn_distance.NnDistance, "least", -0.5)
     with pytest.raises(KnnexpError, match=f"d={d}, n=100, K=1: distance"):
-        run_study(simulation="nn_distance", d=d, n=100, trials=1000, sampling=sampling)
+        run_study(simulation="nn_distance", d=d, n=100, trials=2000, sampling=sampling)
 
 
 def test_the_wrong_number_of_voters_is_caught(monkeypatch):
