@@ -66,6 +66,11 @@ DATA = {
     "tenths": lambda rng, shape: rng.integers(0, 10, shape) / 10,
     "uint8": lambda rng, shape: rng.integers(0, 256, shape, np.uint8),
     "booleans": lambda rng, shape: rng.random(shape) < 0.5,
+    "one-hot": lambda rng, shape: np.eye(shape[1])[rng.integers(shape[1], size=shape[0])],
+    "sparse counts": lambda rng, shape: rng.poisson(1.5 / shape[1], shape) ** 4,
+    "nearly whole": lambda rng, shape: (
+        rng.integers(3, size=shape) + 1e-9 * (rng.random(shape) < 1e-3)
+    ),
     "outliers": with_outliers,
     "heavy tails": lambda rng, shape: rng.standard_cauchy(shape),
     "far clusters": lambda rng, shape: rng.random(shape) + 3e3 * rng.integers(2, size=shape),
@@ -119,7 +124,8 @@ def test_queries_far_from_the_training_set(method, metric):
 
 
 def test_ties_that_fill_the_list_of_pairs(method):
-    check(np.zeros((6000, 12)), np.ones((140, 12)), 2)
+    corners = np.random.default_rng(4).choice([-0.1, 0.1], (6000, 20))
+    check(corners, np.zeros((140, 20)), 2)
 
 
 def test_totals_that_share_a_square_root_tie(method):
@@ -136,7 +142,7 @@ def test_totals_that_share_a_square_root_tie(method):
 def test_the_slack_covers_the_worst_rounding(monkeypatch, metric, d):
     """Rounding moves the nearer row away from the query, and the farther one towards it."""
     fitted = codes.fit_grid(np.zeros((1, d)), np.zeros((1, d)), KERNELS[METRICS[metric]])
-    monkeypatch.setattr(scan, "fit_grid", lambda *points: fitted._replace(scale=1.0))
+    monkeypatch.setattr(codes, "fit_grid", lambda *points: fitted._replace(scale=1.0))
     monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
     query = np.full((1, d), 0.499)
     train = np.array([[-100.499] + [-99.499] * (d - 1), [100.501] * d])
@@ -193,7 +199,7 @@ def test_threads_share_out_the_rows_of_a_search_with_few_queries(method, monkeyp
     search.add(points[2:3002])
     search.add(points[3002:])
     assert_same(search.result(), by_full_matrix(points[2:], points[:2], 12, "euclidean"))
-    assert sizes == [1000] * 6
+    assert sizes.count(1000) == 6
 
 
 def test_a_tree_that_rules_out_little_gives_way_to_the_scan(monkeypatch):

@@ -1,4 +1,4 @@
-"""The searches that users call: whole, growing, or many training sets at once."""
+"""The searches that users call: whole, repeated, growing, or many training sets at once."""
 
 from typing import TYPE_CHECKING
 
@@ -14,19 +14,22 @@ from knnexp.search.arguments import (
     require_finite,
 )
 from knnexp.search.metrics import Metric, as_metric
-from knnexp.search.plain import PlainEngine, no_neighbors
+from knnexp.search.plain import Best, PlainEngine, no_neighbors
 
 if TYPE_CHECKING:
     from knnexp.search.fast.engine import FastEngine
+    from knnexp.search.fast.kept import Keeper
 
 
-def _engine(metric: Metric, d: int, threads: int | None = 1) -> "FastEngine | PlainEngine":
+def _engine(
+    metric: Metric, d: int, threads: int | None = 1, keeper: "Keeper | None" = None
+) -> "FastEngine | PlainEngine":
     """The tuned search where the metric has one. Only this waits for numba to load."""
     from knnexp.search.fast.engine import FastEngine, has_kernels
 
     metric.require_in_range(d)
     threads = check_threads(threads)
-    return FastEngine(metric, threads) if has_kernels(metric) else PlainEngine(metric)
+    return FastEngine(metric, threads, keeper) if has_kernels(metric) else PlainEngine(metric)
 
 
 def _as_floats(values: np.ndarray, name: str) -> np.ndarray:
@@ -48,11 +51,22 @@ def nearest_neighbors(
     (such as l0.5 or l3) or cosine, under which a zero vector is at distance 1 from every point.
     `threads` defaults to the CPUs at hand, and never changes the result.
     """
-    train = as_numbers(train, "training set", 2)
+    return _nearest(as_numbers(train, "training set", 2), queries, k, metric, threads)
+
+
+def _nearest(
+    train: np.ndarray,
+    queries: np.ndarray,
+    k: int,
+    metric: str | Metric,
+    threads: int | None,
+    keeper: "Keeper | None" = None,
+) -> Best:
     queries = as_numbers(queries, "queries", 2)
     _check_columns(train, queries)
     metric, d = as_metric(metric), train.shape[1]
-    engine, best = _engine(metric, d, threads), no_neighbors(len(queries), check_k(k, len(train)))
+    engine = _engine(metric, d, threads, keeper)
+    best = no_neighbors(len(queries), check_k(k, len(train)))
     step = max(1, COPIED_VALUES // d)
     for start in range(0, max(len(queries), 1), step):
         part = slice(start, start + step)
@@ -69,6 +83,33 @@ def _check_columns(train: np.ndarray, queries: np.ndarray) -> None:
             f"The training set has {train.shape[1]} columns and the queries have "
             f"{queries.shape[1]}. Give both the same columns."
         )
+
+
+class RepeatedSearch:
+    """`nearest_neighbors` for one training set, with an index that is kept between the searches.
+
+    It takes over `train`, which nobody may change any more. Threads may share it. A pickle or a
+    copy holds only the rows.
+    """
+
+    def __init__(self, train: np.ndarray) -> None:
+        from knnexp.search.fast.kept import Keeper
+
+        self.train, self._keeper = as_numbers(train, "training set", 2).view(), Keeper()
+        self.train.flags.writeable = False
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+        return type(self), (self.train,)
+
+    def nearest(
+        self,
+        queries: np.ndarray,
+        k: int,
+        metric: str | Metric = "euclidean",
+        *,
+        threads: int | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return _nearest(self.train, queries, k, metric, threads, self._keeper)
 
 
 class GrowingSearch:

@@ -34,6 +34,12 @@ def _are_before(distances: Any, rows: Any, other_distances: Any, other_rows: Any
 
 
 @inlined_step
+def before_last(best: Any, distances: Any, rows: Any) -> int:
+    """The mask of the lanes that come before the last of the best."""
+    return _are_before(distances, rows, spread(best[0][-1]), spread(float(best[1][-1])))
+
+
+@inlined_step
 def insert(best: Any, totals: Any, rows: Any, mask: int, metric: Any) -> float:
     """Put the lanes in the mask among the best, nearest first, and return the new reach."""
     best_distances, best_rows = best
@@ -124,11 +130,10 @@ def merge(
     """Merge candidates, valued by their totals, into the best. Their rows count from first_row."""
     distances, rows = best
     k, new = len(rows), zero()
-    kth, kth_row = spread(distances[k - 1]), spread(float(rows[k - 1]))
     for i in range(0, count, LANES):
         found = distances_of(load(shortlist, i), metric)
         found_rows = load(shortlist, shortlist.shape[1] + i) + spread(float(first_row))
-        mask = _are_before(found, found_rows, kth, kth_row) & first_lanes(count - i)
+        mask = before_last(best, found, found_rows) & first_lanes(count - i)
         new = append(shortlist, new, found, found_rows, mask)
     if new <= 3 * LANES:
         _sort_few(shortlist, new, space)

@@ -20,12 +20,12 @@ class Bound(NamedTuple):
     """A search to run in place of the true one."""
 
     rows: np.ndarray
-    queries: np.ndarray
     metric: Any
     # For a true distance, the most that a row so near can have under this metric.
     # None if this search is the true one.
     reach: Callable[[np.ndarray], np.ndarray] | None = None
     looseness: float = 0
+    place: Callable[[np.ndarray], np.ndarray] = np.asarray  # Puts queries among these rows.
 
     def extra_rows(self, k: int) -> int:
         """Roughly, how many rows besides the k nearest are within their reach."""
@@ -35,14 +35,19 @@ class Bound(NamedTuple):
 def bound_for(rows: np.ndarray, queries: np.ndarray, metric: Any) -> Bound:
     d = rows.shape[1]
     if isinstance(metric, int):
-        return Bound(rows, queries, metric)
+        return Bound(rows, metric)
     if isinstance(metric, Angle):
-        units = unit_vectors(rows)[0], unit_vectors(queries)[0]
-        return Bound(*units, EUCLIDEAN, lambda far: np.sqrt(2 * far) + chord_error(d))
+        return Bound(
+            _units(rows), EUCLIDEAN, lambda far: np.sqrt(2 * far) + chord_error(d), place=_units
+        )
     p = metric.power[0]
     if _fits_table(p, rows, queries):
-        return Bound(rows, queries, _floors(p), lambda far: _widened(far) ** p, d**0.5 / 250)
-    return Bound(rows, queries, CHEBYSHEV, _widened, d / p / 4)
+        return Bound(rows, _floors(p), lambda far: _widened(far) ** p, d**0.5 / 250)
+    return Bound(rows, CHEBYSHEV, _widened, d / p / 4)
+
+
+def _units(points: np.ndarray) -> np.ndarray:
+    return unit_vectors(points)[0]
 
 
 def _widened(distances: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knnexp.search.arguments import frozen
+from knnexp.search.arguments import frozen, require_finite
 from knnexp.search.compiled import at, lean_kernel
 from knnexp.search.fast.cosine import Angle
 from knnexp.search.fast.directions import chord_error, unit_vectors
@@ -23,6 +23,8 @@ from knnexp.search.fast.lanes import (
     store_codes,
 )
 from knnexp.search.fast.tile import TILE
+from knnexp.search.fast.times import coding_time
+from knnexp.search.fast.workers import Workers
 
 
 class Grid(NamedTuple):
@@ -34,6 +36,7 @@ class Grid(NamedTuple):
     slack: float  # The most, in steps of the grid, that rounding two points changes their distance.
     metric: int
     of_directions: bool  # For cosine, x is first divided by its length.
+    is_exact: bool  # No point was rounded or pulled in, so codes tie just when their points do.
 
 
 class Coded(NamedTuple):
@@ -44,10 +47,51 @@ class Coded(NamedTuple):
     flags: np.ndarray  # 0, or NaN for a point that may seem nearer than it is.
 
 
+class CodedRows(NamedTuple):
+    block: np.ndarray
+    grid: Grid
+    coded: Coded
+
+    def only(self, rows: slice) -> "CodedRows":
+        coded = Coded(*(part[rows.start : rows.stop + TILE] for part in self.coded))
+        return CodedRows(self.block[rows], self.grid, coded)
+
+
+def code_rows(
+    block: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, workers: Workers
+) -> CodedRows:
+    """Put the block, whose rows count from first_row, on a grid that suits such queries too."""
+    grid, coded, exact = fit_grid(block, queries, metric), _new_codes(block, TILE), []
+
+    def code(start: int, stop: int) -> None:
+        exact.append(_encode_rows(block, grid, coded, start, stop))
+
+    workers.share(code, len(block), coding_time(*block.shape))
+    suspects = np.flatnonzero(np.isnan(coded.flags))
+    for start in range(0, len(suspects), 4096):
+        rows = suspects[start : start + 4096]
+        require_finite(block[rows], "training set", first_row + rows)
+    return CodedRows(block, grid._replace(is_exact=all(exact)), coded)
+
+
+def code_queries(queries: np.ndarray, grid: Grid, spare: int) -> tuple[Grid, Coded]:
+    """The grid stays exact only if the queries lie on it too."""
+    coded = _new_codes(queries, spare)
+    return grid._replace(is_exact=_encode_rows(queries, grid, coded, 0, len(queries))), coded
+
+
+def share_outside(queries: np.ndarray, grid: Grid) -> float:
+    """Roughly, the share of the queries that the grid does not reach."""
+    sample = frozen(queries[:: len(queries) // 64 | 1])
+    return np.count_nonzero(code_queries(sample, grid, 0)[1].flags) / len(sample)
+
+
 def fit_grid(block: np.ndarray, queries: np.ndarray, metric: Any) -> Grid:
     """Lay a grid over the bulk of the points. A poor fit costs time and never accuracy."""
     d = block.shape[1]
-    sample = np.concatenate([points[:: len(points) // 64 | 1] for points in (block, queries)])
+    sample = np.vstack(
+        [points[:: len(points) // 64 | 1] for points in (block, queries)], dtype=float
+    )
     if of_directions := isinstance(metric, Angle):
         sample, metric = unit_vectors(frozen(sample))[0].copy(), EUCLIDEAN
     few = np.sort(sample[:: len(sample) // 24 | 1], axis=0)
@@ -64,45 +108,54 @@ def fit_grid(block: np.ndarray, queries: np.ndarray, metric: Any) -> Grid:
     extent = min(max(extent, 1e-140), 1e140) if extent > 0 else 1.0
     radius = float(min(16000, 2**29 // d) if metric == MANHATTAN else 16000)
     scale, diagonal = float(radius / extent), (math.sqrt(d), d, 1)[metric]
+    # Small integers and their halves need no rounding. A coarser grid leaves none of them outside.
+    binary = 2.0 ** math.floor(math.log2(scale) - 1)
+    with np.errstate(all="ignore"):
+        is_exact = not of_directions and bool((np.rint(few * binary) / binary == few).all())
+    scale = binary if is_exact else scale
     slack = diagonal + 1.0 + (scale * chord_error(d) if of_directions else 0)
-    return Grid(centre, scale, radius, slack, metric, of_directions)
+    return Grid(centre, scale, radius, slack, metric, of_directions, is_exact)
 
 
-def new_codes(points: np.ndarray, multiple: int = TILE) -> Coded:
+def _new_codes(points: np.ndarray, spare: int) -> Coded:
     n, d = points.shape
-    rows = n + -n % multiple
+    rows = n + spare
     coded = Coded(aligned((rows, d + d % 2), np.int16), np.empty(rows, np.int32), np.empty(rows))
     for part in coded:
         part[n:] = 0
     return coded
 
 
-def encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) -> None:
-    """Fill in the codes of the rows from start to stop."""
+def _encode_rows(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) -> bool:
+    """Fill in the codes of the rows from start to stop. Say if the grid is exact for them."""
     if not grid.of_directions:
-        _encode(points, grid, coded, start, stop)
-        return
+        return _encode(points, grid, coded, start, stop)
     step = 1 + 2**17 // points.shape[1]  # So few unit vectors stay in the cache.
     for first in range(start, stop, step):
         units, zeros = unit_vectors(points[first : min(first + step, stop)])
         _encode(units, grid, Coded(*(part[first:] for part in coded)), 0, len(units))
         coded.flags[first + zeros] = np.nan
+    return False
 
 
 @lean_kernel
-def _encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) -> None:
+def _encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int) -> bool:
     centre, scale, radius, metric = grid.centre, grid.scale, grid.radius, grid.metric
     d, columns = len(centre), coded.codes.shape[1]
+    is_exact, step, misses = grid.is_exact, spread(1 / scale), spread(0.0)
     for row in range(start, stop):
         shrink, flag = 1.0, 0.0
         while True:  # A second time only if the point must be pulled in.
             extents = sizes = spread(0.0)
             for j in range(0, d, LANES):
-                gap = load_first(points, row * d + j, d - j) - load_first(centre, j, d - j)
+                x, middle = load_first(points, row * d + j, d - j), load_first(centre, j, d - j)
+                gap = x - middle
                 # NaN lands on the edge too, where it is flagged.
                 place = larger(spread(-radius), smaller(spread(radius), gap * spread(scale)))
                 code = rounded(place * spread(shrink))
                 store_codes(coded.codes, row * columns + j, code, columns - j)
+                if is_exact:
+                    misses = larger(misses, abs(code * step + middle - x))
                 if metric == EUCLIDEAN:
                     extents, sizes = extents + place * place, sizes + code * code
                 else:
@@ -110,6 +163,7 @@ def _encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int)
             squared = lane_sum(extents) if metric == EUCLIDEAN else largest(extents) ** 2
             if squared < radius * radius or math.isnan(flag):
                 break
-            flag, shrink = np.nan, radius / math.sqrt(squared)
+            flag, shrink, is_exact = np.nan, radius / math.sqrt(squared), False
         coded.sizes[at(row)] = 0 if metric == CHEBYSHEV else lane_sum(sizes)
         coded.flags[at(row)] = flag
+    return is_exact and largest(misses) == 0

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from knnexp.search.compiled import at, inlined_step, lean_kernel, step, zero
-from knnexp.search.fast.best import SMALL_K, insert, merge, new_sorting_space
-from knnexp.search.fast.distance import add_gap, reach_of
+from knnexp.search.fast.best import SMALL_K, insert, is_before, merge, new_sorting_space
+from knnexp.search.fast.distance import add_gap, distance_of, reach_of
 from knnexp.search.fast.lanes import (
     LANES,
     aligned,
@@ -85,6 +85,7 @@ def _visit_leaf(
 def _descend(
     links: np.ndarray,
     sizes: np.ndarray,
+    earliest: np.ndarray,
     boxes: np.ndarray,
     tiles: np.ndarray,
     first_row: int,
@@ -114,6 +115,11 @@ def _descend(
                 continue
             child = smallest_lane(load(floors, depth * LANES), waiting)
             waiting ^= 1 << child
+            nearest = distance_of(floors[at(depth), at(child)], metric)
+            if nearest >= distances[q, k - 1]:  # Of a box that can only tie, just early rows count.
+                first = first_row + earliest[at(node), at(child)]
+                if not is_before(nearest, first, distances[q, k - 1], rows[q, k - 1]):
+                    continue
             link, size = links[at(node), at(child)], sizes[at(node), at(child)]
             vectors += 4 if link >= 0 else 1 + (size >> 3)
             if link >= 0:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from knnexp.search.compiled import at, lean_kernel
-from knnexp.search.fast.best import SMALL_K, insert, merge, new_sorting_space
-from knnexp.search.fast.distance import reach_of
+from knnexp.search.fast.best import SMALL_K, before_last, insert, merge, new_sorting_space
+from knnexp.search.fast.distance import distances_of, reach_of
 from knnexp.search.fast.lanes import LANES, counting_from, first_lanes, spread
 from knnexp.search.fast.measure import pair_totals
 from knnexp.search.fast.shortlist import append, is_crowded, new_shortlists, room_for, thin_totals
@@ -58,16 +58,18 @@ def _measure_all(
                 totals = pair_totals(own_set, queries[q], pairs, d, metric)
                 finite &= spread(np.inf) > totals
                 mask = (totals <= spread(reaches[t])) & real
+                if not (mask or last):
+                    continue
+                own_best, found = (distances[q], rows[q]), numbers + spread(float(first_row))
+                mask &= before_last(own_best, distances_of(totals, metric), found)
                 if k <= SMALL_K and mask:
-                    found = numbers + spread(float(first_row))
-                    reaches[t] = insert((distances[q], rows[q]), totals, found, mask, metric)
+                    reaches[t] = insert(own_best, totals, found, mask, metric)
                 elif k > SMALL_K and (mask or last):
                     shortlist = shortlists[t]
                     count = append(shortlist, counts[t], totals, numbers, mask)
                     if last or count >= thin_at[t]:
                         count, reach = thin_totals(shortlist, count, k, reaches[t])
                         if last or is_crowded(count, k):
-                            own_best = distances[q], rows[q]
                             merge(shortlist, count, first_row, metric, own_best, space)
                             count, reach = 0, min(reach, reach_of(distances[q, k - 1], metric))
                         reaches[t], thin_at[t] = reach, count + k + 2

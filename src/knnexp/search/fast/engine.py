@@ -10,6 +10,7 @@ from knnexp.search.fast.choice import search_block
 from knnexp.search.fast.cosine import Angle
 from knnexp.search.fast.direct import search_directly
 from knnexp.search.fast.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
+from knnexp.search.fast.kept import Keeper
 from knnexp.search.fast.minkowski import exponents
 from knnexp.search.fast.paired import measure_pairs
 from knnexp.search.fast.workers import Workers
@@ -35,14 +36,23 @@ def _for_kernels(metric: Metric) -> Any:
 
 
 class FastEngine:
-    def __init__(self, metric: Metric, threads: int | None) -> None:
-        self.metric, self.workers = _for_kernels(metric), Workers(threads)
+    def __init__(self, metric: Metric, threads: int | None, keeper: Keeper | None = None) -> None:
+        self.metric, self.workers, self.keeper = _for_kernels(metric), Workers(threads), keeper
 
     def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return measure_pairs(frozen(a), frozen(b), self.metric)
 
     def search(self, block: np.ndarray, first_row: int, queries: np.ndarray, best: Best) -> None:
-        search_block(block, first_row, frozen(queries), self.metric, best, self.workers)
+        search = self.keeper.search if self.keeper else search_block
+        if not isinstance(self.metric, Angle) or (is_zero := ~queries.any(axis=1)).sum() == 0:
+            search(block, first_row, frozen(queries), self.metric, best, self.workers)
+            return
+        # A zero vector is equally far from every row, so it needs only the first ones.
+        first_rows = block[: best[0].shape[1]]
+        for how, rows, asked in (search, block, ~is_zero), (search_block, first_rows, is_zero):
+            found = best[0][asked], best[1][asked]
+            how(rows, first_row, frozen(queries[asked]), self.metric, found, self.workers)
+            best[0][asked], best[1][asked] = found
 
     def search_each(self, sets: np.ndarray, queries: np.ndarray, best: Best) -> None:
         if not search_directly(frozen(sets), 0, frozen(queries), self.metric, best):

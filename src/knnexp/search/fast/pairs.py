@@ -19,7 +19,7 @@ def merge_pairs(
     metric: Any,
     best: Any,
 ) -> None:
-    """Measure the pairs (count, 2) exactly, and merge each into the best of its query."""
+    """Measure the pairs exactly, and merge each into the best of its query."""
     k = best[0].shape[1]
     # Measuring goes by stretches of rows that stay in the cache while many queries use them.
     stretch = max(2**19 // block[0].nbytes, 1).bit_length() - 1

@@ -21,7 +21,7 @@ def search_by_bound(
     """Do the job for the queries from start to stop. `search(queries, best)` ranks by the bound."""
     part, first_row, queries, metric, (distances, rows) = job
     if bound.reach is None:
-        search(bound.queries[start:stop], (distances[start:stop], rows[start:stop]))
+        search(queries[start:stop], (distances[start:stop], rows[start:stop]))
         return
     reach, k = np.errstate(all="ignore")(bound.reach), rows.shape[1]
     waiting, done, wanted = np.arange(start, stop), 0, k + 1 + bound.extra_rows(k)
@@ -31,7 +31,7 @@ def search_by_bound(
         for asked in (waiting[first : first + step] for first in range(0, len(waiting), step)):
             floors, ranked = found = no_neighbors(len(asked), wanted)
             floors[:] = reach(distances[asked, -1:])  # Only rows within reach take a place.
-            search(frozen(bound.queries.take(asked, axis=0)), found)
+            search(bound.place(frozen(queries.take(asked, axis=0))), found)
             pairs = np.empty((ranked.size, 2), np.int32)
             count = _list_pairs(ranked, done, asked, first_row, pairs)
             merge_pairs(part, first_row, queries, pairs[:count], metric, (distances, rows))

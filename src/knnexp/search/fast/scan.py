@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from knnexp.search.arguments import require_finite
-from knnexp.search.compiled import at, inlined_step, lean_kernel, step
-from knnexp.search.fast.codes import Grid, encode, fit_grid, new_codes
+from knnexp.search.compiled import at, inlined_step, lean_kernel, step, zero
+from knnexp.search.fast.best import merge, new_sorting_space
+from knnexp.search.fast.codes import Coded, CodedRows, Grid, code_queries
 from knnexp.search.fast.cosine import Angle
 from knnexp.search.fast.distance import EUCLIDEAN, distance_of
 from knnexp.search.fast.lanes import (
@@ -21,26 +21,22 @@ from knnexp.search.fast.lanes import (
 )
 from knnexp.search.fast.pairs import merge_pairs
 from knnexp.search.fast.shortlist import append, drop_above, is_crowded, kth_bound, new_shortlists
-from knnexp.search.fast.tile import PANEL, TILE, WIDTH, at_least, compare_tile
+from knnexp.search.fast.tile import PANEL, TILE, at_least, compare_tile
+from knnexp.search.fast.times import scan_time
 from knnexp.search.fast.workers import Workers
 
 STRIP = 16 * TILE
 NO_LIMIT = 2.0**30 + 2.0**28  # Above every total of two codes.
+# What the scan knows of each query. A row after LAST_ROW must keep to LATE_LIMIT as well as LIMIT.
+LIMIT, LATE_LIMIT, LAST_ROW, STRIP_LIMIT, COUNT, THIN_AT = range(6)
 
 
 def scan(
-    block: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
+    rows: CodedRows, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
 ) -> None:
-    """Merge the block's rows into the best of each query."""
+    """Merge the rows, which count from first_row, into the best of each query."""
+    block, coded = rows.block, rows.coded
     (n, d), (m, k) = block.shape, best[0].shape
-    grid = fit_grid(block, queries, metric)
-    coded = new_codes(block)
-    workers.share(lambda *rows: encode(block, grid, coded, *rows), n, n * (4 + 0.3 * d))
-    suspects = np.flatnonzero(np.isnan(coded.flags))
-    for start in range(0, len(suspects), 4096):
-        rows = suspects[start : start + 4096]
-        require_finite(block[rows], "training set", first_row + rows)
-
     # Sorted rows could each beat all before them. Golden-ratio jumps between strips prevent that.
     strips = STRIP * np.argsort(np.arange(-(-n // STRIP)) * 0.6180339887498949 % 1)
     # Codes that overflow the cache are fetched once for several panels.
@@ -49,14 +45,16 @@ def scan(
     def search(first_panel: int, last_panel: int) -> None:
         share = slice(first_panel * PANEL, last_panel * PANEL)
         asked, own_best = queries[share], (best[0][share], best[1][share])
-        panels = _panels(asked, grid)
+        grid, coded_queries = code_queries(asked, rows.grid, -len(asked) % PANEL)
+        train, panels = (*coded, n, strips, first_row), _panels(coded_queries, grid)
         shortlists = new_shortlists(min(batch, len(asked)), k)
-        scratch = aligned((TILE, PANEL), np.int32), aligned((3, batch), np.int32), shortlists
-        pairs = np.empty((shortlists.size + min(16 * len(asked) * (k + 8), 2**18), 2), np.int32)
+        state = aligned((6, batch), np.int32)
+        scratch = aligned((TILE, PANEL), np.int32), state, shortlists, new_sorting_space(k)
+        pairs = np.empty((shortlists.size + min(16 * len(asked) * (k + 8), 2**18), 3), np.int32)
         first = strip = 0
         while first < len(asked):
             first, strip, count = _shortlist(
-                (*coded, n, strips), panels, first, strip, grid, own_best[0], scratch, pairs
+                train, panels, first, strip, grid, own_best, scratch, pairs
             )
             merge_pairs(block, first_row, asked, pairs[:count], metric, own_best)
 
@@ -68,15 +66,9 @@ def can_scan(d: int, k: int, metric: Any) -> bool:
     return isinstance(metric, int | Angle) and d <= 2**20 and k <= 2**16
 
 
-def scan_time(n: int, d: int, k: int) -> float:
-    """Roughly, the nanoseconds for one query once the rows have their codes."""
-    return n * (d + 2) / (15 * WIDTH) + 14 * (k + 2) * math.log1p(n / k) + d + k * (10 + d / 4)
-
-
-def _panels(queries: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _panels(queries: Coded, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The queries' codes as `compare_tile` reads them, with their sizes and flags."""
-    codes, sizes, flags = coded = new_codes(queries, PANEL)
-    encode(queries, grid, coded, 0, len(queries))
+    codes, sizes, flags = queries
     if grid.metric == EUCLIDEAN:
         codes *= -2
     pairs = codes.view(np.int32).reshape(len(codes) // PANEL, PANEL, -1).transpose(0, 2, 1)
@@ -96,7 +88,7 @@ def _scan_strip(
     train: Any, start: int, queries: Any, first: int, metric: int, tile: np.ndarray, lists: Any
 ) -> None:
     """Shortlist a strip's rows for the panel of queries that begins at `first`."""
-    codes, sizes, flags, n, _ = train
+    codes, sizes, flags, n = train[:4]
     panels, query_sizes, query_flags = queries
     shortlists, limits, counts = lists
     panel = panels[first // PANEL]
@@ -116,9 +108,60 @@ def _scan_strip(
 @inlined_step
 def _thin(shortlist: np.ndarray, count: int, k: int, grid: Grid, limit: float) -> tuple[int, float]:
     """Drop the rows that k others are sure to beat. Return the new count and the new limit."""
-    steps = distance_of(kth_bound(shortlist, count, k), grid.metric) + 2 * grid.slack
-    limit = min(limit, _limit(steps, grid.metric))
+    bound = kth_bound(shortlist, count, k)
+    if not grid.is_exact:
+        bound = _limit(distance_of(bound, grid.metric) + 2 * grid.slack, grid.metric)
+    limit = min(limit, np.floor(bound))
     return drop_above(shortlist, count, limit), limit
+
+
+@step
+def _limits_of(far: float, grid: Grid) -> tuple[float, float]:
+    """The largest totals that a row may have if it is within the distance `far`, or nearer."""
+    steps = (math.sqrt(2 * far) if grid.of_directions else far) * grid.scale
+    if not grid.is_exact:
+        limit = _limit(steps + grid.slack, grid.metric)
+        return limit, limit
+    limit = np.rint(min(steps * steps if grid.metric == EUCLIDEAN else steps, NO_LIMIT))
+    return limit, limit - (distance_of(limit, grid.metric) >= steps)
+
+
+@inlined_step
+def _follow_best(best: Any, size: int, grid: Grid, train: Any, state: np.ndarray, i: int) -> None:
+    """Tighten a query's limits to what its last neighbour allows. Later rows must be nearer."""
+    n, first_row = train[3], train[5]
+    within, nearer = _limits_of(best[0][-1], grid)
+    state[LIMIT, i], state[LATE_LIMIT, i] = min(state[LIMIT, i], within - size), nearer - size
+    state[LAST_ROW, i] = min(max(best[1][-1] - first_row, -1), n)
+
+
+@inlined_step
+def _hand_over(
+    shortlist: np.ndarray, count: int, most: int, below: float, query: int, pairs: np.ndarray
+) -> int:
+    """Move the list to `pairs`, but for up to `most` totals under `below`. Return how many stay."""
+    kept = zero()
+    for j in range(count):
+        total, row = shortlist[0, at(j)], shortlist[1, at(j)]
+        if total < below and kept < most:
+            shortlist[0, at(kept)], shortlist[1, at(kept)] = total, row
+            kept += 1
+        else:
+            pair = at(j - kept)
+            pairs[pair, 0], pairs[pair, 1] = row, query
+            pairs[pair, 2] = 0 if math.isnan(total) else total
+    return kept
+
+
+@inlined_step
+def _drop_beaten(pairs: np.ndarray, first: int, limits: np.ndarray, sizes: np.ndarray) -> int:
+    """Ties may crowd a list before nearer rows turn up. Return how many pairs are left."""
+    kept = zero()
+    for j in range(len(pairs)):
+        row, query, total = pairs[at(j), 0], pairs[at(j), 1], pairs[at(j), 2]
+        pairs[at(kept), 0], pairs[at(kept), 1] = row, query
+        kept += total <= limits[at(query - first)] + sizes[at(query)]
+    return kept
 
 
 @lean_kernel
@@ -128,35 +171,39 @@ def _shortlist(
     first: int,
     strip: int,
     grid: Grid,
-    distances: np.ndarray,
+    best: Any,
     scratch: Any,
     pairs: np.ndarray,
 ) -> tuple[int, int, int]:
-    """List the pairs (row, query) that need measuring, from the query `first` and `strip` on.
+    """List the pairs (row, query, total) to measure, from the query `first` and `strip` on.
 
     Stop when `pairs` is nearly full. Return where to go on from, and the number of pairs.
+    On an exact grid nothing needs measuring, and the rows go straight into the best.
     """
-    strips, query_sizes = train[4], queries[1]
-    tile, state, shortlists = scratch
-    limits, counts, thin_at = state[0], state[1], state[2]
+    strips, first_row, query_sizes = train[4], train[5], queries[1]
+    tile, state, shortlists, space = scratch
+    limits, counts, thin_at = state[LIMIT], state[COUNT], state[THIN_AT]
+    strip_limits = state[STRIP_LIMIT if grid.is_exact else LIMIT]
+    distances, rows = best
     (m, k), metric, filled = distances.shape, grid.metric, 0
+    unit = 1 / (grid.scale * grid.scale if metric == EUCLIDEAN else grid.scale)
     enough = len(pairs) - shortlists.size  # Each list may yet be handed over twice.
     while first < m and filled < enough:
-        batch = min(len(limits), m - first)
+        batch, earlier_pairs = min(len(limits), m - first), filled
         for i in range(len(limits)):
-            limits[i], counts[i], thin_at[i] = -(2**31), 0, 2 * k
+            limits[i], counts[i], thin_at[i] = 2**31 - 1 if i < batch else -(2**31), 0, 2 * k
             if i < batch:
-                far = distances[first + i, k - 1]
-                steps = (
-                    math.sqrt(2 * far) if grid.of_directions else far
-                ) * grid.scale + grid.slack
-                limits[i] = _limit(steps, metric) - query_sizes[first + i]
+                q = first + i
+                _follow_best((distances[q], rows[q]), query_sizes[q], grid, train, state, i)
         last = False
         while not last:
             start, strip = strips[strip], strip + 1
             last = strip == len(strips) or filled >= enough
+            for i in range(len(limits) if grid.is_exact else 0):
+                is_late = start > state[LAST_ROW, i]
+                strip_limits[i] = min(limits[i], state[LATE_LIMIT, i]) if is_late else limits[i]
             for base in range(0, batch, PANEL):
-                lists = shortlists[base:], limits[base:], counts[base:]
+                lists = shortlists[base:], strip_limits[base:], counts[base:]
                 _scan_strip(train, start, queries, first + base, metric, tile, lists)
                 due = at_least(counts, thin_at, base)
                 if last:
@@ -164,16 +211,30 @@ def _shortlist(
                 while due:
                     i = base + lowest_lane(due)
                     due &= due - 1
-                    shortlist, size = shortlists[i], query_sizes[first + i]
+                    q = first + i
+                    shortlist, size = shortlists[i], query_sizes[q]
                     count, limit = _thin(
                         shortlist, np.int64(counts[i]), k, grid, float(limits[i] + size)
                     )
-                    if last or is_crowded(count, k):
+                    limits[i] = limit - size
+                    is_full = last or is_crowded(count, k)
+                    if is_full and grid.is_exact:
                         for j in range(count):
-                            pairs[at(filled + j), 0] = shortlist[1, at(j)]
-                            pairs[at(filled + j), 1] = first + i
-                        count, filled = 0, filled + count
-                    limits[i], counts[i], thin_at[i] = limit - size, count, count + k + 4
-        if strip == len(strips):
-            first, strip = first + batch, 0
+                            shortlist[0, at(j)] *= unit
+                        own_best = distances[q], rows[q]
+                        merge(shortlist, count, first_row, metric, own_best, space)
+                        _follow_best(own_best, size, grid, train, state, i)
+                        count = zero()
+                    elif is_full:  # Rows nearer than the tie stay, until k of them rule it out.
+                        tie = _limit(max(distance_of(limit, metric) - 3 * grid.slack, 0), metric)
+                        kept = _hand_over(
+                            shortlist, count, 0 if last else k, tie, q, pairs[filled:]
+                        )
+                        count, filled = kept, filled + count - kept
+                    counts[i], thin_at[i] = count, count + k + 4
+        new_pairs = pairs[earlier_pairs:filled]
+        filled = earlier_pairs + _drop_beaten(new_pairs, first, limits, query_sizes)
+        if strip < len(strips):
+            break
+        first, strip = first + batch, 0
     return first, strip, filled

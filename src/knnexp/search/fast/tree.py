@@ -27,6 +27,7 @@ SAMPLE = 8  # The rows that choose a cut.
 class Tree(NamedTuple):
     links: np.ndarray  # (nodes, 8): a child's node, or -1 - t for a leaf whose first tile is t.
     sizes: np.ndarray  # (nodes, 8): the rows under each child; 0 where there is no child.
+    earliest: np.ndarray  # (nodes, 8): the first row under each child.
     boxes: np.ndarray  # (nodes, d, 2, 8): the low and high side of each child in each column.
     tiles: np.ndarray
 
@@ -37,9 +38,8 @@ def build_tree(block: np.ndarray, leaf_size: int) -> Tree:
     links, sizes, starts = np.empty((3, n // leaf_size + 1, LANES), np.int32)
     depths = np.empty(len(links), np.int32)
     nodes, tiles = _split_nodes(block, leaf_size, order, spare, links, sizes, starts, depths)
-    tree = Tree(
-        links[:nodes], sizes[:nodes], aligned((nodes, d, 2, LANES)), aligned((tiles, d + 1, LANES))
-    )
+    boxes, earliest = aligned((nodes, d, 2, LANES)), np.empty((nodes, LANES), np.int32)
+    tree = Tree(links[:nodes], sizes[:nodes], earliest, boxes, aligned((tiles, d + 1, LANES)))
     _fill(block, order, starts, tree)
     return tree
 
@@ -107,12 +107,17 @@ def _split_nodes(
 @lean_kernel
 def _fill(block: np.ndarray, order: np.ndarray, starts: np.ndarray, tree: Tree) -> None:
     """Copy the rows into their tiles and measure the boxes, children before their parents."""
-    links, sizes, boxes, tiles = tree
+    links, sizes, earliest, boxes, tiles = tree
     d = block.shape[1]
     for node in range(len(links) - 1, -1, -1):
         for child in range(LANES):
             link, size = links[node, child], sizes[node, child]
             leaf_tiles = (size + LANES - 1) // LANES if link < 0 else 0
+            # Cuts keep the order of the rows, so a leaf begins with its earliest.
+            first = order[starts[node, child]] if size else len(block)
+            for grandchild in range(LANES if link >= 0 else 0):
+                first = min(first, earliest[link, grandchild])
+            earliest[node, child] = first
             for t in range(leaf_tiles):
                 tile = tiles[t - 1 - link]
                 for lane in range(LANES):  # The last row repeats to fill the last tile.

@@ -1,4 +1,4 @@
-"""Sharing a range of work among threads."""
+"""Sharing a range of work, or the rows of a search, among threads."""
 
 import os
 from collections import deque
@@ -6,6 +6,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
+
+import numpy as np
+
+from knnexp.search.plain import Best, no_neighbors
 
 SHORTEST_SHARE = 3e5  # In nanoseconds. A shorter task is not worth waking a thread for.
 
@@ -62,3 +66,26 @@ class Workers:
             errors = [other.exception() for other in others]
         for error in filter(None, errors):
             raise error
+
+    def share_rows(
+        self,
+        search: Callable[[slice, Best, "Workers"], None],
+        n: int,
+        best: Best,
+        nanoseconds: float,
+    ) -> None:
+        """Each thread runs `search(rows, best, workers)` on some of n rows. Merge their finds."""
+        (m, k), threads = best[0].shape, self.threads_for(nanoseconds)
+        if threads == 1:
+            search(slice(0, n), best, self)
+            return
+        found = [best] + [no_neighbors(m, k) for _ in range(threads - 1)]
+
+        def task(first: int, stop: int) -> None:
+            for i in range(first, stop):
+                search(slice(n * i // threads, n * (i + 1) // threads), found[i], Workers(1))
+
+        self.share(task, threads, nanoseconds)
+        distances, rows = (np.hstack(side) for side in zip(*found, strict=True))
+        nearest = np.arange(m)[:, None], np.lexsort((rows, distances))[:, :k]
+        best[0][:], best[1][:] = distances[nearest], rows[nearest]

@@ -1,0 +1,68 @@
+"""A kept index must answer as a fresh search does."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from test_metrics import by_definition
+from test_search import DATA, assert_same
+from test_ties import METRICS
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.search import nearest_neighbors
+from knnexp.search.api import RepeatedSearch
+from knnexp.search.fast import kept, workers
+
+
+@pytest.fixture(params=["direct", "scan", "tree"])
+def kept_method(request, monkeypatch):
+    wanted = request.param
+    monkeypatch.setattr(kept, "fastest", lambda times: wanted if wanted in times else "direct")
+    monkeypatch.setattr(workers, "SHORTEST_SHARE", 1e4)
+
+
+@pytest.mark.usefixtures("kept_method")
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("data", ["uniform", "booleans", "lattice", "duplicates", "outliers"])
+def test_each_search_equals_the_definition(data, metric):
+    for d in (3, 12):
+        queries, train = np.split(DATA[data](np.random.default_rng(0), (1571, d)) * 1.0, [70])
+        search = RepeatedSearch(train)
+        for asked, k in [
+            (queries[:1], 2),
+            (queries[1:2], 2),
+            (queries, 1),
+            (queries[:9] + 0.3, 20),
+            (queries[:3] + 500, 5),
+            (queries[:2] * 0, 5),
+            (queries[:1], len(train)),
+        ]:
+            found = search.nearest(asked, k, metric, threads=3)
+            assert_same(found, by_definition(train, asked, k, metric))
+
+
+@pytest.mark.parametrize(("d", "maker"), [(3, "TreeSearch"), (40, "code_rows")])
+def test_the_index_is_made_once_and_not_for_a_single_search(d, maker):
+    queries, train = np.split(np.random.default_rng(1).random((30_008, d), np.float32), [8])
+    search, calls = RepeatedSearch(train), []
+    with patch.object(kept, maker, wraps=getattr(kept, maker)) as make:
+        for k in (5, 5, 1, 9):
+            assert_same(search.nearest(queries, k), nearest_neighbors(train, queries, k))
+            calls.append(make.call_count)
+    assert calls == [0, 1, 1, 1]
+
+
+def test_many_searches_of_a_wide_sheet_earn_a_tree():
+    queries, train = np.split(np.random.default_rng(2).random((20_050, 1)) * np.ones(30), [50])
+    search, expected = RepeatedSearch(train), nearest_neighbors(train, queries, 3)
+    with patch.object(kept, "TreeSearch", wraps=kept.TreeSearch) as build:
+        for _ in range(200):
+            assert_same(search.nearest(queries, 3, threads=1), expected)
+    assert build.call_count == 1
+
+
+def test_a_bad_row_is_refused_every_time():
+    search = RepeatedSearch(np.array([[0.0], [np.nan]]))
+    for _ in range(3):
+        with pytest.raises(KnnexpError, match="Row 1 of the training set holds NaN"):
+            search.nearest(np.zeros((1, 1)), 1)

@@ -1,0 +1,106 @@
+"""Tables full of ties: the earlier row wins, and the work does not grow with the size of a tie."""
+
+import numpy as np
+import pytest
+from test_metrics import by_definition
+from test_search import assert_same, method  # noqa: F401
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.search import GrowingSearch, nearest_neighbors
+from knnexp.search.fast import choice, refine, scan
+from knnexp.search.fast.descent import search_tree
+from knnexp.search.fast.distance import CHEBYSHEV
+from knnexp.search.fast.duplicates import first_copies
+from knnexp.search.fast.tree import build_tree
+from knnexp.search.plain import no_neighbors
+
+METRICS = ["euclidean", "manhattan", "chebyshev", "cosine", "l3"]
+
+
+def one_hot(rng, n, levels, variables):
+    return np.eye(levels)[rng.integers(levels, size=(n, variables))].reshape(n, -1)
+
+
+TABLES = {
+    "narrow binary": lambda rng, n: rng.integers(2, size=(n, 4)),
+    "wide binary": lambda rng, n: rng.integers(2, size=(n, 30)),
+    "quarters": lambda rng, n: rng.integers(5, size=(n, 7)) / 4 - 1e6,
+    "thirds": lambda rng, n: rng.integers(4, size=(n, 9)) / 3,
+    "one-hot": lambda rng, n: one_hot(rng, n, 30, 2),
+    "sparse": lambda rng, n: rng.random((n, 40)) < 0.03,
+    "copies": lambda rng, n: rng.normal(size=(300, 17))[rng.zipf(1.5, n) % 300],
+}
+
+
+@pytest.mark.usefixtures("method")
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("table", TABLES)
+def test_the_earlier_row_wins(table, metric):
+    rng = np.random.default_rng(0)
+    queries, shuffled = np.split(TABLES[table](rng, 3012).astype(float), [12])
+    ordered = shuffled[np.lexsort(shuffled.T)]
+    for train, asked in [(shuffled, queries), (ordered, queries + 0.5), (ordered[::-1], queries)]:
+        distances, rows = by_definition(train, asked, 150, metric)
+        for k in (1, 7, 150):
+            expected = distances[:, :k], rows[:, :k]
+            assert_same(nearest_neighbors(train, asked, k, metric), expected)
+            search = GrowingSearch(asked, k, metric)
+            for block in np.split(train, [5, 1200]):
+                search.add(block)
+            assert_same(search.result(), expected)
+
+
+@pytest.mark.parametrize("odd", [1e-20, 0.3, 1e4])
+@pytest.mark.parametrize("metric", METRICS[:3])
+def test_one_value_off_the_lattice_is_not_rounded_onto_it(monkeypatch, metric, odd):
+    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
+    train = (np.random.default_rng(1).random((2000, 20)) < 0.6).astype(float)
+    train[1001, 0] = 0
+    queries = train[900:1100].copy()
+    for changed in (train[1001], queries[101]):
+        changed[0] = odd
+        expected = by_definition(train, queries, 3, metric)
+        assert_same(nearest_neighbors(train, queries, 3, metric), expected)
+        changed[0] = 0
+
+
+def test_just_the_first_k_copies_stay():
+    points = np.tile(np.eye(3), (500, 1))
+    assert first_copies(points, 4).tolist() == list(range(12))
+    assert first_copies(np.random.default_rng(2).random((1500, 3)), 4) is None
+
+
+@pytest.mark.usefixtures("method")
+def test_a_bad_row_among_copies_keeps_its_number():
+    train = np.ones((2000, 3))
+    train[[1500, 1700], 1] = np.nan
+    with pytest.raises(KnnexpError, match="Row 1500 of the training set holds NaN"):
+        nearest_neighbors(train, np.zeros((20, 3)), 2)
+
+
+def test_the_tree_skips_boxes_that_tie_too_late():
+    queries, train = np.split(np.random.default_rng(3).integers(2, size=(40_020, 24)) * 1.0, [20])
+    vectors = search_tree(build_tree(train, 40), 0, queries, CHEBYSHEV, no_neighbors(20, 5))
+    assert vectors / 20 < len(train) / 8 / 10
+
+
+@pytest.mark.parametrize(
+    ("table", "metric", "most"),
+    [
+        ("wide binary", "chebyshev", 0),
+        ("one-hot", "cosine", 0.02),
+        ("sparse", "cosine", 0.02),
+        ("copies", "euclidean", 0.02),
+    ],
+)
+def test_the_scan_measures_few_rows(monkeypatch, table, metric, most):
+    measured, merge_pairs = [], scan.merge_pairs
+    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
+    for module in (scan, refine):
+        monkeypatch.setattr(
+            module, "merge_pairs", lambda *job: measured.append(len(job[3])) or merge_pairs(*job)
+        )
+    queries, train = np.split(TABLES[table](np.random.default_rng(4), 10_100), [100])
+    nearest_neighbors(train, queries, 3, metric, threads=1)
+    assert measured
+    assert sum(measured) <= most * len(train) * len(queries)
