@@ -1,8 +1,12 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 from joblib import Parallel, cpu_count, delayed, parallel_config
+from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
@@ -97,6 +101,9 @@ def test_bad_parameters_are_named(options, message):
         lambda model: model.fit([[0], [1]], [0]),
         lambda model: model.fit([[0], [{}]], [0, 1]),
         lambda model: model.fit([[0], [1]], [0, 1]).predict([[0, 0]]),
+        lambda model: model.fit([[0], [1]], [0, 1]).predict(np.zeros((1, 2))),
+        lambda model: model.fit([[0], [1]], [0, 1]).predict(np.zeros((0, 1))),
+        lambda model: model.fit([[0], [1]], [0, 1]).predict(np.full((1, 1), np.nan)),
         lambda model: model.fit([[0], [1]], [0, 1]).score([[0]], [0, 1]),
         lambda model: model.set_params(n_jobs=0).fit([[0], [1]], [0, 1]).predict([[0]]),
     ],
@@ -106,9 +113,55 @@ def test_bad_input_raises_our_error(model, misuse):
         misuse(model(1))
 
 
+def table(seed):
+    return np.random.default_rng(seed).integers(0, 4, (5000, 3)).astype(float)
+
+
+def used_model(points):
+    model = KNNRegressor(2).fit(points, points[:, 0])
+    for _ in range(2):
+        model.predict(points[:3])
+    return model
+
+
+def assert_finds(model, points, k, metric="euclidean"):
+    queries = QUERIES[:, :3]
+    for _ in range(2):
+        expected = nearest_neighbors(points, queries, k, metric)
+        np.testing.assert_array_equal(model.kneighbors(queries), expected)
+
+
+def test_the_index_follows_new_parameters_and_new_rows():
+    model = used_model(table(0))
+    assert_finds(model.set_params(n_neighbors=90), table(0), 90)
+    assert_finds(model.set_params(p=3), table(0), 90, "l3")
+    assert_finds(model.set_params(metric="cosine", n_neighbors=1), table(0), 1, "cosine")
+    assert_finds(model.fit(table(1), table(1)[:, 0]), table(1), 1, "cosine")
+
+
+def test_copies_of_a_used_model_carry_no_index():
+    points = table(0)
+    model = used_model(points)
+    assert pickle.dumps(model) == pickle.dumps(clone(model).fit(points, points[:, 0]))
+    for copy in (model, pickle.loads(pickle.dumps(model)), deepcopy(model)):
+        assert_finds(copy, points, 2)
+        with pytest.raises(ValueError, match="read-only"):
+            copy.points_[0] = 9
+
+
+def test_threads_can_share_a_model():
+    points = table(0)
+    model = KNNRegressor().fit(points, points[:, 0])
+    ks = [1, 30, 2, 9, 60, 5] * 4
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda k: model.kneighbors(points[:40], k), ks))
+    for k, neighbors in zip(ks, found, strict=True):
+        np.testing.assert_array_equal(neighbors, nearest_neighbors(points, points[:40], k))
+
+
 def threads_used(n_jobs):
     model = KNNClassifier(1, n_jobs=n_jobs).fit([[0], [1]], [0, 1])
-    with patch("knnexp.estimators.nearest_neighbors", wraps=nearest_neighbors) as search:
+    with patch.object(model._index, "nearest", wraps=model._index.nearest) as search:
         model.predict([[0]])
     return search.call_args.kwargs["threads"]
 

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import threads_for
 from knnexp.estimation.knn import Knn, Vote
-from knnexp.search.api import nearest_neighbors, without_own_row
+from knnexp.search.api import RepeatedSearch, without_own_row
 from knnexp.search.metrics import Metric, Minkowski, as_metric
 
 Weights = str | Callable[[np.ndarray], np.ndarray] | None
@@ -67,9 +67,14 @@ class _Neighbors(BaseEstimator):
         self._metric()  # A wrong one should fail here, and not at predict.
         if not callable(self.weights):
             Knn(self.weights or "uniform")
-        self.points_ = points
+        self._index = RepeatedSearch(points)
         self.n_samples_fit_ = len(points)
         return targets
+
+    @property
+    def points_(self) -> np.ndarray:
+        """The training rows. They are read-only, so that the index stays true to them."""
+        return self._index.train
 
     def _metric(self) -> Metric:
         if not isinstance(self.p, Real) or isinstance(self.p, bool) or not float(self.p) > 0:
@@ -114,12 +119,21 @@ class _Neighbors(BaseEstimator):
             )
         threads = threads_for(self.n_jobs)
         if X is None:
-            found = nearest_neighbors(
-                self.points_, self.points_, k + 1, self._metric(), threads=threads
-            )
+            found = self._index.nearest(self.points_, k + 1, self._metric(), threads=threads)
             return without_own_row(*found, np.arange(self.n_samples_fit_))
-        queries = validate_data(self, X, dtype=_FLOATS, order="C", reset=False)
-        return nearest_neighbors(self.points_, queries, k, self._metric(), threads=threads)
+        return self._index.nearest(self._queries(X), k, self._metric(), threads=threads)
+
+    def _queries(self, X: ArrayLike) -> np.ndarray:
+        """scikit-learn's checks outlast a search for one row. An array that fits skips them."""
+        if (
+            type(X) is np.ndarray
+            and X.dtype in _FLOATS
+            and X.size
+            and X.shape[1:] == self.points_.shape[1:]
+            and not hasattr(self, "feature_names_in_")
+        ):
+            return X
+        return validate_data(self, X, dtype=_FLOATS, order="C", reset=False)
 
 
 def _check_count(k: object) -> None:
@@ -139,6 +153,8 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
     "manhattan", "chebyshev", "cosine" or "lP" such as "l0.5". Under "cosine" a zero vector is at
     distance 1 from every point. `n_jobs` is the number of threads: None and -1 use every core that
     joblib and threadpoolctl allow.
+
+    From its second search on, the model keeps an index of its rows. A pickle leaves that out.
     """
 
     @_as_our_errors()
