@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.search import METRICS, GrowingSearch, api, nearest_in_each, nearest_neighbors
-from knnexp.search.fast import choice, codes, scan, workers
+from knnexp.search.fast import choice, codes, scan, small_integers, workers
 from knnexp.search.fast.engine import KERNELS
 
 CLASSIC = ["euclidean", "manhattan", "chebyshev"]
@@ -90,7 +90,8 @@ def test_awkward_data(method, metric, data):
         check(points[40:], points[:40], k, metric)
 
 
-def test_random_shapes(method):
+def test_random_shapes(method, monkeypatch):
+    monkeypatch.setattr(small_integers, "FEWEST_QUERIES", 10)
     rng = np.random.default_rng(2)
     for _ in range(150):
         n, m, d = (int(np.exp(rng.uniform(0, np.log(top)))) for top in (3000, 150, 100))
@@ -142,7 +143,7 @@ def test_totals_that_share_a_square_root_tie(method):
 def test_the_slack_covers_the_worst_rounding(monkeypatch, metric, d):
     """Rounding moves the nearer row away from the query, and the farther one towards it."""
     fitted = codes.fit_grid(np.zeros((1, d)), np.zeros((1, d)), KERNELS[METRICS[metric]])
-    monkeypatch.setattr(codes, "fit_grid", lambda *points: fitted._replace(scale=1.0))
+    monkeypatch.setattr(choice, "fit_grid", lambda *points: fitted._replace(scale=1.0))
     monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
     query = np.full((1, d), 0.499)
     train = np.array([[-100.499] + [-99.499] * (d - 1), [100.501] * d])

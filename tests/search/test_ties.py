@@ -64,6 +64,35 @@ def test_one_value_off_the_lattice_is_not_rounded_onto_it(monkeypatch, metric, o
         changed[0] = 0
 
 
+@pytest.mark.parametrize("d", [3, 6, 41])
+@pytest.mark.parametrize(
+    ("odd", "in_bytes"),
+    [([64], True), ([64, 64, 64], True), ([65], False), ([-1], False), ([0.5], False)],
+)
+def test_small_integers_are_scanned_as_bytes_while_they_fit(monkeypatch, d, odd, in_bytes):
+    grids, run = [], scan.scan
+    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
+    monkeypatch.setattr(choice, "scan", lambda *job: grids.append(job[0].grid) or run(*job))
+    points = np.random.default_rng(5).integers(9, size=(900, d)).astype(float)
+    for rows in ([1], [301], [1, 301]):
+        changed = points.copy()
+        changed[rows, : len(odd)] = odd
+        queries, train = np.split(changed, [300])
+        expected = by_definition(train, queries, 4, "euclidean")
+        assert_same(nearest_neighbors(train, queries, 4), expected)
+    assert [grid.in_bytes for grid in grids] == [in_bytes] * 3
+
+
+@pytest.mark.parametrize("d", [4, 5])
+def test_the_longest_points_overflow_no_sum_of_bytes(monkeypatch, d):
+    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
+    points = np.random.default_rng(6).integers(55, 64, size=(900, d)).astype(float)
+    points[300] = 0
+    points = np.insert(points, [2, 2], 0, axis=1)  # Four columns then share one sum.
+    queries, train = np.split(points, [300])
+    assert_same(nearest_neighbors(train, queries, 4), by_definition(train, queries, 4, "euclidean"))
+
+
 def test_just_the_first_k_copies_stay():
     points = np.tile(np.eye(3), (500, 1))
     assert first_copies(points, 4).tolist() == list(range(12))

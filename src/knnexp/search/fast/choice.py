@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from knnexp.search.arguments import COPIED_VALUES, READ_AS_THEY_ARE, frozen, require_finite
-from knnexp.search.fast.codes import code_rows
+from knnexp.search.fast.codes import code_rows, fit_grid
 from knnexp.search.fast.cosine import Angle
 from knnexp.search.fast.duplicates import first_copies, renumbered
 from knnexp.search.fast.methods import TreeSearch, measure_every_row
 from knnexp.search.fast.scan import can_scan, scan
+from knnexp.search.fast.small_integers import code_bytes
 from knnexp.search.fast.times import build_time, coding_time, direct_time, scan_time, tree_time
 from knnexp.search.fast.workers import Workers
 from knnexp.search.plain import Best
@@ -54,7 +55,9 @@ def _search_parts(
             with renumbered(best, first, rows):
                 _search_parts(fewer, first, *job)
         elif method == "scan":
-            scan(code_rows(part, first, queries, metric, workers), first, *job)
+            coded = code_bytes(part, first, queries, metric, workers)
+            coded = coded or code_rows(part, first, fit_grid(part, queries, metric), workers)
+            scan(coded, first, *job)
         elif not _tree(part, first, *job):
             method = "scan" if can_scan(d, k, metric) else "direct"
             continue

@@ -37,6 +37,7 @@ class Grid(NamedTuple):
     metric: int
     of_directions: bool  # For cosine, x is first divided by its length.
     is_exact: bool  # No point was rounded or pulled in, so codes tie just when their points do.
+    in_bytes: bool  # The scan reads two codes from each int16.
 
 
 class Coded(NamedTuple):
@@ -57,11 +58,9 @@ class CodedRows(NamedTuple):
         return CodedRows(self.block[rows], self.grid, coded)
 
 
-def code_rows(
-    block: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, workers: Workers
-) -> CodedRows:
-    """Put the block, whose rows count from first_row, on a grid that suits such queries too."""
-    grid, coded, exact = fit_grid(block, queries, metric), _new_codes(block, TILE), []
+def code_rows(block: np.ndarray, first_row: int, grid: Grid, workers: Workers) -> CodedRows:
+    """Put the block on the grid. Its rows count from first_row, and must be finite."""
+    coded, exact = _new_codes(block, TILE), []
 
     def code(start: int, stop: int) -> None:
         exact.append(_encode_rows(block, grid, coded, start, stop))
@@ -114,7 +113,7 @@ def fit_grid(block: np.ndarray, queries: np.ndarray, metric: Any) -> Grid:
         is_exact = not of_directions and bool((np.rint(few * binary) / binary == few).all())
     scale = binary if is_exact else scale
     slack = diagonal + 1.0 + (scale * chord_error(d) if of_directions else 0)
-    return Grid(centre, scale, radius, slack, metric, of_directions, is_exact)
+    return Grid(centre, scale, radius, slack, metric, of_directions, is_exact, False)
 
 
 def _new_codes(points: np.ndarray, spare: int) -> Coded:

@@ -9,10 +9,11 @@ import numpy as np
 
 from knnexp.search.arguments import frozen
 from knnexp.search.fast.choice import choose, leaf_size, search_block
-from knnexp.search.fast.codes import CodedRows, code_rows, share_outside
+from knnexp.search.fast.codes import CodedRows, code_rows, fit_grid, share_outside
 from knnexp.search.fast.duplicates import first_copies, renumbered
 from knnexp.search.fast.methods import PROBES, TreeSearch
 from knnexp.search.fast.scan import can_scan, scan
+from knnexp.search.fast.small_integers import FEWEST_QUERIES
 from knnexp.search.fast.tile import PANEL
 from knnexp.search.fast.times import direct_time, scan_time
 from knnexp.search.fast.workers import Workers
@@ -113,18 +114,19 @@ class _Index:
     def _scan(self, queries: np.ndarray, best: Best, workers: Workers, time: float) -> bool:
         """Scan, unless the queries need a grid of their own. Say if it did."""
         block, first_row, metric = self._block, self._first_row, self._metric
+        if len(queries) >= FEWEST_QUERIES:  # So many hardly notice the coding, and may get bytes.
+            return False
         with self._lock:
-            coded = self._coded = self._coded or code_rows(block, first_row, block, metric, workers)
+            if not self._coded:
+                self._coded = code_rows(block, first_row, fit_grid(block, block, metric), workers)
+            coded = self._coded
         if share_outside(queries, coded.grid) > 1 / 16:
             return False
 
         def search(rows: slice, found: Best, crew: Workers) -> None:
             scan(coded.only(rows), first_row + rows.start, queries, metric, found, crew)
 
-        if len(queries) <= 4 * PANEL:
-            workers.share_rows(search, len(block), best, time)
-        else:
-            search(slice(0, len(block)), best, workers)
+        workers.share_rows(search, len(block), best, time)
         return True
 
 

@@ -21,7 +21,8 @@ from knnexp.search.fast.lanes import (
 )
 from knnexp.search.fast.pairs import merge_pairs
 from knnexp.search.fast.shortlist import append, drop_above, is_crowded, kth_bound, new_shortlists
-from knnexp.search.fast.tile import PANEL, TILE, at_least, compare_tile
+from knnexp.search.fast.small_integers import packed
+from knnexp.search.fast.tile import BYTES, PANEL, TILE, at_least, compare_tile
 from knnexp.search.fast.times import scan_time
 from knnexp.search.fast.workers import Workers
 
@@ -71,6 +72,8 @@ def _panels(queries: Coded, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndar
     codes, sizes, flags = queries
     if grid.metric == EUCLIDEAN:
         codes *= -2
+    if grid.in_bytes:
+        codes = packed(codes)
     pairs = codes.view(np.int32).reshape(len(codes) // PANEL, PANEL, -1).transpose(0, 2, 1)
     panels = aligned(pairs.shape, np.int32)
     panels[:] = pairs
@@ -85,7 +88,7 @@ def _limit(steps: float, metric: int) -> float:
 
 @inlined_step
 def _scan_strip(
-    train: Any, start: int, queries: Any, first: int, metric: int, tile: np.ndarray, lists: Any
+    train: Any, start: int, queries: Any, first: int, case: int, tile: np.ndarray, lists: Any
 ) -> None:
     """Shortlist a strip's rows for the panel of queries that begins at `first`."""
     codes, sizes, flags, n = train[:4]
@@ -93,7 +96,7 @@ def _scan_strip(
     shortlists, limits, counts = lists
     panel = panels[first // PANEL]
     for row in range(start, min(start + STRIP, n), TILE):
-        hits = compare_tile(metric, codes, sizes, row, codes.shape[1], panel, limits, tile)
+        hits = compare_tile(case, codes, sizes, row, codes.shape[1], panel, limits, tile)
         while hits:
             lane = lowest_lane(hits)
             hits &= hits - 1
@@ -187,6 +190,7 @@ def _shortlist(
     distances, rows = best
     (m, k), metric, filled = distances.shape, grid.metric, 0
     unit = 1 / (grid.scale * grid.scale if metric == EUCLIDEAN else grid.scale)
+    case = BYTES if grid.in_bytes else metric
     enough = len(pairs) - shortlists.size  # Each list may yet be handed over twice.
     while first < m and filled < enough:
         batch, earlier_pairs = min(len(limits), m - first), filled
@@ -204,7 +208,7 @@ def _shortlist(
                 strip_limits[i] = min(limits[i], state[LATE_LIMIT, i]) if is_late else limits[i]
             for base in range(0, batch, PANEL):
                 lists = shortlists[base:], strip_limits[base:], counts[base:]
-                _scan_strip(train, start, queries, first + base, metric, tile, lists)
+                _scan_strip(train, start, queries, first + base, case, tile, lists)
                 due = at_least(counts, thin_at, base)
                 if last:
                     due = (1 << min(PANEL, batch - base)) - 1

@@ -19,11 +19,13 @@ WIDTH = 16 if "+avx512bw" in CPU_FEATURES else 8  # The queries in one register.
 PANEL = 2 * WIDTH
 TILE = 8
 ROWS_AT_ONCE = WIDTH // 2  # As many as the registers hold.
+BYTES = 3  # A case beside the metrics: Euclidean, with four columns in a lane.
 SUMS, PAIRS = ir.VectorType(INT32, WIDTH), ir.VectorType(INT16, 2 * WIDTH)
 
 
-def _halves(w: Writer, pairs: Any) -> list[Any]:
-    return [w.sext(w.pick(pairs, pairs, list(range(i, 2 * WIDTH, 2))), SUMS) for i in (0, 1)]
+def _halves(w: Writer, pairs: Any, wider: ir.VectorType = SUMS) -> list[Any]:
+    places = (list(range(i, 2 * wider.count, 2)) for i in (0, 1))
+    return [w.sext(w.pick(pairs, pairs, half), wider) for half in places]
 
 
 def _pair_products(w: Writer, a: Any, b: Any) -> Any:
@@ -34,6 +36,17 @@ def _pair_products(w: Writer, a: Any, b: Any) -> Any:
     return w.add(*map(w.mul, _halves(w, a), _halves(w, b)))
 
 
+def _byte_products(w: Writer, row: Any, queries: Any) -> Any:
+    """Each int16 gets the sum of its two bytes' products. The row's bytes are under 128."""
+    kind = ir.VectorType(ir.IntType(8), 4 * WIDTH)
+    a, b = w.bitcast(row, kind), w.bitcast(queries, kind)
+    if "+avx512bw" in CPU_FEATURES:
+        return w.llvm("llvm.x86.avx512.pmaddubs.w.512", PAIRS, a, b)
+    if "+avx2" in CPU_FEATURES:
+        return w.llvm("llvm.x86.avx2.pmadd.ub.sw", PAIRS, a, b)
+    return w.add(*map(w.mul, _halves(w, a, PAIRS), _halves(w, b, PAIRS)))
+
+
 def _choose(w: Writer, better: str, a: Any, b: Any) -> Any:
     return w.select(w.icmp_signed(better, a, b), a, b)
 
@@ -41,6 +54,8 @@ def _choose(w: Writer, better: str, a: Any, b: Any) -> Any:
 def _add_pair(w: Writer, metric: int, total: Any, row: Any, queries: Any) -> Any:
     if metric == EUCLIDEAN:  # (x - q)² = x² + q² + x (-2q), and the panel holds -2q.
         return w.add(total, _pair_products(w, row, queries))
+    if metric == BYTES:
+        return w.bitcast(w.add(w.bitcast(total, PAIRS), _byte_products(w, row, queries)), SUMS)
     if metric == MANHATTAN:  # |x - q| = x + q - 2 min(x, q).
         minus_two = PAIRS([-2] * PAIRS.count)
         return w.add(total, _pair_products(w, _choose(w, "<", row, queries), minus_two))
@@ -66,6 +81,8 @@ def _totals(
         for i, total in enumerate(totals):
             row = w.bitcast(w.spread(w.read(starts[i // 2], column, INT32), WIDTH), PAIRS)
             w.store(_add_pair(w, metric, w.load(total), row, queries[i % 2]), total)
+    if metric == BYTES:  # A size fits the lower int16 of its lane.
+        return [w.add(*_halves(w, w.bitcast(w.load(t), PAIRS))) for t in totals]
     if metric == CHEBYSHEV:
         return [_choose(w, ">", *_halves(w, w.bitcast(w.load(t), PAIRS))) for t in totals]
     return [w.load(total) for total in totals]
@@ -89,7 +106,7 @@ def compare_tile(
     query's own size. `codes` is (rows, columns) and `panel` (columns / 2, PANEL) holds int32 pairs.
     """
     hits = cgutils.alloca_once_value(w.builder, INT64(0))
-    for case in (EUCLIDEAN, MANHATTAN, CHEBYSHEV):
+    for case in (EUCLIDEAN, MANHATTAN, CHEBYSHEV, BYTES):
         with w.if_then(w.icmp_signed("==", metric, INT64(case))):
             totals: list[Any] = []
             for row in range(0, TILE, ROWS_AT_ONCE):
