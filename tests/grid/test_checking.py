@@ -31,7 +31,7 @@ def test_the_wrong_neighbor_is_caught(simulation, monkeypatch):
         run_study(settings)
 
 
-@pytest.mark.parametrize("d", [1, 5, 50])
+@pytest.mark.parametrize("d", [2, 5, 50])
 @pytest.mark.parametrize("sampling", ["full", "local"])
 def test_the_wrong_cube_is_caught(d, sampling, monkeypatch):
     monkeypatch.setattr(nn_distance.NnDistance, "least", -0.5)

@@ -179,7 +179,7 @@ class KnnError(ComparingSamples, ProblemStudy):
         space, odds = space_and_odds(str(self.problem), batch.d, POWERS[self.metric], **options)
         queries = queries_in(space, batch, trial.draw.queries)
         for n, ks in sizes.items():
-            sets = LocalSets(batch, space, n, odds)
+            sets = LocalSets(batch, space, n, odds, with_dice=trial.is_sampled)
             distances, *votes = sets.summarize(queries, ks, summary)
             mistakes = (
                 Mistakes(integrated, sampled if trial.is_sampled else None, None)

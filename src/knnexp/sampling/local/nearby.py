@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from knnexp.estimation.knn import Streams
 from knnexp.grid.batch import Batch
 from knnexp.sampling.local.arithmetic import binomial, log
 from knnexp.sampling.local.effort import GROUP, RUNGS, with_slack
@@ -27,13 +29,13 @@ class Nearby(NamedTuple):
 
     rows: slice
     ks: np.ndarray
-    distances: np.ndarray
-    values: np.ndarray
-    # A uniform number for each, from which to draw its label.
-    dice: np.ndarray
-    rng: Callable[[str], Generator]
+    rng: Streams
     # The queries to redo by a plain path.
     redo: range
+    distances: np.ndarray
+    values: np.ndarray = np.empty(0)
+    # A uniform number for each, from which to draw its label.
+    dice: np.ndarray = np.empty(0)
 
 
 class _Balls(NamedTuple):
@@ -45,16 +47,28 @@ class _Balls(NamedTuple):
     held: np.ndarray
     expected: np.ndarray
     log_scale: np.ndarray
-    # (queries, points, 3): distance, value and die. Rows are filled up with infinity.
+    # Their distances, values and dice, (fields, queries, points). A short row ends in infinities.
     points: np.ndarray
 
+    def part(self, rows: slice) -> "_Balls":
+        return _Balls(*(field[rows].copy() for field in self[:-1]), self.points[:, rows])
 
-def _padded(rows: np.ndarray, points: np.ndarray, queries: int) -> np.ndarray:
-    """Points that come in the order of their queries' `rows`, as in `_Balls`."""
-    counts = np.bincount(rows, minlength=queries)
-    padded = np.full((queries, counts.max(), 3), np.inf)
-    padded[np.arange(counts.max()) < counts[:, None]] = points
+
+def _padded(counts: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """From (fields, points), with the points of one query after another."""
+    if (counts == counts[0]).all():
+        return points.reshape(len(points), len(counts), counts[0])
+    padded = np.full((len(points), len(counts), counts.max()), np.inf)
+    is_point = np.arange(counts.max()) < counts[:, None]
+    for field, own in zip(padded, points, strict=True):
+        field[is_point] = own
     return padded
+
+
+def _nearest(points: np.ndarray, k: int) -> np.ndarray:
+    order = np.argsort(points[0], axis=1)[:, :k]
+    flat = order + points.shape[2] * np.arange(len(order))[:, None]
+    return points.reshape(len(points), -1).take(flat, axis=1)
 
 
 @dataclass(frozen=True)
@@ -65,8 +79,7 @@ class LocalSets:
     space: Space
     n: int
     value: Value | None = None
-    # Tells apart several sets of one batch at the same queries.
-    name: str = ""
+    with_dice: bool = False
 
     @property
     def redone(self) -> int:
@@ -78,7 +91,8 @@ class LocalSets:
     ) -> np.ndarray:
         """Join the summaries of the groups, each (..., its ks, its queries), into one array."""
         start = first_log_scale(self.space, queries[0], with_slack(1) / self.n)
-        zeros, no_points = np.zeros(len(queries)), np.empty((len(queries), 0, 3))
+        zeros = np.zeros(len(queries))
+        no_points = np.empty((1 + bool(self.value) + self.with_dice, len(queries), 0))
         balls, whole = _Balls(queries, zeros, zeros, zeros, zeros + start, no_points), None
         for found in self._climb(balls, 0, 0, ks):
             part = summary(found)
@@ -92,25 +106,23 @@ class LocalSets:
         rung, size = RUNGS[step], max(1, GROUP // max(RUNGS[step], balls.queries.shape[1]))
         here, above = ks[ks <= rung], ks[ks > rung]
         for start in range(0, len(balls.queries), size):
-            group = _Balls(*(field[start : start + size].copy() for field in balls))
+            group = balls.part(slice(start, start + size))
             rows = slice(first + start, first + start + len(group.queries))
-
-            def rng(purpose: str, key: str = f"{self.name} {step} {rows.start}") -> Generator:
-                return self.batch.rng(f"{purpose} {self.n:.17g} {key}")
-
-            redo = range(self.redone if rows.start == 0 else 0)
-            group = self._fill(group, min(rung, self.n), rng("local"), len(redo))
+            rng, redo = partial(self._rng, step, rows.start), 0 if rows.start else self.redone
+            group = self._fill(group, min(rung, self.n), rng, redo)
             if len(here):
-                distances, values, dice = np.moveaxis(group.points[:, : here[-1]], -1, 0).copy()
-                yield Nearby(rows, here, distances, values, dice, rng, redo)
+                yield Nearby(rows, here, rng, range(redo), *_nearest(group.points, here[-1]))
             if len(above):
                 yield from self._climb(group, rows.start, step + 1, above)
             else:
                 self.batch.advance(len(group.queries))
 
-    def _fill(self, balls: _Balls, wanted: int, rng: Generator, checked: int) -> _Balls:
-        """Widen the balls, shell by shell, until each holds so many points. Then sort those."""
-        parts = [balls.points]
+    def _rng(self, step: int, first: int, purpose: str) -> Generator:
+        return self.batch.rng(f"{purpose} {self.n:.17g} {step} {first}")
+
+    def _fill(self, balls: _Balls, wanted: int, rng: Streams, redo: int) -> _Balls:
+        """Widen the balls, shell by shell, until each holds so many points."""
+        parts, streams = [balls.points], (rng("local"), rng("dice") if self.with_dice else None)
         while len(short := np.flatnonzero(balls.held < wanted)):
             held, expected = balls.held[short], balls.expected[short]
             # Where a ball held fewer than expected, the next one may too.
@@ -118,36 +130,34 @@ class LocalSets:
             balls.expected[short] = expected
             queries, log_scale = balls.queries[short], balls.log_scale[short]
             for shell in next_shells(self.space, queries, log_scale, expected / float(self.n)):
-                parts += self._add(balls, shell._replace(rows=short[shell.rows]), rng, checked)
-        points = np.hstack(parts)
-        nearest = np.argsort(points[..., 0], axis=1)[:, : int(balls.held.max())]
-        nearest += points.shape[1] * np.arange(len(points))[:, None]
-        return balls._replace(points=points.reshape(-1, 3).take(nearest, axis=0))
+                parts += self._add(balls, shell._replace(rows=short[shell.rows]), *streams, redo)
+        return balls._replace(points=np.concatenate(parts, axis=2))
 
-    def _add(self, balls: _Balls, shell: Shell, rng: Generator, checked: int) -> list[np.ndarray]:
+    def _add(
+        self, balls: _Balls, shell: Shell, rng: Generator, dice: Generator | None, redo: int
+    ) -> list[np.ndarray]:
         """The training points between each old ball and the new one."""
         rows, parts = shell.rows, []
         queries, inner = balls.queries[rows], balls.radius[rows]
         unplaced = float(self.n) - balls.held[rows]
         while (candidates := binomial(rng, unplaced, shell.chance)).any():
-            unplaced, found = np.zeros(len(rows)), []
+            unplaced, counts, found = np.zeros(len(rows)), np.zeros(len(balls.held), int), []
             for owners, offsets, distances in self._in_ball(shell, queries, candidates, rng):
                 # The old ball's points are all known. One that lands there is placed afresh.
-                is_old = distances < inner[owners]
-                unplaced += np.bincount(owners[is_old], minlength=len(rows))
+                is_old = distances < inner.take(owners)
+                unplaced += np.bincount(owners.compress(is_old), minlength=len(rows))
                 new = np.flatnonzero(~is_old)
-                owners, points = owners[new], np.zeros((len(new), 3))
-                points[:, 0], points[:, 2] = distances[new], rng.random(len(new))
-                if len(new) and (self.value or checked):
-                    at = queries.take(owners, axis=0)
-                    offsets = offsets.take(new, axis=0) * shell.scale[owners, None]
-                    points[:, 1] = self.value(at, offsets) if self.value else 0
-                    redo = np.flatnonzero(rows[owners[:100]] < checked)
-                    self._check(at[redo], offsets[redo], points[redo, 0])
-                found.append((rows[owners], points))
-            owners, points = map(np.concatenate, zip(*found, strict=True))
-            balls.held[:] += np.bincount(owners, minlength=len(balls.held))
-            parts.append(_padded(owners, points, len(balls.held)))
+                owners, fields = owners.take(new), [distances.take(new)]
+                counts[rows] += np.bincount(owners, minlength=len(rows))
+                at = queries.take(owners, axis=0)
+                offsets = offsets.take(new, axis=0) * shell.scale.take(owners)[:, None]
+                if self.value:
+                    fields.append(self.value(at, offsets) if len(new) else np.empty(0))
+                found.append([*fields, dice.random(len(new))] if dice else fields)
+                if len(checked := np.flatnonzero(rows[owners[:100]] < redo)):
+                    self._check(at[checked], offsets[checked], fields[0][checked])
+            balls.held[:] += counts
+            parts.append(_padded(counts, np.hstack(found)))
         balls.radius[rows] = np.maximum(inner, shell.scale * shell.reach)
         balls.log_scale[rows] = log(shell.scale)
         return parts
@@ -162,18 +172,17 @@ class LocalSets:
             owners = np.repeat(np.arange(len(ends)), counts)
             offsets = shell.tilt.draw(rng, owners)
             lengths = self.space.lengths(offsets, owners, queries, shell.scale)
-            is_kept = lengths <= shell.reach[owners]
+            is_kept = lengths <= shell.reach.take(owners)
             if shell.power < np.inf:
                 is_kept &= shell.log_envelope(lengths, owners) < rng.standard_exponential(
                     len(owners)
                 )
             kept = np.flatnonzero(is_kept)
-            owners = owners[kept]
-            yield owners, offsets.take(kept, axis=0), lengths[kept] * shell.scale[owners]
+            owners = owners.take(kept)
+            yield owners, offsets.take(kept, axis=0), lengths.take(kept) * shell.scale.take(owners)
             self.batch.advance(0)
 
     def _check(self, queries: np.ndarray, offsets: np.ndarray, distances: np.ndarray) -> None:
-        if len(queries):
-            points, queries = self.space.embed(queries + offsets), self.space.embed(queries)
-            plain = Minkowski(self.space.p).between(points, queries)
-            require_same("a neighbour's distance", distances, plain, 1e-13 * self.space.d)
+        points, queries = self.space.embed(queries + offsets), self.space.embed(queries)
+        plain = Minkowski(self.space.p).between(points, queries)
+        require_same("a neighbour's distance", distances, plain, 1e-13 * self.space.d)

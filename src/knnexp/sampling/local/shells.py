@@ -44,7 +44,7 @@ def _try(
     of the log mass against the log scale, and their variance follows from the curvature.
     """
     scales = exp(log_scale - _NUDGE * np.arange(3)[:, None]).reshape(-1, 1)
-    here, less, least = space.tilt(np.tile(queries, (3, 1)), scales).log_mass.reshape(3, -1)
+    here, less, least = space.tilt(np.concatenate([queries] * 3), scales).log_mass.reshape(3, -1)
     size, curvature = (here - less) / _NUDGE, (here - 2 * less + least) / _NUDGE**2
     slope = np.maximum(size + curvature / space.power, 1e-9)
     kept = space.fill / np.sqrt(1 + 2 * math.pi * slope / space.power)

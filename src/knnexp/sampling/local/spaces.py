@@ -26,9 +26,11 @@ class Tilt(NamedTuple):
 
 
 def _norm(offsets: np.ndarray, p: float) -> np.ndarray:
-    if p == 2:
+    if p == 2 and offsets.shape[1] > 4:
         return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
     sizes = np.abs(offsets.T, order="C" if offsets.shape[1] < 32 else "K")  # Short rows are slow.
+    if p == 2:
+        return np.sqrt(np.square(sizes, out=sizes).sum(axis=0))
     return sizes.sum(axis=0) if p == 1 else sizes.max(axis=0)
 
 
@@ -40,12 +42,12 @@ class Space(ABC):
     d: int
     p: float
 
-    @property
+    @cached_property
     def power(self) -> float:
         """Of the envelope."""
         return envelope_power(self.shape, self.d, self.p)
 
-    @property
+    @cached_property
     def fill(self) -> float:
         """Roughly, the share of a box envelope that lies in the ball."""
         return box_fill(self.shape, self.d, self.p) if self.power == math.inf else 1.0
