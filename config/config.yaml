@@ -21,8 +21,9 @@ studies:
     d: 1
     n: [1, 2, 3, 5, 10, 30, 100]
     seed: 0..3
-    trials: 250
-    test_points: 100
+    sampling: local  # A training set for each test point, since their luck is most of the variance.
+    trials: 8
+    test_points: 500
 
   choice_of_k:
     simulation: knn_error
@@ -55,11 +56,10 @@ studies:
     simulation: knn_error
     problem: ramp
     d: 2
-    n: 1e6
-    K: [1, 3, 9, 31, 101, 301, 1001, 3001]
-    seed: 0..3
-    trials: 2
-    test_points: 1000
+    n: 1e30
+    K: [1, 3, 9, 31, 101, 301, 1001, 3001, 10001, 30001, 100001, 1e6]
+    trials: 4
+    test_points: 4  # With neighbours this near, a few will do. Lower n, and raise this.
 
   # --- The curse of dimensionality ---
   error_vs_dimension:
@@ -71,6 +71,15 @@ studies:
     seed: 0..3
     trials: 4
     test_points: 500
+    fan_out: []
+
+  endless_data:
+    simulation: knn_error
+    problem: ramp
+    d: [2, 10, 30, 100, 1000]
+    n: [10, 1e4, 1e10, 1e20, 1e30, 1e50, 5^100, 1e80, 1e100]
+    trials: 16
+    test_points: 16
     fan_out: []
 
   gaussians:
@@ -154,7 +163,7 @@ studies:
     d: 1..10
     n: 500
     seed: 0..3
-    trials: 8000
+    trials: 800
     fan_out: []
 
   epe_noisy_cubic:
@@ -165,7 +174,7 @@ studies:
     d: 1..10
     n: 500
     seed: 0..3
-    trials: 8000
+    trials: 2200
     fan_out: []
 
   least_squares_linear:
@@ -204,8 +213,8 @@ studies:
 
   samples_needed:
     simulation: epe
-    d: 1..5
-    n: 2..2e4 log 17
+    d: [1..5, 10, 20, 50, 100]
+    n: [2..2e4 log 17, 1e7, 1e10, 1e20, 1e30, 1e60, 1e80, 1e120, 1e140]
     seed: 0..3
     trials: 250
     fan_out: []

@@ -22,6 +22,11 @@ CASES = {
         FEW | {"d": [1, 64], "n": 1e4, "K": 1},
         [{"d": [1, 2]}, {"n": 10}],
     ),
+    "endless_data": (
+        "each atom",
+        {"d": [2, 1000], "n": [10, 1e80], "trials": 8},
+        [{"d": [2, 100]}, {"n": [10, 1e9]}],
+    ),
     "twice_bayes": (
         "at most twice",
         FEW | {"n": [10, 1000]},

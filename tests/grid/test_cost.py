@@ -52,7 +52,7 @@ def jobs_of(*names):
     for name in ("config", "datasets", *names):
         update_config(config, yaml.safe_load((ROOT / "config" / f"{name}.yaml").read_text()))
     plan = Plan(config)
-    assert len(plan.lecture_figures) == 18
+    assert len(plan.lecture_figures) == 19
     return [job for jobs in plan.jobs.values() for job in jobs.values()]
 
 

@@ -47,7 +47,7 @@ def test_every_figure_and_table_is_made(lectures):
     expected |= {
         f"tables/{name}.{kind}" for name in READING_TABLES for kind in ("csv", "md", "tex")
     }
-    assert len(CATALOG) == 18 and expected <= set(lectures.snapshot())
+    assert len(CATALOG) == 19 and expected <= set(lectures.snapshot())
     assert "Largest gap" in lectures.output and "differs: 2 (edge_30, atoms)" in lectures.output
     assert "Nothing to be done" in lectures.run()
 
@@ -70,7 +70,7 @@ def test_the_verdicts(lectures):
         ("twice_bayes", "bayes_example", "error = 0.45"),
         ("large_k", "large_k", "error = 0.3"),
         ("choice_of_k", "choice_of_k", "error = 0.5 - (K == 9) * 0.2 - (K == 1) * 0.3"),
-        ("finite_sample", "neighbor_convergence", "distance = n ** -0.05"),
+        ("finite_sample", "endless_data", "distance = n ** -0.05"),
         ("cube_edge", "cube_edge", "edge = edge / 2"),
         ("edge_10", "edge_lengths", "edge = 0.6"),
         ("distances_grow", "pair_distances", "distance = 1 / d"),

@@ -32,6 +32,7 @@ CATALOG = {
         FAILS, "Neighbourhoods are not local", ("cube_edge", "edge_lengths"), "wide_cube"
     ),
     "sampling_density": Entry(FAILS, "Sampling density", ("sampling_density",)),
+    "endless_data": Entry(FAILS, "More points than atoms", ("endless_data", "sampling_density")),
     "pair_distances": Entry(FAILS, "Distances between random points", ("pair_distances",)),
     "bias_1nn": Entry(BIAS, "Why 1-NN is biased"),
     "nn_distance": Entry(

@@ -159,6 +159,11 @@ def theory(
     axes.plot(x, y, label=label, **_stroke(series), **(alone if np.size(x) == 1 else {}))
 
 
+def guide(axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0) -> None:
+    """The faint line of `measured`, for a series whose points run out of the panel."""
+    axes.plot(x, y, **_guide(series))
+
+
 def across(axes: Axes, y: float, low: float, high: float, series: int = 0) -> None:
     """A measured value that does not depend on x: a level, with its interval as a band."""
     if low < high:

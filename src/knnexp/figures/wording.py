@@ -8,6 +8,13 @@ from knnexp.basics.text import count, counted, listed, number
 from knnexp.grid.axes import USUAL_AXES
 
 AXIS_NAMES = {name: axis.label for name, axis in USUAL_AXES.items()}
+GUESSING = 0.5
+
+
+def is_far_from_limit(rows: pd.DataFrame) -> bool:
+    """Whether each error is a quarter of the way from its limit to guessing."""
+    limit = rows["limit_error_exact"]
+    return bool((rows["error_low"] > limit + (GUESSING - limit) / 4).all())
 
 
 def percent(share: float) -> str:
@@ -24,6 +31,8 @@ def fixed(rows: pd.DataFrame, *axes: str) -> str:
 def error_bars(rows: pd.DataFrame, unit: str = "training set") -> str:
     """The sentence that says what the points and their bars are."""
     trials = rows["trials"].min()
+    if "error" in rows and "sampling" in rows and (rows["sampling"] == "local").any():
+        unit = "trial"  # Each of its test points has a training set of its own.
     if rows["trials"].max() == 1:
         return f"Each point comes from one {unit}, so it has no error bar."
     least = "at least " if rows["trials"].max() > trials else ""

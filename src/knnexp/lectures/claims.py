@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from knnexp.basics.text import plain
+from knnexp.basics.text import count, plain
 from knnexp.lectures.evidence import Evidence, NotRun, rate, single
 from knnexp.uncertainty.spans import Span, all_of, exceeds
 
@@ -57,7 +57,7 @@ def large_k(evidence: Evidence) -> Finding:
     rows = evidence.rows("large_k").query("K >= 100 and 100 * K <= n")
     row = single(rows.query("d == d.min()").tail(1))
     error, bayes = Span.of(row, "error"), row["bayes_error_exact"]
-    text = f"{error} at K = {plain(row['K'])}, n = {plain(row['n'])}; R* = {bayes:g}"
+    text = f"{error} at K = {count(row['K'])}, n = {count(row['n'])}; R* = {bayes:g}"
     reaches = exceeds(1.02 * bayes, error)
     # While the neighbours are far, this n is too small to speak against a limit.
     return text, reaches if reaches or row["distance"] < 0.1 else None
@@ -82,14 +82,21 @@ def choice_of_k(evidence: Evidence) -> Finding:
 @claim("The 1-NN error is at most 2R* + O(n^(−1/d))", "rate −1/d")
 def finite_sample(evidence: Evidence) -> Finding:
     cells = evidence.rows("error_vs_dimension", K=1)
+    if "endless_data" in evidence.tables:
+        far = evidence.rows("endless_data", K=1)
+        cells = pd.concat([cells, far])
+    else:
+        far = evidence.rows("neighbor_convergence", K=1)
     under = [
         exceeds(row["finite_sample_bound"], Span.of(row, "error")) for _, row in cells.iterrows()
     ]
     within = int((cells["error"] <= cells["finite_sample_bound"]).sum())
-    by_d = evidence.rows("neighbor_convergence", K=1).groupby("d")
-    rates = {rows["d"].iloc[0]: rate(rows, "distance") for _, rows in by_d}
-    fitted = ", ".join(f"{r.value:.2f} at d = {d}".replace("-", "−") for d, r in rates.items())
-    text = f"{within} of {len(cells)} cells under the bound; distance falls at the rate {fitted}"
+    rates = {rows["d"].iloc[0]: rate(rows, "distance") for _, rows in far.groupby("d")}
+    fitted = ", ".join(f"{plain(r.value, 2)} at d = {plain(d)}" for d, r in rates.items())
+    text = (
+        f"{within} of {len(cells)} cells under the bound; from n = {count(far['n'].min())} to "
+        f"{count(far['n'].max())} the distance falls at the rate {fitted}"
+    )
     return text, all_of(*under, *(exceeds(-0.8 / d, slope) for d, slope in rates.items()))
 
 

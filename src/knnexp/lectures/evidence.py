@@ -41,7 +41,7 @@ def rate(rows: pd.DataFrame, quantity: str) -> Span:
     log_n = np.log(rows["n"].to_numpy(float))
     weights = (log_n - log_n.mean()) / (len(log_n) * log_n.var())
     value = rows[quantity].to_numpy()
-    # The cells share their data, so their errors may all tilt the line one way.
+    # The cells share their draws, so their errors may all tilt the line one way.
     reach = np.maximum(value - rows[f"{quantity}_low"], rows[f"{quantity}_high"] - value) / value
     slope, doubt = weights @ np.log(value), abs(weights) @ np.asarray(reach)
     return Span(slope, slope - doubt, slope + doubt)

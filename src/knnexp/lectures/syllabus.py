@@ -22,6 +22,7 @@ SETUPS: dict[str, dict[str, object]] = {
     "twice_bayes": _EUCLIDEAN_ERROR | {"problem": "waves"},
     "large_k": _EUCLIDEAN_ERROR | {"problem": "ramp"},
     "error_vs_dimension": _EUCLIDEAN_ERROR | {"problem": "ramp"},
+    "endless_data": _EUCLIDEAN_ERROR | {"problem": "ramp"},
     "cube_edge": {"simulation": "cube_edge"},
     "pair_distances": {"simulation": "pair_distance", "metric": "euclidean"},
     "manifold": _EUCLIDEAN_ERROR | {"problem": "manifold"},

@@ -46,6 +46,12 @@ def largest_block(d: int, n: int) -> float:
     return min(LARGEST_BLOCK / d, FIRST_BLOCK_ROWS * 4**growths)
 
 
+def rows_drawn(d: int, n: int) -> float:
+    """For a streamed training set, whose last block is drawn whole."""
+    last = largest_block(d, n - 1)
+    return n + last / 2 if last == LARGEST_BLOCK / d else (4 * last - FIRST_BLOCK_ROWS) / 3
+
+
 def streamed(
     problem: Problem, batch: Batch, test_points: int, sizes: list[int], stream: str = "train"
 ) -> Draw:

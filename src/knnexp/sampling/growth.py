@@ -1,5 +1,6 @@
 """Follow the test points' neighbours as a training set grows."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -52,14 +53,14 @@ def grow(batch: Batch, draw: Draw, queries: np.ndarray, k: int, metric: str) -> 
         yield found
 
 
-def search_cost(d: int, sizes: Sequence[int], k: int, queries: int, metric: str) -> float:
-    """The seconds that `grow` takes, with a vote at each size. With K = 0 nothing is searched."""
+def search_cost(
+    d: int, sizes: Sequence[int], k: int, queries: int, metric: str, spanned: int | None = None
+) -> float:
+    """The seconds that `grow` takes, on points that vary in so many `spanned` dimensions."""
     rows = sizes[-1] if k else 0
-    pairs = queries * (rows if d > 6 else min(rows, 2**d * 50 * k))
-    per_pair = 1.2e-11 * (8 + d) * as_metric(metric).effort
-    return 1.5e-7 * rows + per_pair * pairs + 3e-7 * queries * k * len(sizes)
-
-
-def search_seconds(d: int, n: int, k: int, queries: int, metric: str) -> float:
-    """For one n alone, and as closely as can be told: `auto` goes by it."""
-    return search_cost(d, [n], k, queries, metric)
+    by_scan = rows * (1.8e-10 + 1.5e-11 * d) + 5.8e-8 * k * (1 + d / 500) * math.log1p(
+        rows / (k or 1)
+    )
+    by_tree = (6e-8 + 4e-7 * k**0.53) * 1.4 ** min(spanned or d, 40) * (1 + d / 32)
+    each = min(by_scan, by_tree) * as_metric(metric).effort
+    return 3e-9 * rows + queries * each + 2.5e-3 * len(sizes)

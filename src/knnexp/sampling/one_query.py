@@ -12,7 +12,7 @@ from knnexp.sampling.local.effort import CUBE, POWERS, Effort
 from knnexp.sampling.sampled_study import SampledStudy
 from knnexp.search import nearest_in_each
 from knnexp.search.plain import Witness
-from knnexp.search.spot_check import require_same
+from knnexp.search.spot_check import points_to_redo, redo_seconds, require_same
 from knnexp.targets import Target, change_of
 
 # Numbers in a block of points: the least that hides Python's overhead, and the most to hold.
@@ -45,8 +45,8 @@ def _block_values(k: int, width: int) -> int:
 class OneQueryStudy(SampledStudy):
     # Its points are uniform on [least, 1]^d.
     least: ClassVar[int] = -1
-    # What one neighbour costs each time that a block is merged in.
-    merge_seconds: ClassVar[float] = 5e-8
+    # What each coordinate of a neighbour costs whenever a block is merged in.
+    merge_seconds: ClassVar[float] = 0
 
     def batch_size(self, d: int) -> int:
         return self._batch_size(d, self.is_local)
@@ -54,8 +54,8 @@ class OneQueryStudy(SampledStudy):
     def _batch_size(self, d: int, is_local: bool) -> int:
         # At least eight batches, so that a few large trials still spread over threads.
         eighth = math.ceil(self.trials / 8)
-        if is_local:  # Here a small batch costs as much as a hundred trials.
-            return min(self.trials, 2048, max(128, eighth))
+        if is_local:  # Here a small batch costs as much as hundreds of trials.
+            return min(self.trials, 2048, max(256, eighth))
         return max(1, min(512, 8192 // d, eighth))
 
     def local_effort(self, d: int) -> Effort:
@@ -63,15 +63,16 @@ class OneQueryStudy(SampledStudy):
 
     def full_seconds(self, d: int, n: int, k: int) -> float:
         batch = self._batch_size(d, False)
-        merges = 1 + n * batch * d / _block_values(k, batch * d)
-        return 2e-9 * n * (d + 2) + merges * (k * self.merge_seconds + 1e-4 / batch)
+        merges = math.ceil(n * batch * d / _block_values(k, batch * d))
+        merge = k * (1.3e-7 + self.merge_seconds * d) + 6e-4 / batch
+        redone = min(1, batch / points_to_redo(d, n)) * redo_seconds(d, n) / self.trials
+        return n * (3.6e-9 + 2.7e-9 * d) + merges * merge + redone
 
     def full_cost(self, d: int) -> tuple[float, float]:
-        n, k, batch = self.n[-1], self.largest_k(), self.batch_size(d)
-        block = _block_values(k, batch * d)
-        merges = len(self.n) + n * batch * d / block
-        seconds = 3e-9 * self.full_rows() * (d + 3) + k * merges * self.merge_seconds
-        return seconds, 4 * block + batch * (8 * k + 8 * len(self.K))
+        k, batch = self.largest_k(), self.batch_size(d)
+        seconds = 2e-7 * k * len(self.n) + 3e-9 * d * (self.full_rows() - self.n[-1])
+        values = 4 * _block_values(k, batch * d) + batch * (8 * k + 8 * len(self.K))
+        return seconds + OneQueryStudy.full_seconds(self, d, self.n[-1], k), values
 
     def summaries(
         self, batch: Batch, queries: np.ndarray, summary: Summary, f: Target | None = None

@@ -58,4 +58,5 @@ class ProblemStudy(SyntheticStudy):
 
     def drawing_cost(self, d: int) -> float:
         """The seconds for one point."""
-        return d * (4e-9 if self.problem in ("constant", "ramp", "waves") else 1.2e-8)
+        coordinate = 1.3e-9 if self.problem in ("constant", "ramp", "waves") else 7.5e-9
+        return d * coordinate + (2e-8 if self.problem in ("constant", "ramp") else 9e-8)

@@ -19,12 +19,13 @@ from knnexp.grid.own_code import Reference, built_in_or_own, own_target, try_tar
 from knnexp.grid.quantities import Level, Quantity
 from knnexp.grid.synthetic import Known
 from knnexp.problems import centered_cube
-from knnexp.sampling.draws import largest_block
-from knnexp.sampling.growth import search_cost, search_seconds
+from knnexp.sampling.draws import largest_block, rows_drawn
+from knnexp.sampling.growth import search_cost
 from knnexp.sampling.local.effort import Effort
 from knnexp.sampling.one_query import Nearest, QueriedStudy
 from knnexp.sampling.regression import HELD_VALUES, SetAndPoints, SetsAtOrigin, blur_of
 from knnexp.sampling.sampled_study import FULL, ComparingSamples
+from knnexp.search.spot_check import redo_seconds
 from knnexp.targets import CHANGES, SMALLEST_D, TARGETS, Target
 from knnexp.uncertainty import decomposition
 from knnexp.uncertainty.intervals import Estimate
@@ -46,7 +47,7 @@ def _averages(voters: list[Contender], found: Nearest) -> np.ndarray:
 
 
 class Epe(ComparingSamples, QueriedStudy):
-    merge_seconds = 3e-7
+    merge_seconds = 2e-8
     estimator_kind = "regressor"
 
     target: Annotated[Reference, built_in_or_own("target", TARGETS)] = Field(
@@ -202,7 +203,8 @@ class Epe(ComparingSamples, QueriedStudy):
     def full_seconds(self, d: int, n: int, k: int) -> float:
         if self.query == "origin":
             return super().full_seconds(d, n, k)
-        return 6e-9 * n * (d + 3) + search_seconds(d, n, k, self.test_points, self.metric)
+        search = search_cost(d, [n], k, self.test_points, self.metric)
+        return rows_drawn(d, n) * (2e-8 + 2e-9 * d) + search + 2 * redo_seconds(d, n) / self.trials
 
     def full_rows(self) -> int:
         voters, fitters = self.contenders()

@@ -58,7 +58,7 @@ class Hubness(ProblemStudy, NeighborStudy):
                 "skewness": spread.skewness,
                 "antihubs": (counts == 0).mean(axis=1),
             }
-            moments = {name: Moments.of(value[:, None]) for name, value in values.items()}
+            moments = {name: Moments.of_one(value) for name, value in values.items()}
             yield Measured({"n": n, "K": ks}, moments, len(found.redone))
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:

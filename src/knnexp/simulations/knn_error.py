@@ -19,12 +19,13 @@ from knnexp.grid.fields import Trials, count, one_of
 from knnexp.grid.quantities import BELOW_BAYES, Level, Quantity
 from knnexp.grid.synthetic import Known
 from knnexp.sampling.classification import Mistakes, Trial
-from knnexp.sampling.draws import Draw, largest_block, split, streamed, with_gap_filled
-from knnexp.sampling.growth import grow, search_cost, search_seconds
+from knnexp.sampling.draws import Draw, largest_block, rows_drawn, split, streamed, with_gap_filled
+from knnexp.sampling.growth import grow, search_cost
 from knnexp.sampling.local.effort import POWERS, SHAPES, Effort
 from knnexp.sampling.one_query import kth_distance
 from knnexp.sampling.problem_study import ProblemName, ProblemStudy
-from knnexp.sampling.sampled_study import ComparingSamples
+from knnexp.sampling.sampled_study import LOCAL, ComparingSamples
+from knnexp.search.spot_check import redo_seconds
 from knnexp.theory import limits
 from knnexp.theory.law import Law
 from knnexp.uncertainty import error_intervals
@@ -115,7 +116,9 @@ class KnnError(ComparingSamples, ProblemStudy):
         return Effort(shape, d, POWERS[self.metric], queries, queries)
 
     def full_seconds(self, d: int, n: int, k: int) -> float:
-        return n * self.drawing_cost(d) + search_seconds(d, n, k, self._queries(), self.metric)
+        spanned = 2 if self.problem == "manifold" else d
+        search = search_cost(d, [n], k, self._queries(), self.metric, spanned)
+        return rows_drawn(d, n) * self.drawing_cost(d) + search + redo_seconds(d, n) / self.trials
 
     def full_rows(self) -> int:
         voters, fitters = self.contenders()
@@ -217,7 +220,7 @@ class KnnError(ComparingSamples, ProblemStudy):
     def _measured(
         self, one: Contender, n: int, ks: ArrayLike, values: dict[str, np.ndarray], redone: int
     ) -> Measured:
-        moments = {name: Moments.of(value[:, None]) for name, value in values.items()}
+        moments = {name: Moments.of_one(value) for name, value in values.items()}
         paired = values[self.labels][:, None] if one.is_compared else None
         return Measured({"n": n, "K": ks}, moments, redone, one.at, paired)
 
@@ -278,6 +281,8 @@ class KnnError(ComparingSamples, ProblemStudy):
             self.metric == "cosine" and d == 1
         ):  # All test points on one side share their neighbours.
             coins = 1
+        if self.sampling_of(d, n, k) == LOCAL:  # No two share a training set.
+            coins = self.test_points
         if self.problem == "constant":
             limit = _limit_law("constant", k, **self.problem_options())[1]
             sampled = mean_of(Law.share(limit.mean), coins, variance_is_exact=False)
@@ -310,7 +315,8 @@ class KnnError(ComparingSamples, ProblemStudy):
             sizes[-1] * self.drawing_cost(d) + search_cost(d, sizes, k, queries, self.metric)
             for sizes in grown
         )
-        seconds += 2e-8 * ROUNDS * queries * k * len(self.n) * sum(v.rule != Knn() for v in voters)
+        votes = sum(5 + ROUNDS * (voter.rule != Knn()) for voter in voters)
+        seconds += 2e-8 * votes * queries * k * len(self.n)
         values = n * (3 if self.labels == "sampled" else 1) + 4 * largest_block(d, n) * (d + 1)
         if not self.has_theory():  # One call draws all the points, and may copy them once.
             values += (n + queries) * (2 * d + 4)

@@ -39,6 +39,12 @@ class Moments(NamedTuple):
         return cls(np.full(mean.shape, float(values.shape[-1])), mean, m2, m3, m4, unit)
 
     @classmethod
+    def of_one(cls, values: np.ndarray) -> "Moments":
+        """From a single trial."""
+        none = np.zeros(values.shape)
+        return cls(none + 1, none + values, none, none, none, _unit_for(none))
+
+    @classmethod
     def of_share(cls, hits: np.ndarray, trials: int) -> "Moments":
         """From how many of the trials were 1 and not 0."""
         p = hits / trials

@@ -7,9 +7,7 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import at_largest_d, closest, groups
-from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
-
-GUESSING = 0.5
+from knnexp.figures.wording import AXIS_NAMES, GUESSING, error_bars, fixed, is_far_from_limit
 
 
 def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> str:
@@ -43,11 +41,9 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     lines, first = groups(table, other, 4), table.iloc[0]
     rule = f"{count(first['K'])}-NN"
     highest, limit = at_largest_d(table), first["limit_error_exact"]
-    # Far from the limit is a quarter of the way to guessing.
-    is_far = (highest["error_low"] > limit + (GUESSING - limit) / 4).all()
     canvas.headline(
         "In high dimensions, no sample of a practical size is near the limit",
-        is_far and highest["n"].max() >= 10_000,
+        is_far_from_limit(highest) and highest["n"].max() >= 10_000,
         f"The error of {rule} on the ramp, beside its limit",
     )
     axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES[x], y="Test error")

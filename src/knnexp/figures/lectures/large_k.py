@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnexp.basics.text import count, number
+from knnexp.basics.text import count, counted, number
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
@@ -48,5 +48,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"limit as n → ∞ out to K = {count(ramp['K'].max())}. The Bayes error is "
         f"R* = {number(bayes)}. (b) The same, less R*. On the ramp, where η passes through 1/2, "
         f"the gap shrinks like 1/K. Where η = {number(1 - steady)} everywhere, it shrinks "
-        f"exponentially. {error_bars(rows)}"
+        f"exponentially. {error_bars(rows)} A trial has "
+        f"{counted(studies['large_k']['test_points'], 'test point')}. Their luck also shows in "
+        "their own limits, and is taken out where those tell it well enough."
     )

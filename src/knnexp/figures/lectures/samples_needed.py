@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from knnexp.basics.text import count, listed, number
 from knnexp.figures import marks
@@ -11,7 +12,8 @@ from knnexp.figures.selection import closest, groups
 from knnexp.figures.wording import AXIS_NAMES, error_bars
 from knnexp.targets import BUMP_DECAY
 
-NEAR_D = 10
+# Panel (a) ends at these, and panel (b) at NEAR_D.
+SMALL_D, SMALL_N, NEAR_D = 8, 1e5, 10
 
 
 def _crossing(n: np.ndarray, epe: np.ndarray, threshold: float) -> float:
@@ -20,7 +22,9 @@ def _crossing(n: np.ndarray, epe: np.ndarray, threshold: float) -> float:
     if not len(above) or above[-1] == len(n) - 1:
         return np.nan
     pair = [above[-1] + 1, above[-1]]
-    return float(np.exp(np.interp(threshold, epe[pair], np.log(n[pair]))))
+    # The bump is 1 - exp(-8 r²), and r falls like a power of n. So this scale makes a line of it.
+    level, *ends = np.log(-np.log1p(-np.sqrt(np.clip([threshold, *epe[pair]], 1e-300, 1 - 1e-15))))
+    return float(np.exp(np.interp(level, ends, np.log(n[pair]))))
 
 
 def _crossings(table: pd.DataFrame, threshold: float) -> pd.DataFrame:
@@ -30,6 +34,15 @@ def _crossings(table: pd.DataFrame, threshold: float) -> pd.DataFrame:
         n, *curves = rows[["n", "epe", "epe_low", "epe_high"]].to_numpy(float).T
         found.append((d, *(_crossing(n, epe, threshold) for epe in curves)))
     return pd.DataFrame(found, columns=["d", "n", "low", "high"]).dropna(subset="n")
+
+
+def _read_off(axes: Axes, found: pd.DataFrame, label: str | None) -> None:
+    if len(found):
+        axes.vlines(found["d"], found["low"], found["high"], color=marks.ink())
+        edge = {"color": marks.ink(), "mew": marks.line_width(0.75)}
+        axes.plot(
+            found["d"], found["n"], "o", mfc=marks.paper(), label=label, clip_on=False, **edge
+        )
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
@@ -46,7 +59,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     axes = canvas.plot(
         f"EPE of {count(k)}-NN", x=AXIS_NAMES["n"], y="EPE at the origin", log="x", width=15.5
     )
-    for series, (d, rows) in enumerate(groups(table, "d", 5)):
+    small = table[(table["d"] <= SMALL_D) & (table["n"] <= SMALL_N)]
+    for series, (d, rows) in enumerate(groups(small if len(small) else table, "d", 5)):
         marks.measured(axes, rows, "n", "epe", series, f"d = {count(d)}", size=0.7)
     marks.landmark(axes, threshold, "Goal")
 
@@ -55,31 +69,23 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     count_scale(axes, near["d"])
     axes.plot(near["d"], near["n_exact"], color=marks.ink(), label="Exact")
     found = _crossings(table, threshold)
-    found = found[(found["d"] <= NEAR_D) & (k == 1)]
-    if len(found):
-        axes.vlines(found["d"], found["low"], found["high"], color=marks.ink())
-        axes.plot(
-            found["d"],
-            found["n"],
-            "o",
-            color=marks.ink(),
-            mfc=marks.paper(),
-            mew=marks.line_width(0.75),
-            label="Read off (a)",
-        )
+    found = found[(found["d"] <= sizes["d"].max()) & (k == 1)]
+    _read_off(axes, found[found["d"] <= NEAR_D], "Simulated")
 
     axes = canvas.plot("Further out", x=AXIS_NAMES["d"], y="Points needed", log="y", width=14)
     axes.plot(sizes["d"], sizes["n_exact"], color=marks.ink())
+    _read_off(axes, found[found["d"] > NEAR_D], None)
     atoms = tables["sampling_density"]["atoms"].iloc[0]
     marks.landmark(axes, atoms, "Atoms in the universe")
 
-    read_off = ", with the n at which the simulated curves cross that level" if len(found) else ""
+    read_off = " Circles are where the simulated curves cross that level." if len(found) else ""
+    if len(found) and (last := found.iloc[-1])["d"] > NEAR_D:
+        read_off += f" At d = {count(last['d'])} that is at n = {number(last['n'], 2)}."
     examples = [near.iloc[-1], sizes.iloc[-1]]
     needed = listed(f"{number(row['n_exact'], 2)} at d = {count(row['d'])}" for row in examples)
     return (
         f"(a) The expected prediction error (EPE) of {count(k)}-NN at the origin, for "
         f"f(x) = exp(−{BUMP_DECAY:g}‖x‖²) without noise. {error_bars(table)} Lines are exact. (b) "
-        "The n from which 1-NN has "
-        f"{goal}{read_off}. "
-        f"(c) The same from theory alone. It takes {needed}."
+        f"The n from which 1-NN has {goal}, exactly, and (c) the same further out. It takes "
+        f"{needed}.{read_off}"
     )

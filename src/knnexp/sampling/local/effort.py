@@ -20,12 +20,12 @@ MOST_SHARE = 0.1
 _BOXED = {1.0: 3, 2.0: 5, math.inf: math.inf}
 # To draw one, and to fit an envelope to it: by whether it is normal, and by the envelope's power.
 _COORDINATE_SECONDS = {
-    (False, 1.0): (2e-8, 3e-7),
-    (False, 2.0): (2e-8, 3e-7),
-    (False, math.inf): (6e-9, 1.5e-7),
-    (True, 1.0): (9e-8, 6e-7),
-    (True, 2.0): (1.5e-8, 1e-7),
-    (True, math.inf): (7e-8, 1e-6),
+    (False, 1.0): (1.7e-8, 2.3e-7),
+    (False, 2.0): (1.7e-8, 3.2e-7),
+    (False, math.inf): (3e-9, 1.5e-7),
+    (True, 1.0): (6.8e-8, 1.5e-6),
+    (True, 2.0): (1.2e-8, 2.4e-7),
+    (True, math.inf): (6.7e-8, 1.4e-6),
 }
 
 
@@ -66,20 +66,21 @@ class Effort:
     together: int
 
     def seconds(self, n: int, k: int) -> float:
-        """For one trial. The constants are fitted to benchmarks/any_n.py."""
-        d = 2 if self.shape == SHEET else self.d
-        power = envelope_power(self.shape, self.d, self.p)
+        """For one trial. benchmarks/any_n.py shows how well `auto` does with these constants."""
+        d, power = 2 if self.shape == SHEET else self.d, envelope_power(self.shape, self.d, self.p)
         to_draw, to_tune = _COORDINATE_SECONDS[self.shape == GAUSSIANS, power]
-        each = 2e-8 + to_draw * d + 1e-8 * self.d * (self.shape == SHEET and self.p != 2)
-        seconds = 0.0
+        candidate, call = 4e-8 + to_draw * d, 1.2e-3 / self.together
+        if self.shape == SHEET:
+            candidate += 3.5e-7 + 2.4e-8 * self.d * (self.p != 2)
+        seconds = 1.8 * call
         for rung in _rungs_to(k):
-            points = min(1.2 * with_slack(rung) + 0.3, n)
             if with_slack(rung) >= MOST_SHARE * n:
-                seconds += n * (1e-7 + 5e-9 * d) + 2e-4 / self.together
+                seconds += n * (3e-7 + 1e-8 * d)
                 break
+            points = 1.2 * with_slack(rung) + 0.3
             if power == math.inf:
                 waste = 1 / box_fill(self.shape, d, self.p)
             else:  # Where the ball reaches far past the cube, less tilt is needed.
                 waste = math.sqrt(1 + 2 * math.pi / (power / d + 0.5 / math.log(n / points)))
-            seconds += points * (waste * each + 1e-7) + 1e-6 + to_tune * d + 1e-3 / self.together
+            seconds += points * (waste * candidate + 8e-8 + 8e-9 * d) + 1.5e-6 + to_tune * d + call
         return self.queries * seconds

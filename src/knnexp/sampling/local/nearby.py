@@ -51,7 +51,8 @@ class _Balls(NamedTuple):
     points: np.ndarray
 
     def part(self, rows: slice) -> "_Balls":
-        return _Balls(*(field[rows].copy() for field in self[:-1]), self.points[:, rows])
+        own = [field[rows].copy() for field in self[:-1]]
+        return _Balls._make([*own, self.points[:, rows]])
 
 
 def _padded(counts: np.ndarray, points: np.ndarray) -> np.ndarray:
