@@ -30,6 +30,7 @@ bench: .venv/all.installed
 	$(BIN)/python benchmarks/comparing.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/simulations.py
+	$(BIN)/python benchmarks/any_n.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/wait.py
 	$(BIN)/python benchmarks/intervals.py

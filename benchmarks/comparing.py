@@ -22,6 +22,7 @@ from knnexp import run_study
 
 GAUSSIANS = {
     "simulation": "knn_error",
+    "sampling": "full",
     "problem": "gaussians",
     "separation": 2,
     "test_points": 2000,

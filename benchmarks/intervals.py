@@ -11,7 +11,7 @@ from scipy import stats
 
 from knnexp.grid.pooling import tabulate
 from knnexp.grid.runner import simulate
-from knnexp.simulations.registry import parse_study
+from knnexp.simulations.registry import parse_study, study_class
 
 ERROR = {"simulation": "knn_error", "n": [30, 100, 1000], "K": [1, 15]}
 TINY = {"n": 10, "K": [1, 5, 9]}
@@ -95,6 +95,16 @@ COMPARED = {
     "contrast": {"simulation": "contrast", "d": [2, 3, 30], "n": [5, 100], "trials": 200},
     "hubness": {"simulation": "hubness", "d": [1, 3, 30], "n": [30, 300], "K": [1, 5]},
 }
+ENDLESS = {"n": [10, 1e6, 1e30], "K": [1, 9], "sampling": "local"}
+LOCAL_ERROR = ERROR | ENDLESS | {"test_points": 100}
+LOCAL = {
+    "ramp": LOCAL_ERROR | {"problem": "ramp", "d": [1, 8]},
+    "waves, 4 test points": LOCAL_ERROR
+    | {"problem": "waves", "d": 2, "K": [1, 301], "test_points": 4},
+    "gaussians": LOCAL_ERROR | {"problem": "gaussians", "d": 4},
+    "nn_distance": ENDLESS | {"simulation": "nn_distance", "d": [1, 5], "trials": 200},
+    "epe": ENDLESS | {"simulation": "epe", "d": [1, 5], "trials": 200},
+}
 
 
 def coverage(study, columns) -> pd.DataFrame:
@@ -116,10 +126,13 @@ def coverage(study, columns) -> pd.DataFrame:
 
 
 def main(first_seed: int) -> None:
-    for kind, studies in (("Ordinary", ORDINARY), ("Hard", HARD), ("Compared", COMPARED)):
+    kinds = {"Ordinary": ORDINARY, "Hard": HARD, "Compared": COMPARED, "Local": LOCAL}
+    for kind, studies in kinds.items():
         print(f"\n| {kind} cells | Intervals | Mean coverage | Least | Median width over t's |")
         print("|---|--:|--:|--:|--:|")
         for name, settings in studies.items():
+            if "sampling" in study_class(settings["simulation"]).model_fields:
+                settings = {"sampling": "full"} | settings
             study = parse_study(settings | {"seed": range(first_seed, first_seed + 400)})
             found = coverage(study, simulate(study))
             shares = f"{found.covered.mean():.1%} | {found.covered.min():.1%}"

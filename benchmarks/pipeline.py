@@ -26,6 +26,7 @@ STUDY = {
     "seed": list(range(8)),
     "trials": 4,
     "test_points": 2000,
+    "sampling": "full",
 }
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from workflow_run import Cost, run_study, snakemake_command, timed
 
 RAMP = {"simulation": "knn_error", "problem": "ramp", "trials": 2, "test_points": 2000}
+RAMP |= {"sampling": "full"}
 SIZES = [
     {"d": 2, "n": 10**6, "K": 51},
     {"d": 2, "n": 10**7, "K": 51},

@@ -71,7 +71,7 @@ def with_numpy(simulation, grid: dict, threads: int) -> pd.DataFrame:
 def with_knnexp(name: str, grid: dict) -> pd.DataFrame:
     ball.cache_clear()
     share_log_odds.cache_clear()
-    return run_study(grid, simulation=name)
+    return run_study(grid, simulation=name, **({"sampling": "full"} if "n" in grid else {}))
 
 
 def best_of_two(run) -> tuple[float, pd.DataFrame]:

@@ -77,9 +77,9 @@ studies:
     simulation: knn_error
     problem: ramp
     d: [2, 10, 30, 100, 1000]
-    n: [10, 1e4, 1e10, 1e20, 1e30, 1e50, 5^100, 1e80, 1e100]
-    trials: 16
-    test_points: 16
+    n: [10, 1e4, 1e12, 1e30, 1e55, 1e80, 1e100]
+    trials: 8
+    test_points: 100
     fan_out: []
 
   gaussians:

@@ -24,7 +24,7 @@ CASES = {
     ),
     "endless_data": (
         "each atom",
-        {"d": [2, 1000], "n": [10, 1e80], "trials": 8},
+        {"d": [2, 1000], "n": [10, 1e80], "trials": 8, "test_points": 20},
         [{"d": [2, 100]}, {"n": [10, 1e9]}],
     ),
     "twice_bayes": (

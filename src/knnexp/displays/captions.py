@@ -179,8 +179,9 @@ def evidence(choice: Choice, noun: str) -> str:
     """Such as `Each point comes from 8 training sets`. It is empty where all are exact."""
     points = [point for point in choice.points if not is_exact(point.quantity)]
     counts: dict[str, set[float]] = {}
+    units = {s.name: s.study.trial_noun if s.study else "trial" for s in choice.sources}
     for point in points:
-        unit = point.source.study.trial_noun if point.source.study else "trial"
+        unit = units[point.source.name]
         column = "splits" if "splits" in point.source.columns else "trials"
         counts.setdefault(unit, set()).add(point.column(column))
     amounts = [

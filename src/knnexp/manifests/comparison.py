@@ -62,10 +62,11 @@ def _chance_of_difference(name: str, old: pd.DataFrame, new: pd.DataFrame) -> np
     errors = [_standard_error(name, table) for table in (old, new)]
     if errors[0] is None or errors[1] is None or new[name].dtype.kind != old[name].dtype.kind:
         return None
-    a, b = errors[0] ** 2, errors[1] ** 2
+    both = np.hypot(errors[0], errors[1])
+    a, b = (errors[0] / both) ** 2, (errors[1] / both) ** 2
     # A data set's SE rests on its rows, not on the number of splits.
-    freedom = (new["trials"] - 1) * (a + b) ** 2 / (a**2 + b**2) if "trials" in new else 1000
-    t = (old[name] - new[name]).abs() / (a + b) ** 0.5
+    freedom = (new["trials"] - 1) / (a**2 + b**2) if "trials" in new else 1000
+    t = (old[name] - new[name]).abs() / both
     return np.nan_to_num(2 * np.asarray(stdtr(freedom, -t)))
 
 

@@ -75,6 +75,10 @@ class SampledStudy(NeighborStudy):
     def notes(self, cell: dict[str, Any]) -> dict[str, str]:
         return {"sampling": self.sampling_of(cell["d"], cell["n"], cell["K"])}
 
+    def has_local_cells(self) -> bool:
+        """In those, each test point of a trial has a training set of its own."""
+        return any(self.only(LOCAL))
+
     @property
     def is_local(self) -> bool:
         """Of a run."""

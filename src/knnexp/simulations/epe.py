@@ -78,6 +78,14 @@ class Epe(ComparingSamples, QueriedStudy):
     def subject(self) -> str:  # type: ignore[override]
         return f"Expected prediction error (EPE){self._where}, from n uniform points of [−1, 1]ᵈ"
 
+    @property
+    def trial_noun(self) -> str:  # type: ignore[override]
+        return (
+            "trial"
+            if "random" in self.values("query") and self.has_local_cells()
+            else "training set"
+        )
+
     def idle(self) -> tuple[str, ...]:
         return (*super().idle(), *(("test_points",) if self.query == "origin" else ()))
 

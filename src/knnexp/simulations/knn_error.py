@@ -71,6 +71,10 @@ class KnnError(ComparingSamples, ProblemStudy):
         is_knn = all(choice.has_neighbors for choice in self.values("estimator"))
         return "Error of K-NN classification" if is_knn else "Classification error"
 
+    @property
+    def trial_noun(self) -> str:  # type: ignore[override]
+        return "trial" if self.has_local_cells() else "training set"
+
     def has_theory(self) -> bool:
         """Of any other problem nothing is known, not even that its rows are independent."""
         return all(str(problem) in limits.ETA_NODES for problem in self.values("problem"))

@@ -7,6 +7,7 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
+from knnexp.uncertainty.control_variate import FEWEST_POINTS
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
@@ -43,12 +44,18 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         marks.note(axes, name, (ks.iloc[at], gaps.iloc[at]), (0.3, 0.1))
     axes.set_ylim(lowest, 1)
     canvas.shared_legend = True
+    points = studies["large_k"]["test_points"]
+    is_controlled = studies["large_k"]["labels"] == "integrated" and (
+        points >= FEWEST_POINTS or (points >= 4 and rows["distance"].max() < 1e-6)
+    )
+    control = (
+        f" A trial has {counted(points, 'test point')}. It measures how far their errors lie from "
+        "their own limits, and the mean of those limits is known."
+    )
     return (
         f"(a) Error of K-NN on the ramp problem, η(x) = x₁, for {fixed(rows, 'd', 'n')}, and its "
         f"limit as n → ∞ out to K = {count(ramp['K'].max())}. The Bayes error is "
         f"R* = {number(bayes)}. (b) The same, less R*. On the ramp, where η passes through 1/2, "
         f"the gap shrinks like 1/K. Where η = {number(1 - steady)} everywhere, it shrinks "
-        f"exponentially. {error_bars(rows)} A trial has "
-        f"{counted(studies['large_k']['test_points'], 'test point')}. Their luck also shows in "
-        "their own limits, and is taken out where those tell it well enough."
+        f"exponentially. {error_bars(rows)}{is_controlled * control}"
     )
