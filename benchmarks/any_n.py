@@ -1,6 +1,6 @@
 """Local sampling against sampling in full, and how well `auto` chooses between them.
 
-Times are those of the simulation alone, on all cores: the table and the theory are the same for both.
+Times are those of the simulation alone, on all cores. The table costs the same either way.
 """
 
 import sys

@@ -60,8 +60,8 @@ SIMULATIONS = [
     {"simulation": "epe", "d": 4, "n": [100, 1000, 1e4], "K": KS, "trials": 20_000},
     {"simulation": "epe", "d": 10, "n": 500, "estimator": "least_squares", "trials": 40_000},
     {"simulation": "epe", "d": 300, "n": 2000, "estimator": "least_squares", "trials": 200},
-    ramp(d=2, n=1e15, K=1e6, test_points=20, sampling="local"),
-    ramp(d=300, n=1e80, K=11, sampling="local"),
+    error(d=2, n=1e15, K=1e6, test_points=20, sampling="local"),
+    error(d=300, n=1e80, K=11, sampling="local"),
     {"simulation": "pair_distance", "d": 2, "trials": 2e7},
     {"simulation": "pair_distance", "d": 1e4, "trials": 1e5},
 ]
