@@ -77,7 +77,7 @@ studies:
     simulation: knn_error
     problem: ramp
     d: [2, 10, 30, 100, 1000]
-    n: [10, 1e4, 1e12, 1e30, 1e55, 1e80, 1e100]
+    n: [10, 1e3, 1e12, 1e30, 1e55, 1e80, 1e100]
     trials: 8
     test_points: 100
     fan_out: []

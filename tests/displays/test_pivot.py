@@ -16,6 +16,7 @@ from knnexp.displays.table_files import as_float, pivot_of
 
 STUDY = {"simulation": "epe", "target": "cubic", "d": [1, 2], "n": 30, "K": [1, 5], "trials": 20}
 STUDY |= {"noise": [0.5, 1], "estimator": {"near": "knn", "a|line": "least_squares"}}
+STUDY |= {"sampling": "full"}
 
 
 @cache

@@ -8,6 +8,7 @@ import shutil
 import pytest
 from conftest import ROOT, Project
 
+from knnexp import run_study
 from knnexp.basics.errors import KnnexpError
 from knnexp.grid.csv_files import read_table, rounded, write_table
 from knnexp.grid.pooling import tabulate
@@ -219,3 +220,11 @@ def test_no_column_changes_unseen(column):
     finding = compare(table.assign(**{column: table[column] * 2}), table, study)
     assert finding.verdict == Verdict.REAL_DIFFERENCE
     assert finding.reason.startswith(f"{column} at d=2")
+
+
+def test_two_honest_draws_of_tiny_distances_differ_by_chance():
+    settings = {"simulation": "nn_distance", "query": "random", "d": 1, "n": [10, 1e200]}
+    old, new = (run_study(settings, seed=seed) for seed in (0, 1))
+    assert compare(old, new, parse_study(settings)).verdict == Verdict.CHANCE
+    wrong = new.assign(distance=new.distance * [1, 1.5])
+    assert compare(old, wrong, parse_study(settings)).verdict == Verdict.REAL_DIFFERENCE

@@ -28,7 +28,9 @@ def _by_counting(p: np.ndarray, ks: np.ndarray, chances: np.ndarray) -> None:
                 for lane in range(lanes):
                     coin[lane] = p[first + lane, voters]
                 voters += 1
-                for j in range(min(voters, len(at_least) - 1), 0, -1):
+                # Under `hopeless` votes, even all those to come would make no majority.
+                hopeless = max(voters - (ks[-1] + 1) // 2, 0)
+                for j in range(min(voters, len(at_least) - 1), hopeless, -1):
                     row, below = at_least[j], at_least[j - 1]
                     for lane in range(_LANES):
                         row[lane] += coin[lane] * (below[lane] - row[lane])

@@ -39,16 +39,25 @@ class Finding:
     reason: str = ""
 
 
-def _beyond_rounding(name: str, old: pd.Series, new: pd.Series, digits: int) -> np.ndarray:
+def _floor(name: str, table: pd.DataFrame) -> np.ndarray | float:
+    """A difference of larger numbers, such as a mean near 0, keeps their absolute error."""
+    if name.endswith("_gap"):
+        return 0.0101
+    floor = np.nan_to_num(1e-12 * min(1, table[name].abs().max()))
+    if "sampling" in table and "error" not in name:  # A local draw subtracts no such numbers.
+        return np.where(table["sampling"] == "local", 0, floor)
+    return floor
+
+
+def _beyond_rounding(name: str, original: pd.DataFrame, rerun: pd.DataFrame) -> np.ndarray:
     """For each row. The last digit that a file keeps may always have tipped over."""
+    old, new = original[name], rerun[name]
     if old.dtype.kind not in "if" or new.dtype.kind not in "if":
         return (old.fillna("").astype(str) != new.fillna("").astype(str)).to_numpy()
     if old.dtype.kind == new.dtype.kind == "i":
         return (old != new).to_numpy()
-    # A difference of larger numbers, such as a mean near 0, keeps their absolute error.
-    floor = 0.0101 if name.endswith("_gap") else 1e-12 * min(1, old.abs().max())
-    relative = max(ROUNDING, 1.01 * 10.0 ** (1 - digits))
-    return ~np.isclose(old, new, rtol=relative, atol=np.nan_to_num(floor), equal_nan=True)
+    relative = max(ROUNDING, 1.01 * 10.0 ** (1 - digits_kept(name, original)))
+    return ~np.isclose(old, new, rtol=relative, atol=_floor(name, original), equal_nan=True)
 
 
 def _standard_error(name: str, table: pd.DataFrame) -> pd.Series | None:
@@ -100,10 +109,7 @@ def compare(old: pd.DataFrame, new: pd.DataFrame, study: Study | None = None) ->
     if len(old) != len(new):
         return Finding(Verdict.REAL_DIFFERENCE, f"it had {len(old):,} rows and has {len(new):,}")
     old, new = old.reset_index(drop=True), new.reset_index(drop=True)
-    changed = {
-        name: _beyond_rounding(name, old[name], new[name], digits_kept(name, old))
-        for name in map(str, old)
-    }
+    changed = {name: _beyond_rounding(name, old, new) for name in map(str, old)}
     changed = {name: rows for name, rows in changed.items() if rows.any()}
     if not changed:
         return Finding(

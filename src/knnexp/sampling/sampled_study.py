@@ -16,8 +16,8 @@ from knnexp.grid.variants import Variant
 from knnexp.sampling.local.effort import POWERS, Effort, local_values
 
 FULL, LOCAL, AUTO = "full", "local", "auto"
-# One full draw serves every n, so local sampling has to be clearly the faster.
-HEAD_START = 1.1
+# One full draw serves every n and K, so local sampling has to be clearly the faster.
+HEAD_START = 1.2
 
 
 class SampledStudy(NeighborStudy):
@@ -125,11 +125,9 @@ class SampledStudy(NeighborStudy):
 
     def rows_per_trial(self) -> int:
         """Local sampling counts its queries."""
-        return (
-            len(self.n) * self.local_effort(self.d[0]).queries
-            if self.is_local
-            else self.full_rows()
-        )
+        if not self.is_local:
+            return self.full_rows()
+        return len(self.n) * self.local_effort(self.d[0]).queries
 
     def full_rows(self) -> int:
         return super().rows_per_trial()

@@ -40,8 +40,11 @@ class Metric(ABC):
 
 
 def _sum(terms: np.ndarray) -> np.ndarray:
-    """A running total adds the columns in order, as the tuned search does, so both tie alike."""
-    return np.cumsum(terms, axis=1)[:, -1]
+    """Add the columns in order, as the tuned search does, so that both tie alike.
+
+    NumPy's sum keeps to that order on any axis but the one that is contiguous in memory.
+    """
+    return np.asfortranarray(terms).sum(axis=1) if len(terms) > 8 else terms.cumsum(axis=1)[:, -1]
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Minkowski(Metric):
 
     @np.errstate(all="ignore")
     def between(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        gaps = abs(np.subtract(a, b, dtype=np.float64))
+        gaps = abs(np.subtract(a, b, dtype=np.float64, order="F"))
         if self.p == math.inf:
             return gaps.max(axis=1)
         totals, units = _sum(power(gaps, self.p)), np.ones(len(gaps))

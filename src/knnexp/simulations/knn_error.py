@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,11 +20,11 @@ from knnexp.grid.quantities import BELOW_BAYES, Level, Quantity
 from knnexp.grid.synthetic import Known
 from knnexp.sampling.classification import Mistakes, Trial
 from knnexp.sampling.draws import Draw, largest_block, rows_drawn, split, streamed, with_gap_filled
-from knnexp.sampling.growth import grow, search_cost
+from knnexp.sampling.growth import search_cost
 from knnexp.sampling.local.effort import POWERS, SHAPES, Effort
-from knnexp.sampling.one_query import kth_distance
 from knnexp.sampling.problem_study import ProblemName, ProblemStudy
 from knnexp.sampling.sampled_study import LOCAL, ComparingSamples
+from knnexp.sampling.voting_trials import KsByN, in_full, locally
 from knnexp.search.spot_check import redo_seconds
 from knnexp.theory import limits
 from knnexp.theory.law import Law
@@ -35,11 +35,6 @@ from knnexp.uncertainty.moments import Moments
 
 # From this separation on, under 1 test point in 100 is one on which the best rule errs.
 FAR_APART = 5
-
-# The values of K for each n.
-Sizes = dict[int, np.ndarray]
-# An n, the K-th distances (K, test points), each rule's mistakes, and how many were redone.
-Voted = tuple[int, np.ndarray, Iterator[Mistakes], int]
 
 
 @cache
@@ -150,13 +145,18 @@ class KnnError(ComparingSamples, ProblemStudy):
                 yield from self._by_fit(trial, one)
 
     def _by_neighbors(
-        self, trial: Trial, voters: list[Contender], sizes: Sizes
+        self, trial: Trial, voters: list[Contender], sizes: KsByN
     ) -> Iterator[Measured]:
         draw, all_ks = trial.draw, np.unique(np.concatenate([*sizes.values()]))
         all_endless = trial.of_endless_data(all_ks)
         rules = [one.rule for one in voters]
-        search = self._locally if self.is_local else self._in_full
-        for n, distances, mistakes, redone in search(trial, rules, sizes):
+        if self.is_local:
+            found = locally(
+                trial, rules, sizes, self.metric, str(self.problem), self.problem_options()
+            )
+        else:
+            found = in_full(trial, rules, sizes, self.metric)
+        for n, distances, mistakes, redone in found:
             ks = sizes[n]
             endless = all_endless[all_ks.searchsorted(ks)]
             shared = {
@@ -166,33 +166,6 @@ class KnnError(ComparingSamples, ProblemStudy):
             for one, own in zip(voters, mistakes, strict=True):
                 values = self._values(trial, own, endless, ks.tolist()) | shared
                 yield self._measured(one, n, ks, values, redone)
-
-    def _in_full(self, trial: Trial, rules: list[Knn], sizes: Sizes) -> Iterator[Voted]:
-        draw, k = replace(trial.draw, sizes=[*sizes]), max(int(ks[-1]) for ks in sizes.values())
-        for found in grow(trial.batch, draw, trial.queries, k, self.metric):
-            n, ks = len(found.eta), sizes[len(found.eta)]
-            mistakes = (trial.of_neighbors(rule, found, ks) for rule in rules)
-            yield n, found.distances.T[ks - 1], mistakes, len(found.redone)
-
-    def _locally(self, trial: Trial, rules: list[Knn], sizes: Sizes) -> Iterator[Voted]:
-        from knnexp.sampling.local.densities import queries_in, space_and_odds
-        from knnexp.sampling.local.nearby import LocalSets
-
-        def summary(found: Any) -> np.ndarray:
-            votes = (field for rule in rules for field in trial.of_nearby(rule, found))
-            return np.array([kth_distance(found), *votes])
-
-        batch, options = trial.batch, self.problem_options()
-        space, odds = space_and_odds(str(self.problem), batch.d, POWERS[self.metric], **options)
-        queries = queries_in(space, batch, trial.draw.queries)
-        for n, ks in sizes.items():
-            sets = LocalSets(batch, space, n, odds, with_dice=trial.is_sampled)
-            distances, *votes = sets.summarize(queries, ks, summary)
-            mistakes = (
-                Mistakes(integrated, sampled if trial.is_sampled else None, None)
-                for integrated, sampled in zip(votes[::2], votes[1::2], strict=True)
-            )
-            yield n, distances, mistakes, sets.redone
 
     def _by_fit(self, trial: Trial, one: Contender) -> Iterator[Measured]:
         bayes = trial.classes.bayes_error(trial.draw.eta)[None]

@@ -175,9 +175,8 @@ class LocalSets:
             lengths = self.space.lengths(offsets, owners, queries, shell.scale)
             is_kept = lengths <= shell.reach.take(owners)
             if shell.power < np.inf:
-                is_kept &= shell.log_envelope(lengths, owners) < rng.standard_exponential(
-                    len(owners)
-                )
+                luck = rng.standard_exponential(len(owners))
+                is_kept &= shell.log_envelope(lengths, owners) < luck
             kept = np.flatnonzero(is_kept)
             owners = owners.take(kept)
             yield owners, offsets.take(kept, axis=0), lengths.take(kept) * shell.scale.take(owners)
