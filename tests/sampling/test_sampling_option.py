@@ -85,9 +85,12 @@ def test_an_own_target_admits_what_rounding_hides():
 
 
 def test_few_test_points_admit_that_they_may_miss_the_close_votes():
-    settings = RAMP | {"problem": "waves", "n": 2e5, "K": 2001, "sampling": "full"}
-    few, many = (run_study(settings, test_points=points).iloc[0] for points in (4, 2000))
-    assert few.error_high > many.error_high > many.limit_error_exact
+    settings = RAMP | {"problem": "waves", "n": 1e6, "K": 1001, "sampling": "local"}
+    truth = run_study(settings, test_points=3000).iloc[0]
+    few = pd.concat(run_study(settings, test_points=2, trials=3, seed=seed) for seed in range(20))
+    assert (few.error_se < 1e-9).sum() >= 5  # These have seen nothing.
+    assert ((few.error_low < truth.error_high) & (truth.error_low < few.error_high)).all()
+    assert (few.error_high - few.error_low).max() < 0.1
 
 
 def test_auto_goes_by_the_cell_and_its_column_says_how():

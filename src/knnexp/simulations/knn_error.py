@@ -29,7 +29,7 @@ from knnexp.search.spot_check import redo_seconds
 from knnexp.theory import limits
 from knnexp.theory.law import Law
 from knnexp.uncertainty import error_intervals
-from knnexp.uncertainty.control_variate import controlled_mean
+from knnexp.uncertainty.control_variate import are_close, controlled_mean
 from knnexp.uncertainty.intervals import Estimate, of_mean, of_size
 from knnexp.uncertainty.moments import Moments
 
@@ -159,12 +159,13 @@ class KnnError(ComparingSamples, ProblemStudy):
         for n, distances, mistakes, redone in found:
             ks = sizes[n]
             endless = all_endless[all_ks.searchsorted(ks)]
+            is_close = self.is_local and are_close(trial.batch.d, float(n), ks)
             shared = {
                 "limit_error": draw.mean(endless),
                 "distance": distances[:, : self.test_points].copy().mean(axis=1),
             }
             for one, own in zip(voters, mistakes, strict=True):
-                values = self._values(trial, own, endless, ks.tolist()) | shared
+                values = self._values(trial, own, endless, ks.tolist(), is_close) | shared
                 yield self._measured(one, n, ks, values, redone)
 
     def _by_fit(self, trial: Trial, one: Contender) -> Iterator[Measured]:
@@ -176,7 +177,12 @@ class KnnError(ComparingSamples, ProblemStudy):
             yield self._measured(one, n, [1], self._values(trial, mistakes, bayes, [None]), 0)
 
     def _values(
-        self, trial: Trial, mistakes: Mistakes, endless: np.ndarray, ks: list[int | None]
+        self,
+        trial: Trial,
+        mistakes: Mistakes,
+        endless: np.ndarray,
+        ks: list[int | None],
+        is_close: np.ndarray | bool = False,
     ) -> dict[str, np.ndarray]:
         """Means over the test points, for each K. `endless` shows the luck of those points."""
         draw, errors = trial.draw, mistakes.integrated
@@ -189,7 +195,7 @@ class KnnError(ComparingSamples, ProblemStudy):
         }
         if self.has_theory() and not self.mistakes_are_rare():
             known = [_limit_law(str(self.problem), k, **self.problem_options())[0] for k in ks]
-            values["integrated"] = controlled_mean(errors, endless, np.array(known))
+            values["integrated"] = controlled_mean(errors, endless, np.array(known), is_close)
         if mistakes.sampled is not None:
             values["sampled"] = draw.mean(mistakes.sampled)
         return values | ({} if mistakes.training is None else {"train_error": mistakes.training})

@@ -7,7 +7,7 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
-from knnexp.uncertainty.control_variate import FEWEST_POINTS
+from knnexp.uncertainty.control_variate import FEWEST_POINTS, are_close
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
@@ -45,8 +45,9 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     axes.set_ylim(lowest, 1)
     canvas.shared_legend = True
     points = studies["large_k"]["test_points"]
+    is_close = (rows["sampling"] == "local") & are_close(*rows[["d", "n", "K"]].to_numpy(float).T)
     is_controlled = studies["large_k"]["labels"] == "integrated" and (
-        points >= FEWEST_POINTS or (points >= 4 and rows["distance"].max() < 1e-6)
+        points >= FEWEST_POINTS or bool(is_close.all())
     )
     control = (
         f" A trial has {counted(points, 'test point')}. It measures how far their errors lie from "
