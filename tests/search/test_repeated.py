@@ -18,6 +18,7 @@ from knnexp.search.fast import kept, workers
 def kept_method(request, monkeypatch):
     wanted = request.param
     monkeypatch.setattr(kept, "fastest", lambda times: wanted if wanted in times else "direct")
+    monkeypatch.setattr(kept._Index, "_tree_time", lambda index, k: 0)
     monkeypatch.setattr(workers, "SHORTEST_SHARE", 1e4)
 
 
@@ -52,13 +53,15 @@ def test_the_index_is_made_once_and_not_for_a_single_search(d, maker):
     assert calls == [0, 1, 1, 1]
 
 
-def test_many_searches_of_a_wide_sheet_earn_a_tree():
-    queries, train = np.split(np.random.default_rng(2).random((20_050, 1)) * np.ones(30), [50])
-    search, expected = RepeatedSearch(train), nearest_neighbors(train, queries, 3)
+@pytest.mark.parametrize(("free_columns", "trees"), [(1, 1), (30, 0)])
+def test_wide_rows_get_a_tree_only_if_it_prunes(free_columns, trees):
+    points = np.random.default_rng(2).random((40_005, free_columns)) * np.ones(30)
+    queries, train = np.split(points, [5])
+    search = RepeatedSearch(train)
     with patch.object(kept, "TreeSearch", wraps=kept.TreeSearch) as build:
-        for _ in range(200):
-            assert_same(search.nearest(queries, 3, threads=1), expected)
-    assert build.call_count == 1
+        for _ in range(3):
+            assert_same(search.nearest(queries, 3), by_definition(train, queries, 3, "euclidean"))
+    assert build.call_count == trees
 
 
 def test_a_bad_row_is_refused_every_time():

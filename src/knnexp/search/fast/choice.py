@@ -13,9 +13,10 @@ from knnexp.search.fast.scan import can_scan, scan
 from knnexp.search.fast.small_integers import code_bytes
 from knnexp.search.fast.times import build_time, coding_time, direct_time, scan_time, tree_time
 from knnexp.search.fast.workers import Workers
-from knnexp.search.plain import Best
+from knnexp.search.plain import Best, no_neighbors
 
 CODED_VALUES = 2**26  # The most that the scan puts on one grid: 128 MB of codes.
+FEW_COLUMNS = 12  # Up to here a tree is built without a trial on a sample.
 
 
 def search_block(
@@ -111,6 +112,8 @@ def _tree(
     """Search with a tree, unless a few queries show that it prunes too little. Say if it did."""
     (n, d), (m, k) = part.shape, best[0].shape
     require_finite(part, "training set", range(first_row, first_row + n))
+    if not tree_may_win(part, queries, k, metric):
+        return False
     tree, each = TreeSearch(part, first_row, queries, metric, leaf_size(n, m, k)), tree_time(d, k)
     if d > 3:
         each = tree.probe(queries, best)
@@ -118,6 +121,17 @@ def _tree(
             return False
     tree.search(queries, best, workers, each)
     return True
+
+
+def tree_may_win(part: np.ndarray, queries: np.ndarray, k: int, metric: Any) -> bool:
+    """False if a tree of every 16th row loses by more than the other rows could make up."""
+    n, d = part.shape
+    if d <= FEW_COLUMNS or n < 2**15:
+        return True
+    sample, k = frozen(part[::16]), 2 + k // 16  # A query may be one of the rows.
+    tree = TreeSearch(sample, 0, queries, metric, leaf_size(n, n, k))
+    each = tree.probe(queries, no_neighbors(len(queries), k))
+    return tree_wins(each / 6, _rival_time(len(sample), d, k, metric))
 
 
 def tree_wins(tree_time: float, rival_time: float) -> bool:

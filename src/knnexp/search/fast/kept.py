@@ -8,20 +8,17 @@ from typing import Any
 import numpy as np
 
 from knnexp.search.arguments import frozen
-from knnexp.search.fast.choice import choose, leaf_size, search_block
+from knnexp.search.fast.choice import leaf_size, search_block, tree_may_win
 from knnexp.search.fast.codes import CodedRows, code_rows, fit_grid, share_outside
 from knnexp.search.fast.duplicates import first_copies, renumbered
 from knnexp.search.fast.methods import PROBES, TreeSearch
 from knnexp.search.fast.scan import can_scan, scan
-from knnexp.search.fast.small_integers import FEWEST_QUERIES
 from knnexp.search.fast.tile import PANEL
 from knnexp.search.fast.times import direct_time, scan_time
 from knnexp.search.fast.workers import Workers
 from knnexp.search.plain import Best, no_neighbors
 
-TREE_COLUMNS = (
-    16  # With more, a tree is tried only once the searches so far would have paid for it.
-)
+MANY_QUERIES = 256  # So many hardly notice the coding, and gain from a grid that is fitted to them.
 
 
 class Keeper:
@@ -56,7 +53,7 @@ class Keeper:
 
 
 class _Index:
-    """For one metric. The tree and the codes are each made when they are first needed."""
+    """For one metric. It has a tree if that prunes, and codes once a scan has needed them."""
 
     def __init__(self, block: np.ndarray, first_row: int, metric: Any, k: int) -> None:
         block = frozen(block)
@@ -66,55 +63,52 @@ class _Index:
         self._lock = threading.Lock()
         self._coded: CodedRows | None = None
         self._tree: TreeSearch | None = None
-        self._tree_times: dict[int, float] = {}  # For each k, with the rows as their own queries.
-        self._asked = 0
+        self._tree_times: dict[int, float] = {}  # For each k.
+        n = len(self._block)
+        self._sample = frozen(self._block[:: -(-n // PROBES)])
+        if tree_may_win(self._block, self._sample, k, metric):
+            self._tree = TreeSearch(
+                self._block, first_row, self._sample, metric, leaf_size(n, n, k)
+            )
+        if self._tree_time(k) > min(self._other_times(1, k).values()):
+            self._tree = None
 
     def serves(self, metric: Any, k: int) -> bool:
         return metric == self._metric and (self._rows is None or k <= self._copies)
 
     def search(self, queries: np.ndarray, best: Best, workers: Workers) -> None:
-        (n, d), (m, k) = self._block.shape, best[0].shape
-        places = m + -m % PANEL  # A panel takes as long however few queries it holds.
-        times = {"direct": m * direct_time(n, d, k, self._metric)}
-        if can_scan(d, k, self._metric):
-            times["scan"] = 6e4 + places * scan_time(n, d, k) / 2
-        tree, each = self._tree_for(places, k, min(times.values()) / m, workers)
-        if tree and m >= 8 * PROBES:  # These queries may be unlike the rows.
-            each = tree.probe(queries, best)
-        method = fastest(times | {"tree": m * each})
-        rows = self._rows
+        (m, k), tree, rows = best[0].shape, self._tree, self._rows
+        # Many queries are worth a probe of their own, as they may be unlike the rows.
+        each = tree.probe(queries, best) if tree and m >= 8 * PROBES else self._tree_time(k)
+        times = self._other_times(m, k) | {"tree": m * each}
+        method = fastest(times)
         with nullcontext() if rows is None else renumbered(best, self._first_row, rows):
             if tree and method == "tree":
                 tree.search(queries, best, workers, each)
             elif not (method == "scan" and self._scan(queries, best, workers, times["scan"])):
                 search_block(self._block, self._first_row, queries, self._metric, best, workers)
 
-    def _tree_for(
-        self, places: int, k: int, rival_time: float, workers: Workers
-    ) -> tuple[TreeSearch | None, float]:
-        """The tree, if there is one that may be of use, and its usual time for a query."""
+    def _tree_time(self, k: int) -> float:
+        """For one query like the rows."""
+        if not self._tree:
+            return math.inf
+        if k not in self._tree_times:
+            trial = no_neighbors(len(self._sample), k + 1)  # Each of them also finds itself.
+            self._tree_times[k] = self._tree.probe(self._sample, trial)
+        return self._tree_times[k]
+
+    def _other_times(self, m: int, k: int) -> dict[str, float]:
         n, d = self._block.shape
-        with self._lock:
-            self._asked += places
-            if k not in self._tree_times and (
-                self._tree
-                or d <= TREE_COLUMNS
-                or choose(n, d, self._asked, k, self._metric, workers) == "tree"
-            ):
-                own = frozen(self._block[:: -(-n // PROBES)])
-                tree = self._tree or TreeSearch(
-                    self._block, self._first_row, own, self._metric, leaf_size(n, n, k)
-                )
-                # One more neighbour, as each of these queries finds itself.
-                self._tree_times[k] = tree.probe(own, no_neighbors(len(own), k + 1))
-                if d <= TREE_COLUMNS or self._tree_times[k] < rival_time:
-                    self._tree = tree
-            return self._tree, self._tree_times.get(k, math.inf) if self._tree else math.inf
+        times = {"direct": m * direct_time(n, d, k, self._metric)}
+        if can_scan(d, k, self._metric):
+            # A panel costs the same however empty. The half is for reading a quarter of the bytes.
+            times["scan"] = 6e4 + (m + -m % PANEL) * scan_time(n, d, k) / 2
+        return times
 
     def _scan(self, queries: np.ndarray, best: Best, workers: Workers, time: float) -> bool:
         """Scan, unless the queries need a grid of their own. Say if it did."""
         block, first_row, metric = self._block, self._first_row, self._metric
-        if len(queries) >= FEWEST_QUERIES:  # So many hardly notice the coding, and may get bytes.
+        if len(queries) >= MANY_QUERIES:
             return False
         with self._lock:
             if not self._coded:

@@ -9,7 +9,7 @@ from knnexp.search.fast.codes import Coded, CodedRows, Grid, code_queries, code_
 from knnexp.search.fast.distance import EUCLIDEAN
 from knnexp.search.fast.workers import Workers
 
-FEWEST_QUERIES = 256  # Fewer do not make up for the packing.
+FEWEST_QUERIES = 64  # Fewer do not make up for the packing.
 LARGEST = 64  # -2 times a query's code fits an int8,
 RADIUS = 128.0  # and -2 times the product of two shorter points fits an int16.
 
