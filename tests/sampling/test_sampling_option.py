@@ -9,6 +9,7 @@ import pytest
 from knnexp import KnnexpError, run_study
 from knnexp.problems import PROBLEMS
 from knnexp.sampling.local import arithmetic, nearby, spaces
+from knnexp.sampling.local.effort import POWERS
 from knnexp.simulations.registry import parse_study
 
 RAMP = {"simulation": "knn_error", "problem": "ramp", "d": 2, "trials": 4, "test_points": 200}
@@ -160,3 +161,23 @@ def test_a_wrong_distance_is_caught_by_the_plain_path(monkeypatch):
     monkeypatch.setattr(spaces.Sheet, "_chord_over", staticmethod(np.ones_like))
     with pytest.raises(KnnexpError, match="a neighbour's distance"):
         run_study(RAMP, problem="manifold", d=5, n=1000, sampling="local")
+
+
+@pytest.mark.parametrize("separation", [20, 100])
+def test_far_gaussians_keep_their_tiny_bayes_error(separation):
+    row = run_study(RAMP, problem="gaussians", separation=separation, n=1e80).iloc[0]
+    exact = math.erfc(separation / math.sqrt(8)) / 2
+    assert row.bayes_error_exact == pytest.approx(exact, rel=1e-6, abs=1e-300)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_odd_cells_end_with_an_interval_and_no_warning(seed):
+    rng = np.random.default_rng(seed)
+    n = float(rng.choice([1, 2, 19, 21, 1e4, 1e16, 1e19, 1e300]))
+    settings = {"n": n, "K": min(n, rng.choice([1, 2, 6, 40])), "d": rng.choice([3, 4, 6, 300])}
+    settings |= {"metric": str(rng.choice([*POWERS])), "problem": str(rng.choice([*PROBLEMS]))}
+    if settings["problem"] == "gaussians":
+        settings["separation"] = float(rng.choice([0, 12, 100]))
+    row = run_study(RAMP | settings, sampling="local", test_points=3, seed=seed).iloc[0]
+    assert 0 <= row.error_low <= row.error <= row.error_high <= 1 and row.distance > 0

@@ -35,7 +35,8 @@ class Law:
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray) -> "Law":
         """The law given by quadrature nodes and weights that sum to 1."""
-        mean = values[0] + np.sum(weights * (values - values[0]))
+        nearest = values[abs(values).argmin()]  # Measured from it, a tiny mean keeps its digits.
+        mean = nearest + np.sum(weights * (values - nearest))
         sd = math.sqrt(np.sum(weights * (values - mean) ** 2))
         return cls(float(mean), sd, float(values.min()), float(values.max()))
 
