@@ -108,6 +108,13 @@ def test_a_job_dies_with_its_stand_in(start, tmp_path):
     wait_until(lambda: not is_alive(job))
 
 
+def test_a_jobs_worker_processes_end_with_it(run):
+    code = "import os, joblib; print(*joblib.Parallel(2)([joblib.delayed(os.getpid)()]))"
+    status, worker = run(code)
+    assert status == 0
+    assert not psutil.pid_exists(int(worker))
+
+
 def test_ctrl_c_leaves_no_process_and_no_socket(project):
     with held(set_up(project)) as (process, _):
         family = psutil.Process(process.pid).children(recursive=True)
