@@ -12,6 +12,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+import pandas as pd
 from workflow_run import Cost, timed
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -57,6 +59,25 @@ def run(checkout: Path, edited: str | None) -> tuple[Cost, int]:
     return cost, len(figures() - before)
 
 
+def precision(old: Path, new: Path) -> None:
+    """The time must not be won by wider intervals. The baseline has only their SEs."""
+    ratios = {}
+    for file in sorted(old.glob("results/tables/*.csv")):
+        then, now = (pd.read_csv(checkout / file.relative_to(old)) for checkout in (old, new))
+        if "trials" not in then:
+            continue
+        both = then.merge(now, on=[axis for axis in "dnK" if axis in then], suffixes=("", "_now"))
+        for name in ("error", "distance", "edge", "epe", "variance", "bias2"):
+            if f"{name}_se" in then and len(ses := both[both[f"{name}_se"] > 1e-12]):
+                ratios[file.stem, name] = np.median(ses[f"{name}_se_now"] / ses[f"{name}_se"])
+    (study, name), worst = max(ratios.items(), key=lambda item: item[1])
+    print(
+        f"\nSE now over SE then, as the median over a study's common cells, for {len(ratios)} "
+        f"quantities: {median(ratios.values()):.2f} in the middle, and at most {worst:.2f} "
+        f"(`{name}` of `{study}`).\n"
+    )
+
+
 def main(scratch: Path, rounds: int) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     old, new = checkouts = export_baseline(scratch / "old"), copy_working_tree(scratch / "new")
@@ -78,6 +99,7 @@ def main(scratch: Path, rounds: int) -> None:
             f"| {f'{target:.2f}' if target else ''} | {now.cpu_seconds / then.cpu_seconds:.2f} "
             f"| {drawn[step, old]} then, {drawn[step, new]} now |"
         )
+    precision(old, new)
 
 
 if __name__ == "__main__":

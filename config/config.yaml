@@ -68,6 +68,7 @@ studies:
     d: [1, 2, 3, 4, 8, 16, 32, 64, 128]
     n: [100, 1000, 1e4, 1e5]
     K: [1, 3, 5, 9, 15, 31, 51, 99]
+    sampling: full  # The search for the largest K serves the others for free.
     seed: 0..3
     trials: 4
     test_points: 500
@@ -213,8 +214,8 @@ studies:
 
   samples_needed:
     simulation: epe
-    d: [1..5, 10, 20, 50, 100]
-    n: [2..2e4 log 17, 1e7, 1e10, 1e20, 1e30, 1e60, 1e80, 1e120, 1e140]
+    d: [1..5, 10, 30, 100]
+    n: [2..2e4 log 17, 1e8, 1e10, 1e30, 1e40, 1e120, 1e140]
     seed: 0..3
     trials: 250
     fan_out: []

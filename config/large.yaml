@@ -12,6 +12,7 @@ studies:
   error_vs_dimension:
     d: [1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1000]
     n: [100, 1000, 1e4, 1e5, 1e6, 1e9, 1e12, 1e15]
+    sampling: auto
     seed: 0..31
     trials: 8
     test_points: 2000

@@ -55,7 +55,7 @@ class OneQueryStudy(SampledStudy):
         # At least eight batches, so that a few large trials still spread over threads.
         eighth = math.ceil(self.trials / 8)
         if is_local:  # Here a small batch costs as much as hundreds of trials.
-            return min(self.trials, 2048, max(256, eighth))
+            return min(self.trials, 2048, max(512, 2 * eighth))
         return max(1, min(512, 8192 // d, eighth))
 
     def local_effort(self, d: int) -> Effort:

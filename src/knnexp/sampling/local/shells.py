@@ -85,7 +85,12 @@ def next_shells(
     """Balls that hold about this `share` of all points. Each search starts at `log_scale`."""
     rows, shells = np.flatnonzero(share < MOST_SHARE), []
     if len(rows):
-        found, reach = _tune(space, queries[rows], log_scale[rows], log(share[rows]))
+        given = queries[rows], log_scale[rows], log(share[rows])
+        # At the origin, all queries start alike.
+        distinct = slice(1 if all((x == x[0]).all() for x in given) else None)
+        found, reach = (
+            np.resize(x, len(rows)) for x in _tune(space, *(x[distinct] for x in given))
+        )
         scale = exp(found)
         tilt = space.tilt(queries[rows], scale[:, None])
         chance = exp(tilt.log_mass + reach**space.power / space.power)
