@@ -212,7 +212,7 @@ class Epe(ComparingSamples, QueriedStudy):
         if self.query == "origin":
             return super().full_seconds(d, n, k)
         search = search_cost(d, [n], k, self.test_points, self.metric)
-        return rows_drawn(d, n) * (2e-8 + 2e-9 * d) + search + 2 * redo_seconds(d, n) / self.trials
+        return rows_drawn(d, n) * (6e-8 + 3e-9 * d) + search + 2 * redo_seconds(d, n) / self.trials
 
     def full_rows(self) -> int:
         voters, fitters = self.contenders()
