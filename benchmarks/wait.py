@@ -63,7 +63,10 @@ def precision(old: Path, new: Path) -> None:
     """The time must not be won by wider intervals. The baseline has only their SEs."""
     ratios = {}
     for file in sorted(old.glob("results/tables/*.csv")):
-        then, now = (pd.read_csv(checkout / file.relative_to(old)) for checkout in (old, new))
+        then, now = (
+            pd.read_csv(checkout / file.relative_to(old), dtype={"n": float})
+            for checkout in (old, new)
+        )
         if "trials" not in then:
             continue
         both = then.merge(now, on=[axis for axis in "dnK" if axis in then], suffixes=("", "_now"))

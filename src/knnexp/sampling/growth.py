@@ -58,9 +58,8 @@ def search_cost(
 ) -> float:
     """The seconds that `grow` takes, on points that vary in so many `spanned` dimensions."""
     rows = sizes[-1] if k else 0
-    by_scan = rows * (1.8e-10 + 1.5e-11 * d) + 5.8e-8 * k * (1 + d / 500) * math.log1p(
-        rows / (k or 1)
-    )
+    shortlist = 5.8e-8 * k * (1 + d / 500) * math.log1p(rows / (k or 1))
+    by_scan = rows * (1.8e-10 + 1.5e-11 * d) + shortlist
     by_tree = (6e-8 + 4e-7 * k**0.53) * 1.4 ** min(spanned or d, 40) * (1 + d / 32)
     by_tree *= 1 + rows / 400_000  # Each part of the rows has a tree of its own.
     each = min(by_scan, by_tree) * as_metric(metric).effort

@@ -80,11 +80,8 @@ class Epe(ComparingSamples, QueriedStudy):
 
     @property
     def trial_noun(self) -> str:  # type: ignore[override]
-        return (
-            "trial"
-            if "random" in self.values("query") and self.has_local_cells()
-            else "training set"
-        )
+        has_own_sets = "random" in self.values("query") and self.has_local_cells()
+        return "trial" if has_own_sets else "training set"
 
     def idle(self) -> tuple[str, ...]:
         return (*super().idle(), *(("test_points",) if self.query == "origin" else ()))
@@ -152,12 +149,12 @@ class Epe(ComparingSamples, QueriedStudy):
         self, batch: Batch, f: Target, queries: np.ndarray, truth: float = 0
     ) -> Iterator[Predicted]:
         """By the neighbours, where each query has a training set of its own."""
-        voters = self.contenders()[0]
-        for search in (voter.study for voter in voters[:1]):
-            summaries = search.summaries(batch, queries, partial(_averages, voters), f)
-            for n, ks, averages, redone in summaries:
-                for one, (means, gains) in zip(voters, averages, strict=True):
-                    yield one, n, ks, Predictions(means - truth, gains, redone)
+        if not (voters := self.contenders()[0]):
+            return
+        summaries = voters[0].study.summaries(batch, queries, partial(_averages, voters), f)
+        for n, ks, averages, redone in summaries:
+            for one, (means, gains) in zip(voters, averages, strict=True):
+                yield one, n, ks, Predictions(means - truth, gains, redone)
 
     def _at_origin(self, batch: Batch, f: Target) -> Iterator[Predicted]:
         """With errors (K, trials) in place of the values."""
@@ -202,11 +199,9 @@ class Epe(ComparingSamples, QueriedStudy):
 
     def local_effort(self, d: int) -> Effort:
         effort, points = super().local_effort(d), self.test_points
-        return (
-            effort
-            if self.query == "origin"
-            else replace(effort, queries=points, together=2 * points)
-        )
+        if self.query == "origin":
+            return effort
+        return replace(effort, queries=points, together=2 * points)
 
     def full_seconds(self, d: int, n: int, k: int) -> float:
         if self.query == "origin":

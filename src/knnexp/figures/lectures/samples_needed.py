@@ -17,12 +17,13 @@ SMALL_D, SMALL_N, NEAR_D = 8, 1e5, 10
 
 
 def _crossing(n: np.ndarray, epe: np.ndarray, threshold: float) -> float:
-    """Where the curve last comes down through the threshold, or NaN if that is off the grid."""
+    """Where the curve last comes down through the threshold, or NaN if the grid cannot tell."""
     above = np.flatnonzero(epe > threshold)
-    if not len(above) or above[-1] == len(n) - 1:
+    # An EPE of all but 1 no longer says how far the neighbour is.
+    if not len(above) or above[-1] == len(n) - 1 or epe[above[-1]] > 0.999:
         return np.nan
     pair = [above[-1] + 1, above[-1]]
-    # The bump is 1 - exp(-8 r²), and r falls like a power of n. So this scale makes a line of it.
+    # The error is 1 - exp(-8 r²), and r falls like a power of n. This scale makes a line of it.
     level, *ends = np.log(-np.log1p(-np.sqrt(np.clip([threshold, *epe[pair]], 1e-300, 1 - 1e-15))))
     return float(np.exp(np.interp(level, ends, np.log(n[pair]))))
 

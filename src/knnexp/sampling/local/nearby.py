@@ -68,8 +68,8 @@ def _padded(counts: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def _nearest(points: np.ndarray, k: int) -> np.ndarray:
     order = np.argsort(points[0], axis=1)[:, :k]
-    flat = order + points.shape[2] * np.arange(len(order))[:, None]
-    return points.reshape(len(points), -1).take(flat, axis=1)
+    order += points.shape[2] * np.arange(len(order))[:, None]
+    return points.reshape(len(points), -1).take(order, axis=1)
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,7 @@ class LocalSets:
             part = summary(found)
             whole = np.empty((*part.shape[:-2], len(ks), len(queries))) if whole is None else whole
             whole[..., ks.searchsorted(found.ks), found.rows] = part
+            del found  # Or a million neighbours would be held while the next are drawn.
         assert whole is not None
         return whole
 
