@@ -181,3 +181,9 @@ def test_odd_cells_end_with_an_interval_and_no_warning(seed):
         settings["separation"] = float(rng.choice([0, 12, 100]))
     row = run_study(RAMP | settings, sampling="local", test_points=3, seed=seed).iloc[0]
     assert 0 <= row.error_low <= row.error <= row.error_high <= 1 and row.distance > 0
+
+
+def test_a_set_for_each_test_point_narrows_the_interval_on_tiny_sets():
+    table = run_study(RAMP, d=1, n=2, trials=16, test_points=500, sampling=["full", "local"])
+    full, local = table.error_high - table.error_low
+    assert local < full / 5 and table.error_low[1] < table.error_exact[1] < table.error_high[1]

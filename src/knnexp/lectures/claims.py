@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from knnexp.basics.text import count, plain
+from knnexp.basics.text import count, number, plain
 from knnexp.lectures.evidence import Evidence, NotRun, rate, single
 from knnexp.uncertainty.spans import Span, all_of, exceeds
 
@@ -92,7 +92,7 @@ def finite_sample(evidence: Evidence) -> Finding:
     ]
     within = int((cells["error"] <= cells["finite_sample_bound"]).sum())
     rates = {rows["d"].iloc[0]: rate(rows, "distance") for _, rows in far.groupby("d")}
-    fitted = ", ".join(f"{plain(r.value, 2)} at d = {plain(d)}" for d, r in rates.items())
+    fitted = ", ".join(f"{number(r.value, 2)} at d = {plain(d)}" for d, r in rates.items())
     text = (
         f"{within} of {len(cells)} cells under the bound; from n = {count(far['n'].min())} to "
         f"{count(far['n'].max())} the distance falls at the rate {fitted}"

@@ -210,8 +210,10 @@ class KnnError(ComparingSamples, ProblemStudy):
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         place, are_rare = (known["d"], known["n"], known["K"]), self.mistakes_are_rare()
         plain_points = math.inf if self.has_theory() else self.test_points
+        ways = map(self.sampling_of, *(axis.astype(object) for axis in place))
+        sets = np.array([self.test_points if way == LOCAL else 1 for way in ways])
         error = error_intervals.of_error(
-            measured, *place, plain_points, are_rare, self.has_neighbors()
+            measured, *place, plain_points, are_rare, self.has_neighbors(), sets
         )
         if self.problem == "constant" and self.has_neighbors():  # All training sets err alike.
             error = of_mean(measured["integrated"])
@@ -231,7 +233,9 @@ class KnnError(ComparingSamples, ProblemStudy):
                 estimates[name] = Estimate(*(np.where(has_odds, x, np.nan) for x in estimate))
         if self.has_neighbors():
             gap = self.separation if are_rare else 0
-            estimates["distance"] = error_intervals.of_distance(measured["distance"], *place, gap)
+            estimates["distance"] = error_intervals.of_distance(
+                measured["distance"], *place, gap, sets
+            )
         if self.train_error:
             # Where theory says that no point can be missed, there is nothing to allow for.
             points = np.minimum(known["n"], self.test_points)

@@ -31,14 +31,14 @@ def _skew_by_excess(error: Moments, excess: Moments, is_knn: bool) -> np.ndarray
 
 def _with_starved_classes(
     estimate: Estimate,
-    trials: np.ndarray,
+    sets: np.ndarray,
     n: np.ndarray,
     fewest: np.ndarray,
     steps: list[tuple[np.ndarray, np.ndarray]],
 ) -> Estimate:
     """Allow for training sets in which a class has fewer than `fewest` points.
 
-    They may be too rare to be among the trials, and yet make up most of the true mean. `steps` has
+    They may be too rare to be among so many `sets`, and yet make up most of the true mean. `steps` has
     for each class its share of the points, and how much its lack would add to a trial.
     """
     from scipy.special import betaincc
@@ -48,7 +48,7 @@ def _with_starved_classes(
     chances = [betaincc(fewest, others, share.clip(0, 1)) for share, _ in steps]
     either = np.minimum(sum(chances), 1)
     squares = sum(chance * step**2 for chance, (_, step) in zip(chances, steps, strict=True))
-    reach = NORMAL_REACH * np.sqrt(squares * (1 - either) / trials)
+    reach = NORMAL_REACH * np.sqrt(squares * (1 - either) / sets)
     # Where they are the rule, it is the others that the trials may miss.
     return estimate.holding(estimate.value - reach * (either > 0.5), estimate.value + reach)
 
@@ -68,6 +68,7 @@ def of_error(
     plain_points: float,
     are_rare: bool,
     is_knn: bool,
+    sets_per_trial: np.ndarray,
 ) -> Estimate:
     """With integrated labels. `plain_points` is infinite where no mistake can hide from them."""
     error, rarest, bayes = (measured[name] for name in ("integrated", "rarest", "bayes_error"))
@@ -77,7 +78,7 @@ def of_error(
     shares = rarest.mean, 1 - rarest.mean
     steps = [(share, (share - bayes.mean) * (1 - 2 * bayes.mean)) for share in shares]
     estimate = of_mistakes(error, plain_points, skew)
-    return _with_starved_classes(estimate, error.trials, n, (k + 1) // 2, steps)
+    return _with_starved_classes(estimate, error.trials * sets_per_trial, n, (k + 1) // 2, steps)
 
 
 def with_close_votes(
@@ -94,9 +95,14 @@ def with_close_votes(
 
 
 def of_distance(
-    distance: Moments, d: np.ndarray, n: np.ndarray, k: np.ndarray, gap: float
+    distance: Moments,
+    d: np.ndarray,
+    n: np.ndarray,
+    k: np.ndarray,
+    gap: float,
+    sets_per_trial: np.ndarray | int = 1,
 ) -> Estimate:
     """Where a `gap` parts two equal classes, one of under K points must look across it."""
     estimate = of_mean(distance, least_skew=np.maximum(_least_skew(d, n, k), _SKEW_OF_DISTANCE))
     steps = [(np.array(0.5), np.array(gap / 4))] * 2
-    return _with_starved_classes(estimate, distance.trials, n, k, steps)
+    return _with_starved_classes(estimate, distance.trials * sets_per_trial, n, k, steps)
