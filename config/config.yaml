@@ -21,9 +21,8 @@ studies:
     d: 1
     n: [1, 2, 3, 5, 10, 30, 100]
     seed: 0..3
-    sampling: local  # A training set for each test point, since their luck is most of the variance.
-    trials: 8
-    test_points: 500
+    trials: 250
+    test_points: 100
 
   choice_of_k:
     simulation: knn_error

@@ -4,7 +4,7 @@ lectures: true
 
 studies:
   bayes_example: {n: [1000, 1e4, 1e6], seed: 0..31, trials: 32}
-  ramp_one_dimension: {n: [1, 2, 3, 5, 10, 30, 100, 1000], seed: 0..31, trials: 200}
+  ramp_one_dimension: {n: [1, 2, 3, 5, 10, 30, 100, 1000], seed: 0..31, trials: 2500}
   choice_of_k: {seed: 0..31, trials: 64}
   neighbor_convergence: {n: 10..1e13 log 25, seed: 0..31, trials: 1e4, fan_out: [d]}
   twice_bayes: {n: [2, 3, 5, 10..1e12 log 23], seed: 0..31, trials: 64, fan_out: [seed]}

@@ -3,7 +3,7 @@ lectures: true
 
 studies:
   bayes_example: {n: 1000, trials: 4}
-  ramp_one_dimension: {trials: 4, test_points: 100}
+  ramp_one_dimension: {trials: 25}
   choice_of_k: {trials: 2}
   neighbor_convergence: {n: 10..1e4 log 4, trials: 25}
   twice_bayes: {n: [2, 5, 10..1e4 log 4], trials: 4, test_points: 500}

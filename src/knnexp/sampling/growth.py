@@ -63,4 +63,4 @@ def search_cost(
     by_tree = (6e-8 + 4e-7 * k**0.53) * 1.4 ** min(spanned or d, 40) * (1 + d / 32)
     by_tree *= 1 + rows / 400_000  # Each part of the rows has a tree of its own.
     each = min(by_scan, by_tree) * as_metric(metric).effort
-    return 3e-9 * rows + queries * each + 2.5e-3 * len(sizes)
+    return 3e-9 * rows + queries * each + 7e-4 * len(sizes)

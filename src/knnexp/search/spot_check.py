@@ -23,7 +23,7 @@ def points_to_redo(d: int, n: int) -> int:
 
 def redo_seconds(d: int, n: int) -> float:
     """What the plain search takes, once for each seed."""
-    return points_to_redo(d, n) * n * (1.2e-8 + 4e-9 * d)
+    return points_to_redo(d, n) * (2e-4 + n * (1.2e-8 + 4e-9 * d))
 
 
 def require_same(what: str, found: ArrayLike, plain: ArrayLike, tolerance: float = 0) -> None:

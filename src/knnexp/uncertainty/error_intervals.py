@@ -38,8 +38,8 @@ def _with_starved_classes(
 ) -> Estimate:
     """Allow for training sets in which a class has fewer than `fewest` points.
 
-    They may be too rare to be among so many `sets`, and yet make up most of the true mean. `steps` has
-    for each class its share of the points, and how much its lack would add to a trial.
+    They may be too rare to be among so many `sets`, and yet make up most of the true mean. `steps`
+    has for each class its share of the points, and how much its lack would add to a trial.
     """
     from scipy.special import betaincc
 
