@@ -24,7 +24,7 @@ def test_the_wrong_neighbor_is_caught(simulation, monkeypatch):
     def skip_the_nearest(points, queries, k, metric):
         return tuple(found[:, 1:] for found in search(points, queries, k + 1, metric))
 
-    settings = {"simulation": simulation, "d": 3, "n": 100, "trials": 500}
+    settings = {"simulation": simulation, "d": 3, "n": 100, "trials": 500, "sampling": "full"}
     run_study(settings)
     monkeypatch.setattr(one_query, "nearest_in_each", skip_the_nearest)
     with pytest.raises(KnnexpError, match="d=3, n=100, K=1"):

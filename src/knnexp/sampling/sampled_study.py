@@ -77,7 +77,8 @@ class SampledStudy(NeighborStudy):
 
     def has_local_cells(self) -> bool:
         """In those, each test point of a trial has a training set of its own."""
-        return any(self.only(LOCAL))
+        cells = ((own, cell) for _, own in self.variants() for cell in own.cells())
+        return any(own.notes(cell)["sampling"] == LOCAL for own, cell in cells)
 
     @property
     def is_local(self) -> bool:
@@ -103,10 +104,10 @@ class SampledStudy(NeighborStudy):
             Variant(at, run)
             for at, part in parts
             for way in (FULL, LOCAL)
-            for run in part.only(way)
+            for run in part._runs_of(way)
         ]
 
-    def only(self, way: str) -> Iterator[Self]:
+    def _runs_of(self, way: str) -> Iterator[Self]:
         """The cells that are sampled this way, on grids that are no larger than they need."""
         whole = self.model_copy()
         whole._way = way
@@ -158,14 +159,18 @@ class ComparingSamples(Comparing, SampledStudy):
         return super().why_in_full() if is_asked else "`compare_to`, without `sampling: local`"
 
     def jobs(self) -> dict[str, Self]:
-        """A job does not know of `compare_to`, so it is told what follows from that."""
+        """A job does not know of `compare_to`, so it is told what follows from that.
 
-        def settled(sampling: Any) -> Any:
-            if isinstance(sampling, Several):
-                return Several({label: settled(one) for label, one in sampling.items()})
-            return self.model_copy(update={"sampling": sampling}).asked_sampling()
+        One that is sampled in full anyway is told the same, so that `compare_to` does not rerun it.
+        """
+        jobs = super().jobs()
+        for name, job in jobs.items():
+            if self.compare_to or not job.has_local_cells():
+                jobs[name] = job.model_copy(update={"sampling": _full_for_auto(job.sampling)})
+        return jobs
 
-        return {
-            name: job.model_copy(update={"sampling": settled(job.sampling)})
-            for name, job in super().jobs().items()
-        }
+
+def _full_for_auto(sampling: Any) -> Any:
+    if isinstance(sampling, Several):
+        return Several({label: _full_for_auto(one) for label, one in sampling.items()})
+    return FULL if sampling == AUTO else sampling
