@@ -52,18 +52,15 @@ def main(scratch: Path) -> None:
     command = ["-m", "knnexp", "data", "train.csv", "--label", "label", "--test", "test.csv"]
     report("`knnexp data`, CSV of 60,000 × 784", timed([sys.executable, *command], images))
 
-    # One job at a time, so that none waits for a core.
-    (alone := scratch / "alone").mkdir()
-    timed(snakemake_command([], "1", []), alone)
-    print("\n| Rule of the default run | Jobs | Seconds | Slowest job (s) |\n|---|--:|--:|--:|")
-    root = alone / "results" / "benchmarks"
+    print("\n| Rule of the default run | Jobs | CPU seconds |\n|---|--:|--:|")
+    root = scratch / "results" / "benchmarks"
     jobs = pd.DataFrame(
-        (file.relative_to(root).parts[0].removesuffix(".tsv"), pd.read_table(file)["s"][0])
+        (file.relative_to(root).parts[0].removesuffix(".tsv"), pd.read_table(file)["cpu_time"][0])
         for file in root.rglob("*.tsv")
     )
-    totals = jobs.groupby(0)[1].agg(["size", "sum", "max"]).sort_values("sum", ascending=False)
-    for rule, count, total, slowest in totals.itertuples():
-        print(f"| `{rule}` | {count} | {total:.1f} | {slowest:.1f} |")
+    by_rule = jobs.groupby(0)[1].agg(["count", "sum"]).sort_values("sum", ascending=False)
+    for rule, count, seconds in by_rule.query("sum >= 1").itertuples():
+        print(f"| `{rule}` | {count} | {seconds:.1f} |")
 
 
 if __name__ == "__main__":

@@ -115,12 +115,12 @@ def random_shapes(family: str, rng: np.random.Generator) -> Iterator[Shape]:
             round(math.exp(rng.uniform(math.log(low), math.log(high))))
             for low, high in [(2, 784), *sizes]
         )
-        work = 2e9 if family == "lP" else 5e10
-        if n * d <= 5e7 and queries * k <= 5e6 and n * queries * (d + 20) <= work:
-            shape = Shape(str(rng.choice(kinds)), str(rng.choice(metrics)), d, n, queries, k)
-            # The peers cannot take the zero vectors of these two under cosine.
-            if shape.metric != "cosine" or shape.data not in ("binary", "pixels"):
-                yield shape
+        shape = Shape(str(rng.choice(kinds)), str(rng.choice(metrics)), d, n, queries, k)
+        work = 5e10 if shape.p in (1, 2) else 2e9
+        is_small = n * d <= 5e7 and queries * k <= 5e6 and n * queries * (d + 20) <= work
+        # The peers cannot take the zero vectors of these two under cosine.
+        if is_small and (shape.metric != "cosine" or shape.data not in ("binary", "pixels")):
+            yield shape
 
 
 def one_hot(rows: int, d: int, rng: np.random.Generator) -> np.ndarray:
