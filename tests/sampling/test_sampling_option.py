@@ -131,9 +131,9 @@ def test_compared_estimators_share_whole_training_sets_in_jobs_too():
     settings = RAMP | {"n": 1e8, "estimator": WEIGHTS, "compare_to": "even"}
     (job,) = parse_study(settings).jobs().values()
     assert not any(run.is_local for _, run in parse_study(job.settings()).runs())
-    with pytest.raises(KnnexpError, match="`compare_to`, without `sampling: local`"):
+    with pytest.raises(KnnexpError, match=r"`compare_to`\. Give `sampling: local`"):
         run_study(settings, n=1e80)
-    with pytest.raises(KnnexpError, match="needed for `sampling: full`"):
+    with pytest.raises(KnnexpError, match="Give `sampling: auto`"):
         run_study(RAMP, n=1e80, sampling="full")
     assert run_study(settings, n=1e80, K=3, sampling="local").error_diff[1] > 0
 

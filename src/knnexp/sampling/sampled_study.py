@@ -38,9 +38,10 @@ class SampledStudy(NeighborStudy):
             if obstacle and own.sampling == LOCAL:
                 raise ValueError(f"`sampling: local` does not work with {obstacle}. Use `auto`.")
             if self.n[-1] > MOST_DRAWN_POINTS and (obstacle or own.asked_sampling() == FULL):
+                why = f"is needed for {obstacle}" if obstacle else own.why_in_full()
                 raise ValueError(
                     f"n = {in_full(self.n[-1])} is past the limit of {in_full(MOST_DRAWN_POINTS)} "
-                    f"for sampling in full, which is needed for {obstacle or own.why_in_full()}."
+                    f"for sampling in full, which {why}."
                 )
         return self
 
@@ -52,7 +53,7 @@ class SampledStudy(NeighborStudy):
         return self.sampling
 
     def why_in_full(self) -> str:
-        return "`sampling: full`"
+        return "the study asks for. Give `sampling: auto`"
 
     def full_seconds(self, d: int, n: int, k: int) -> float:
         """*Variant*: for one trial of this cell alone."""
@@ -155,8 +156,9 @@ class ComparingSamples(Comparing, SampledStudy):
         return FULL if self.compare_to and self.sampling == AUTO else self.sampling
 
     def why_in_full(self) -> str:
-        is_asked = self.sampling == FULL
-        return super().why_in_full() if is_asked else "`compare_to`, without `sampling: local`"
+        if not self.compare_to:
+            return super().why_in_full()
+        return "is the default under `compare_to`. Give `sampling: local`"
 
     def jobs(self) -> dict[str, Self]:
         """A job does not know of `compare_to`, so it is told what follows from that.
