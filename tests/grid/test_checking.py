@@ -195,7 +195,7 @@ def test_and_in_a_regression_without_theory(monkeypatch):
 
     monkeypatch.setattr(one_query, "nearest_in_each", wrong_rows)
     with pytest.raises(KnnexpError, match="a neighbour's value"):
-        run_study(simulation="epe", target=lambda x: x[:, 1], d=2, n=50)
+        run_study(simulation="epe", target=lambda x: x[:, 1], d=2, n=50, sampling="full")
 
 
 @pytest.mark.parametrize("problem", ["waves", lambda rng, n, d: waves(rng, n, d)])

@@ -97,6 +97,14 @@ def figure_environment(name: str, graphic: str, width: float, caption: str) -> s
     )
 
 
+def fitted(tabular: str) -> str:
+    """Shrunk to the line if it is wider."""
+    return (
+        f"{{\\sbox0{{%\n{tabular.rstrip()}}}%\n"
+        "\\ifdim\\wd0>\\linewidth\\resizebox{\\linewidth}{!}{\\usebox0}\\else\\usebox0\\fi}\n"
+    )
+
+
 def table_environment(name: str, tabulars: list[str], caption: str) -> str:
     """A table labelled tab:NAME, with a float for each page. One that is too wide is shrunk."""
     continued = "  \\tablename~\\thetable, continued\\par\n"
@@ -105,8 +113,7 @@ def table_environment(name: str, tabulars: list[str], caption: str) -> str:
         "  \\centering\n"
         f"{continued if page else _caption('tab', name, caption)}"
         "  \\medskip\n"
-        f"  \\sbox0{{%\n{tabular.rstrip()}}}%\n"
-        "  \\ifdim\\wd0>\\linewidth\\resizebox{\\linewidth}{!}{\\usebox0}\\else\\usebox0\\fi\n"
+        f"{fitted(tabular)}"
         "\\end{table}\n"
         for page, tabular in enumerate(tabulars)
     )
