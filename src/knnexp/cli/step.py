@@ -38,13 +38,12 @@ class Step:
         return self.supervisor.due(self.rule, dict(wildcards.items()), self.recipe)
 
     def _work(self, wildcards: Any) -> Work:
-        name, job = wildcards.study, wildcards.get("job")
-        return (self.plan.jobs[name][job] if job else self.plan.studies[name]).work(self.rule)
+        return self.plan.work(wildcards.study, self.rule, wildcards.get("job"))
 
     def is_light(self) -> bool:
         """Whether the rule may stay on the login node, for all its studies."""
         studies = self.plan.studies_with(self.rule)
-        return all(self.plan.studies[name].work(self.rule).is_light for name in studies)
+        return all(self.plan.work(name, self.rule).is_light for name in studies)
 
     def threads(self, wildcards: Any) -> int:
         return self._work(wildcards).threads

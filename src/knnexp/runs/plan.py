@@ -9,6 +9,7 @@ from typing import Any
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
 from knnexp.figures.catalog import CATALOG, Entry, lecture_figure, requested_figure, study_figure
+from knnexp.grid.cost import Work
 from knnexp.grid.inputs import Inputs
 from knnexp.grid.study import Study
 from knnexp.lectures.syllabus import READING_TABLES, THEORY_TABLES, is_lecture_study
@@ -31,7 +32,11 @@ class Plan:
             for name, study in self.studies.items()
             if study.on_request and not any(Path(self.paths.jobs(name)).rglob("[!.]*.*"))
         }
+        self._works: dict[tuple[str, str, str], Work] = {}
         self.jobs = {name: _jobs_of(name, study) for name, study in self.studies.items()}
+        for name, jobs in self.jobs.items():
+            for job, study in jobs.items():
+                self.work(name, study.steps[0], job).require_fit(f"Study {name!r}")
         self.brought = {name: _inputs_of(name, study) for name, study in self.studies.items()}
         # For each study, the hash of each of the user's files that it depends on.
         self.files = {name: self.brought[name].files(s) for name, s in self.studies.items()}
@@ -45,6 +50,14 @@ class Plan:
         sources = dict.fromkeys([*tables, *self.config.tables, *self.figures])
         sources |= {name: study.source() for name, study in self.studies.items()}
         require_analyses_spared(self.paths, sources)
+
+    def work(self, name: str, step: str, job: str | None = None) -> Work:
+        """Of a study, or of one of its jobs. Jobs that differ only in their seeds take the same."""
+        study = self.jobs[name][job] if job else self.studies[name]
+        key = name, step, repr(vars(study) | {"seed": len(study.seed)})
+        if key not in self._works:
+            self._works[key] = study.work(step)
+        return self._works[key]
 
     def check_style(self) -> None:
         if self.config.style_file:
@@ -139,10 +152,7 @@ def _jobs_of(name: str, study: Study) -> dict[str, Study]:
     count = math.prod(len(values) for axis, values in study.grid().items() if axis in study.fan_out)
     if count > MOST_JOBS:
         raise KnnexpError(f"{place}, key 'fan_out': {count:,} jobs; the limit is {MOST_JOBS:,}.")
-    jobs = study.jobs()
-    for job in jobs.values():
-        job.work().require_fit(place)
-    return dict(jobs)
+    return dict(study.jobs())
 
 
 def _inputs_of(name: str, study: Study) -> Inputs:
