@@ -17,17 +17,18 @@ NEAREST = 1e-3
 
 
 def _mark(axes: Axes, sizes: dict[str, float]) -> None:
-    """The first name stands left of its line and the second right of it, above the panel."""
+    """The first name stands left of its line and the second right of it, at the panel's top."""
     for side, (name, n) in zip((-1, 1), sizes.items(), strict=False):
         axes.axvline(n, color=marks.GREY, linewidth=marks.line_width(0.5), zorder=1.7)
         marks.note(axes, name, (n, 1), (0.2 * side, -0.2), xycoords=("data", "axes fraction"))
 
 
-def _lines(axes: Axes, table: pd.DataFrame, quantity: str, shown: pd.Series) -> None:
+def _lines(axes: Axes, table: pd.DataFrame, quantity: str, lowest: float = -np.inf) -> None:
     for series, (d, rows) in enumerate(groups(table, "d", marks.MOST_SERIES)):
         label = f"d = {count(d)}" if quantity == "error" else None
-        marks.measured(axes, rows[shown[rows.index]], "n", quantity, series, label, size=0.8)
-        if quantity == "distance" and not shown[rows.index].all():
+        shown = rows[rows[quantity] > lowest]
+        marks.measured(axes, shown, "n", quantity, series, label, size=0.8)
+        if len(shown) < len(rows):
             marks.guide(axes, rows["n"], rows[quantity], series)
 
 
@@ -47,7 +48,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
 
     axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES["n"], y="Test error", log="x")
-    _lines(axes, table, "error", table["error"].notna())
+    _lines(axes, table, "error")
     marks.landmark(axes, GUESSING, "Guessing")
     marks.limit(axes, limit, "Limit as n → ∞")
     axes.set_ylim(top=GUESSING + 0.15 * (GUESSING - limit))
@@ -55,9 +56,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
 
     axes = canvas.plot("Its neighbour", x=AXIS_NAMES["n"], y="Mean distance", log="xy")
     lowest = min(NEAREST, table["distance"].max() / 100)
-    is_shown = table["distance"] > lowest
-    _lines(axes, table, "distance", is_shown)
-    if not is_shown.all():
+    _lines(axes, table, "distance", lowest)
+    if is_cut := bool(table["distance"].min() <= lowest):
         axes.set_ylim(lowest, 5 * table["distance"].max())
     _mark(axes, sizes)
     canvas.shared_legend = True
@@ -75,6 +75,6 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"(a) Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. At "
         f"{fixed(quoted, 'd', 'n')} it is {Span.of(row, 'error')}, and its limit as n → ∞ is "
         f"{number(limit)}.{''.join(marked[name] for name in sizes)} (b) The mean distance from a "
-        f"test point to its K-th neighbour, for {fixed(table, 'K')}.{below * (not is_shown.all())} "
+        f"test point to its K-th neighbour, for {fixed(table, 'K')}.{below * is_cut} "
         f"{error_bars(table)} Faint lines only join the points."
     )
