@@ -10,9 +10,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from conftest_browser import browser, visit  # noqa: F401
 from conftest_faces import faces_home  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
+LABEL = "<b>50% & $x_1$ {x} </script>"
 
 
 class Project:
@@ -68,6 +70,23 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def lectures(tmp_path_factory):
+    """A finished run of the lectures on the quick config, with one study of a user's."""
+    project = Project(tmp_path_factory.mktemp("lectures"))
+    config = yaml.safe_load((ROOT / "config" / "quick.yaml").read_text(encoding="utf-8"))
+    config["studies"]["mine"] = {
+        "simulation": "cube_edge",
+        "title": LABEL,
+        "d": [2, 9],
+        "n": [5, 50],
+        "K": [1, 9],
+    }
+    project.write_config(config)
+    project.output = project.run()
+    return project
 
 
 @pytest.fixture

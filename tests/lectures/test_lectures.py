@@ -6,30 +6,12 @@ import subprocess
 
 import pytest
 import yaml
-from conftest import ROOT, Project
+from conftest import ROOT
 
 from knnexp import run_study
 from knnexp.figures.catalog import CATALOG
 from knnexp.lectures.claims import CLAIMS, judge_claims
 from knnexp.lectures.syllabus import READING_TABLES
-
-LABEL = "<b>50% & $x_1$ {x} </script>"
-
-
-@pytest.fixture(scope="module")
-def lectures(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("lectures"))
-    config = yaml.safe_load((ROOT / "config" / "quick.yaml").read_text(encoding="utf-8"))
-    config["studies"]["mine"] = {
-        "simulation": "cube_edge",
-        "title": LABEL,
-        "d": [2, 9],
-        "n": [5, 50],
-        "K": [1, 9],
-    }
-    project.write_config(config)
-    project.output = project.run()
-    return project
 
 
 @pytest.fixture
@@ -148,57 +130,6 @@ def test_everything_compiles_in_latex(lectures, tmp_path):
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-3000:]
     text = subprocess.check_output(["pdftotext", tmp_path / "all.pdf", "-"], text=True)
     assert text.count("<b>50% & $x") == 2  # In the plot and in its caption.
-
-
-@pytest.fixture(params=[1280, 390], ids=["desktop", "phone"])
-def page(request, lectures):
-    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": request.param, "height": 800}, offline=True)
-        faults = []
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
-        page.goto((lectures.results / "report.html").as_uri())
-        yield page
-        browser.close()
-    assert faults == []
-
-
-def test_the_report_is_whole_and_fits_the_screen(page, lectures):
-    figures = {f"figure-{file.stem}" for file in (lectures.results / "figures").iterdir()}
-    assert sorted(page.eval_on_selector_all("figure", "all => all.map(f => f.id)")) == sorted(
-        figures
-    )
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert page.locator("#table-claims tbody tr").count() == 19
-    assert LABEL in page.inner_text("#figure-mine figcaption")
-    with page.expect_download() as download:
-        page.click("#figure-cube_edge a")
-    assert download.value.path().read_bytes() == lectures.snapshot()["tables/cube_edge.csv"]
-
-
-def test_the_sliders_show_the_tables_numbers(page, lectures):
-    def shown(label):
-        return float(page.inner_text("#panels").split(f"{label}: ")[1].split()[0])
-
-    for d_step, d in ((0, 1), (3, 8)):
-        for axis, step in (("d", d_step), ("n", 0), ("K", 0)):
-            page.fill(f"input[name={axis}]", str(step))
-        cell = f"d == {d} and n == 100 and K == 1"
-        error, epe = (
-            lectures.table(name).query(cell).iloc[0]
-            for name in ("error_vs_dimension", "bias_variance_vs_k")
-        )
-        assert shown("K-NN") == pytest.approx(error.error, abs=error.error_se / 2)
-        assert shown("Variance") == pytest.approx(epe.variance, abs=epe.variance_se / 2)
-    page.select_option("#view", label=LABEL)
-    page.fill("input[name=K]", "1")
-    assert "This cell was not run" in page.inner_text("#panels")
 
 
 def test_snakemakes_own_report(lectures, tmp_path):
