@@ -8,15 +8,16 @@ SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True},
 }
+LAUNCH = {"executable_path": shutil.which("chromium"), "args": ["--disable-quic"]}
 
 
 @pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    if not (chromium := shutil.which("chromium")):
+    if not LAUNCH["executable_path"]:
         pytest.skip("chromium is not installed")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield driver.chromium.launch(**LAUNCH)
 
 
 @pytest.fixture(params=SCREENS)
@@ -27,8 +28,10 @@ def visit(request, browser):
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
 
-    def visit(project):
-        page.goto((project.results / "report.html").as_uri())
+    def visit(project, query="", **size):
+        if size:
+            page.set_viewport_size(size)
+        page.goto((project.results / "report.html").as_uri() + query)
         return page
 
     yield visit

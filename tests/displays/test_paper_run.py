@@ -8,6 +8,7 @@ import subprocess
 import pytest
 import yaml
 from conftest import ROOT, Project
+from conftest_explorer import assert_agrees
 
 from knnexp.displays.requests import FigureRequest, TableRequest
 from knnexp.runs.plan import Plan
@@ -82,35 +83,20 @@ def test_they_compile_and_can_be_referred_to(finished, tmp_path):
     assert "Features" in text and text.count("Gain") == 1  # In the caption alone.
 
 
-def test_the_report_has_them_and_a_control_for_each_axis(finished):
-    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page, faults = browser.new_page(viewport={"width": 390, "height": 800}, offline=True), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.goto((finished.results / "report.html").as_uri())
-
-        def shown(label):
-            words = page.inner_text("#panels").split(f"{label}: ")[1].replace("−", "-")
-            return float(words.split()[0])
-
-        assert page.locator("#figure-gain").count() == 1
-        assert page.locator("#table-gain tbody tr").count() == 3
-        assert NAME in page.inner_text("#table-gain thead")
-        for study, label, column in (("s", "that of near", "epe_diff"), ("t", "EPE", "epe")):
-            page.select_option("#view", label=study)
-            page.select_option("select[name=estimator]", label=NAME)
-            page.fill("input[name=noise]", "1")
-            row = finished.table(study).query("estimator != 'near' and noise == 1").iloc[0]
-            assert shown(label) == pytest.approx(row[column], abs=row[f"{column}_se"] / 2)
-        assert "K = 1 (no effect)" in page.inner_text("#sliders")
-        page.select_option("#along", "estimator")
-        assert page.locator(".xtick").all_text_contents() == ["near", NAME]
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        browser.close()
-    assert faults == []
+def test_the_report_has_them_and_a_control_for_each_axis(visit, finished):
+    page = visit(finished)
+    assert page.locator("#figure-gain").count() == 1
+    assert page.locator("#table-gain tbody tr").count() == 3
+    assert NAME in page.text_content("#table-gain thead")
+    for study in ("s", "t"):
+        page.select_option("#view", label=study)
+        page.select_option("select[name=estimator]", label=NAME)
+        page.fill("input[name=noise]", "1")
+        assert assert_agrees(page, finished).items() >= {"estimator": NAME, "noise": 1}.items()
+    assert "K = 1 (no effect)" in page.inner_text("#sliders")
+    page.select_option("#along", "estimator")
+    assert page.locator(".xtick").all_text_contents() == ["near", NAME]
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_the_manual_has_every_key_and_its_examples_are_sound():

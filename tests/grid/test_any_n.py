@@ -149,5 +149,5 @@ def test_the_explorer_shows_tiny_errors():
     entry = {"settings": settings, "is_lecture": False, "title": "Far"}
     (view,) = views({"far": entry}, {"far": table})
     assert view["axes"][1]["texts"] == ["10", "9.2 × 10²³", "8.5 × 10⁴⁶", "7.9 × 10⁶⁹"]
-    (panel,) = view["panels"]
+    (panel,) = view["studies"][0]["panels"]
     assert panel["is_log"] and 0 < panel["range"][0] <= table.epe.min()

@@ -1,25 +1,159 @@
-"""The report's view of the grid."""
+"""The report's view of the grid shows the tables, whole, and as the figures do."""
+
+import json
+import math
+import re
 
 import pytest
-from conftest import LABEL
+from conftest_explorer import (
+    LOGISTIC,
+    NAME,
+    STUDIES,
+    WALK,
+    assert_shows,
+    axes_of,
+    csv_of,
+    places_of,
+)
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+import knnexp
+from knnexp.figures.parts import draw_parts
+from knnexp.figures.style import styled
+from knnexp.report.explorer import views
+
+pytest_plugins = ["conftest_awkward"]
+pytestmark = pytest.mark.slow
+OVERVIEW = ("error_vs_dimension", "bias_variance_vs_k")
 
 
-def test_the_sliders_show_the_tables_numbers(visit, lectures):
-    page = visit(lectures)
+def walk(page, study, table, *beside):
+    """Each row of the table, with what the page shows there."""
+    readings = page.evaluate(WALK, [study, places_of(table, *beside)])
+    return list(zip(readings, table.to_dict("records"), strict=True))
 
-    def shown(label):
-        return float(page.inner_text("#panels").split(f"{label}: ")[1].split()[0])
 
-    for d_step, d in ((0, 1), (3, 8)):
-        for axis, step in (("d", d_step), ("n", 0), ("K", 0)):
-            page.fill(f"input[name={axis}]", str(step))
-        cell = f"d == {d} and n == 100 and K == 1"
-        error, epe = (
-            lectures.table(name).query(cell).iloc[0]
-            for name in ("error_vs_dimension", "bias_variance_vs_k")
-        )
-        assert shown("K-NN") == pytest.approx(error.error, abs=error.error_se / 2)
-        assert shown("Variance") == pytest.approx(epe.variance, abs=epe.variance_se / 2)
-    page.select_option("#view", label=LABEL)
-    page.fill("input[name=K]", "1")
+def best_k(reading):
+    found = re.search(r"Best K = ([\d,]+)", reading["best"])
+    return found and int(found[1].replace(",", ""))
+
+
+@pytest.mark.parametrize("run", ["lectures", "awkward"])
+def test_every_row_of_every_study_is_reachable(visit, run, request):
+    project = request.getfixturevalue(run)
+    page = visit(project)
+    for study in (file.stem for file in (project.results / "checks").glob("*.json")):
+        page.select_option("#view", study)
+        for reading, row in walk(page, study, csv_of(project, study)):
+            assert_shows(reading, row)
+
+
+def test_the_overview_has_all_of_both_studies_and_says_what_one_lacks(visit, lectures):
+    page, tables = visit(lectures), [csv_of(lectures, study) for study in OVERVIEW]
+    for study, table, plot in zip(OVERVIEW, tables, (0, 2), strict=True):
+        if page.is_visible("#shown"):
+            page.select_option("#shown", index=plot)
+        for reading, row in walk(page, study, table, *tables):
+            assert_shows(reading, row)
+    page.press("input[name=d]", "End")
+    assert "not run at d = 128" in page.inner_text(f".panel[data-study={OVERVIEW[1]}]")
+
+
+def test_a_cell_that_was_not_run_says_so_and_leads_to_one_that_was(visit, awkward):
+    page = visit(awkward, "?study=ragged&n=9&K=11")
     assert "This cell was not run" in page.inner_text("#panels")
+    assert page.locator("#explore [data-column]").count() == 0
+    page.click("text=Go to the nearest cell")
+    assert page.inner_text("#explore [data-column=edge]").startswith("●")
+
+
+def test_an_axis_without_effect_says_so(visit, awkward):
+    page = visit(awkward, f"?study=without_k&problem=ramp&estimator={LOGISTIC}")
+    idle = re.findall(r"(\w+) = [\d.]+ \(no effect\)", page.inner_text("#sliders"))
+    assert idle == ["K", "η"]
+
+
+def test_the_menu_tells_studies_apart(visit, awkward):
+    titles = visit(awkward).locator("#view option").all_text_contents()
+    assert {"Twin (one_cell)", "Twin (ragged)", "far"} < set(titles)
+
+
+def test_quantities_have_the_colours_of_the_figures(visit, lectures):
+    with styled():
+        draw_parts(axes := Figure().subplots(), csv_of(lectures, "epe_cubic"))
+    drawn = {line.get_label(): to_hex(line.get_color()) for line in axes.lines}
+    page = visit(lectures, "?study=epe_cubic")
+    traces = page.eval_on_selector(".plot", "plot => plot.data.filter(trace => trace.hovertext)")
+    assert {trace["name"]: trace["marker"]["line"]["color"] for trace in traces} == {
+        "epe": drawn["EPE"],
+        "bias2": drawn["Bias²"],
+        "variance": drawn["Variance"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("run", "study", "criterion"),
+    [
+        ("lectures", "choice_of_k", "error"),
+        ("lectures", "bias_variance_vs_k", "epe_exact"),
+        ("awkward", "rivals", "epe"),
+        ("awkward", "iris", "validation_error"),
+    ],
+)
+def test_the_best_k_is_named_and_ringed(visit, request, run, study, criterion):
+    project = request.getfixturevalue(run)
+    page, table = visit(project, f"?study={study}&against=K"), csv_of(project, study)
+    least = table.groupby([a for a in axes_of(table) if a != "K"])[criterion].transform("idxmin")
+    for (reading, row), best in zip(walk(page, study, table), least, strict=True):
+        assert best_k(reading) == (None if row.get("estimator") == NAME else table["K"][best])
+
+    page = visit(project, f"?study={study}&against=K" + "&estimator=near" * (study == "rivals"))
+    page.click("button:has-text('Best K')")
+    ringed = page.eval_on_selector(
+        ".plot",
+        """plot => { const { x, y } = plot.data.find((trace) => trace.name === "best");
+                     return x.filter((_, at) => y[at] !== null); }""",
+    )
+    assert [f"{k:,}" for k in ringed] == [page.get_attribute("input[name=K]", "aria-valuetext")]
+
+
+def test_the_best_k_of_a_data_set_is_that_of_its_findings(awkward):
+    settings = json.loads((awkward.results / "manifest.json").read_bytes())["config"]["studies"]
+    entries = {"iris": {"settings": settings["iris"], "is_lecture": False, "title": "Iris"}}
+    tables = {name: csv_of(awkward, name) for name in ("iris", "iris/profile")}
+    tables["iris"]["validation_error"] = 0.05  # A tie, which the splits' own digits have settled.
+    (view,) = views(entries, tables)
+    ks = tables["iris"]["K"][view["studies"][0]["best"]["rows"]].tolist()
+    assert ks[0] == 1 < ks[-1] == tables["iris/profile"]["best_K"].item()
+
+
+def test_a_tooltip_has_the_whole_cell_and_the_interval(visit, awkward):
+    page = visit(awkward, "?study=rivals&against=K&n=30&K=1&noise=0.5&metric=manhattan")
+    point = page.locator(".plot .trace:has(.errorbar) .point").nth(1)
+    point.scroll_into_view_if_needed()
+    point.hover(force=True)
+    page.wait_for_selector(".hovertext")
+    label, value, *cell = page.locator(".hovertext .line").all_text_contents()
+    assert [line.replace("\u200b", "") for line in cell] == [
+        *("d = 2", "n = 30", "K = 5"),
+        *(f"Estimator: {NAME}", "Metric: manhattan", "Noise = 0.5"),
+    ]
+    point.click(force=True)
+    assert page.get_attribute("input[name=K]", "aria-valuetext") == "5"
+    assert (label, value) == ("EPE", page.inner_text("[data-column=epe] .value"))
+    assert re.search("±| to ", value)
+
+
+def test_a_scale_holds_values_that_are_too_far_apart_for_a_linear_one(visit, awkward):
+    page = visit(awkward, "?study=far")
+    axis = page.eval_on_selector(".plot", "plot => plot.layout.yaxis")
+    errors = csv_of(awkward, "far").query("epe > 0")["epe"].map(math.log10)
+    assert axis["type"] == "log" and errors.between(*axis["range"]).all()
+
+
+def test_a_table_with_an_infinite_value_is_still_json():
+    settings = STUDIES["ragged"]
+    table = knnexp.run_study(settings, threads=1).assign(edge_high=math.inf)
+    entry = {"settings": settings, "is_lecture": False, "title": "Ragged"}
+    assert json.dumps(views({"ragged": entry}, {"ragged": table}), allow_nan=False)

@@ -1,109 +1,125 @@
-"""The numbers behind the interactive view, taken from the tables as they are."""
+"""The numbers behind the interactive view, taken from the tables as they are.
 
-from collections.abc import Mapping
+A view has axes and one or more studies. Each study keeps all its rows, as places on those axes.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from knnexp.basics.text import digits_apart, with_interval
-from knnexp.displays.choosing import labelled
-from knnexp.displays.coordinates import in_order, is_number, spelled
+from knnexp.basics.text import typed
+from knnexp.datasets.dataset import Dataset
+from knnexp.displays.choosing import Choice
+from knnexp.displays.coordinates import Value, in_order, is_number, spelled
 from knnexp.displays.sources import Source, of_study
+from knnexp.figures.catalog import CATALOG
+from knnexp.report.explore import looks, words
+from knnexp.report.explore.best_k import best_k
+from knnexp.report.explore.panels import panels, unplotted
 from knnexp.simulations.registry import parse_study
 
-# The lectures' view joins a classification study and a regression study on their common grid.
-_LECTURE_VIEW = {"error_vs_dimension": "on the ramp", "bias_variance_vs_k": "of the bump"}
+_OVERVIEW, _DATA_SETS, _OTHERS = "Overview", "Data sets", "Studies"
+_GROUPS = [_OVERVIEW, *(entry.category for entry in CATALOG.values()), _DATA_SETS, _OTHERS]
+# The overview sets these lecture studies side by side. No study can have its name.
+_TASKS = {"error_vs_dimension": "Classification", "bias_variance_vs_k": "Regression"}
+_OVERVIEW_IN_MENU = {"name": "*", "title": "Error, distance, bias and variance", "group": _OVERVIEW}
 
 
-def _as_json(values: pd.Series) -> list[float | None]:
-    return [None if pd.isna(value) else value for value in values.tolist()]
+def _start(source: Source, axis: str, values: list[Value]) -> int:
+    if not all(map(is_number, values)):
+        # The baseline differs from itself by nothing, which is a dull place to start.
+        return int(axis == "estimator" and len(values) > 1 and values[0] == source.baseline)
+    is_size_of_data = isinstance(source.study, Dataset) and axis in ("d", "n")
+    return len(values) - 1 if is_size_of_data else (len(values) - 1) // 2
 
 
-def _ends(table: pd.DataFrame, column: str) -> list[pd.Series]:
-    values = table[column]
-    return [table.get(f"{column}_{end}", values).fillna(values) for end in ("low", "high")]
+def _axes(sources: Sequence[Source]) -> list[dict[str, Any]]:
+    """Each with every value that any of these studies has."""
+    first = sources[0]
+    values = {a: in_order(cell[a] for s in sources for cell in s.cells) for a in first.axes}
+    spelling = Choice([], {}, {}, values, values)
+    return [
+        {
+            "name": axis,
+            "label": label,
+            "is_text": not all(map(is_number, values[axis])),
+            "values": values[axis],
+            "texts": [spelling.spelled(axis, value) for value in values[axis]],
+            # As a link has them.
+            "keys": [typed(v) if is_number(v) else spelled(v) for v in values[axis]],
+            "start": _start(first, axis, values[axis]),
+        }
+        for axis, label in first.axes.items()
+        if values[axis]
+    ]
 
 
-def _series(table: pd.DataFrame, column: str, label: str) -> dict[str, Any]:
-    values, (low, high) = table[column], _ends(table, column)
+def _along(axes: list[dict[str, Any]], source: Source) -> str:
+    """What runs along x at first: K for a data set, and else the numbers with the most values."""
+
+    def merit(axis: dict[str, Any]) -> tuple[int, ...]:
+        is_k_of_data = axis["name"] == "K" and isinstance(source.study, Dataset)
+        return len(axis["values"]) > 1, is_k_of_data, not axis["is_text"], len(axis["values"])
+
+    return str(max(axes, key=merit)["name"])
+
+
+def _study(source: Source, axes: list[dict[str, Any]], best: Any) -> dict[str, Any]:
+    places = {axis["name"]: {v: at for at, v in enumerate(axis["values"])} for axis in axes}
     return {
-        "label": label,
-        "is_simulated": f"{column}_se" in table,
-        "values": _as_json(values),
-        "below": _as_json((values - low).clip(lower=0)),
-        "above": _as_json(high - values),
-        "texts": [text.replace("-", "−") for text in map(with_interval, values, low, high)],
+        "name": source.name,
+        "about": words.about(source),
+        # None is an empty cell: that axis has no effect in the row.
+        "rows": [[at.get(cell[axis]) for axis, at in places.items()] for cell in source.cells],
+        "panels": panels(source),
+        "unplotted": unplotted(source),
+        "best": best,
     }
 
 
-def _panel(table: pd.DataFrame, title: str, labels: dict[str, str]) -> dict[str, Any]:
-    values = pd.concat([table[column] for column in labels])
-    ends = pd.concat([values, *(end for column in labels for end in _ends(table, column))])
-    main, *others = (table[column] for column in labels)
-    # On one linear scale, most of the grid would lie on the axis. A log scale loses the others
-    # where they are 0, so with those it takes more.
-    is_log = bool(main.min() > 0 and main.median() < ends.max() / (1e4 if others else 15))
-    low = values[values > 0].min() if is_log else min(0, ends.min())
+def _view(sources: Sequence[Source], best: Mapping[str, Any]) -> dict[str, Any]:
+    axes = _axes(sources)
+    studies = [_study(source, axes, best[source.name]) for source in sources]
     return {
-        "title": title,
-        "series": [_series(table, column, label) for column, label in labels.items()],
-        "is_log": is_log,
-        "range": [float(low), float(max(0, ends.max()))],
+        "axes": axes,
+        "along": _along(axes, sources[0]),
+        "studies": studies,
+        "terms": words.terms(studies),
+        "ink": looks.ink(),
     }
 
 
-def _panels(source: Source, table: pd.DataFrame, where: str = "") -> list[dict[str, Any]]:
-    """One for each unit, with the quantities that have it and the levels under them."""
-    panels: dict[str, dict[str, str]] = {}
-    has_values = table.notna().any()
-    for name in (name for name in source.quantities if has_values.get(name)):
-        quantity = labelled(name, [source])
-        if "explorer" in quantity.shown_in:
-            labels = panels.setdefault(quantity.unit or quantity.label, {})
-            labels[name] = quantity.short or quantity.label
-            floors = (level for level in quantity.levels if level.kind in ("floor", "landmark"))
-            labels |= {f.column: f.label for f in floors if has_values.get(f.column)}
-    return [_panel(table, f"{title} {where}".strip(), labels) for title, labels in panels.items()]
-
-
-def _control(source: Source, name: str) -> dict[str, Any]:
-    """Its `cells` are places in its `values`."""
-    values = in_order(cell[name] for cell in source.cells)
-    places, is_text = {v: at for at, v in enumerate(values)}, not all(map(is_number, values))
-    # The baseline differs from itself by nothing, which is a dull place to start.
-    first = int(name == "estimator" and len(values) > 1 and values[0] == source.baseline)
-    digits = digits_apart(filter(is_number, values))
-    return {
-        "name": name,
-        "label": source.axes[name],
-        "is_text": is_text,
-        "values": values,
-        "texts": [spelled(value, digits) for value in values],
-        "start": first if is_text else (len(values) - 1) // 2,
-        "cells": [places.get(cell[name]) for cell in source.cells],
-    }
-
-
-def _view(title: str, source: Source, panels: list[Any]) -> dict[str, Any]:
-    controls = (_control(source, name) for name in source.axes)
-    return {"title": title, "axes": [c for c in controls if c["values"]], "panels": panels}
+def _in_menu(source: Source, entry: Mapping[str, Any]) -> dict[str, str]:
+    """A lecture study stands under the heading that its figure has."""
+    categories = [figure.category for figure in CATALOG.values() if source.name in figure.tables]
+    group = _DATA_SETS if isinstance(source.study, Dataset) else _OTHERS
+    group = categories[0] if entry["is_lecture"] and categories else group
+    return {"name": source.name, "title": entry["title"], "group": group}
 
 
 def views(entries: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
-    """The lectures' view, then one for each other study that has more than one cell."""
+    """The lectures' overview, and a view for each study that has rows, in the order of the menu.
 
-    def source(name: str, table: pd.DataFrame) -> Source:
-        return of_study(name, parse_study(entries[name]["settings"]), table)
-
-    shown = []
-    for name in (name for name, entry in entries.items() if not entry["is_lecture"]):
-        own = source(name, tables[name])
-        shown.append(_view(entries[name]["title"], own, _panels(own, tables[name])))
-    if all(name in entries and entries[name]["is_lecture"] for name in _LECTURE_VIEW):
-        first, second = (tables[name][["d", "n", "K"]] for name in _LECTURE_VIEW)
-        common, panels = first.merge(second), []
-        for name, where in _LECTURE_VIEW.items():
-            table = common.merge(tables[name])
-            panels += _panels(own := source(name, table), table, where)
-        shown.insert(0, _view("The lectures", own, panels))
-    return [view for view in shown if any(len(axis["values"]) > 1 for axis in view["axes"])]
+    `tables` has each study's table, and may have a data set's NAME/profile.
+    """
+    sources = {
+        name: of_study(name, parse_study(entry["settings"]), tables[name])
+        for name, entry in entries.items()
+        if len(tables[name])
+    }
+    best = {
+        name: best_k(source, entries[name]["is_lecture"], tables.get(f"{name}/profile"))
+        for name, source in sources.items()
+    }
+    shown = [_view([s], best) | _in_menu(s, entries[name]) for name, s in sources.items()]
+    uses = Counter(view["title"] for view in shown)
+    for view in (view for view in shown if uses[view["title"]] > 1):
+        view["title"] += f" ({view['name']})"
+    if all(name in sources and entries[name]["is_lecture"] for name in _TASKS):
+        overview = _view([sources[name] for name in _TASKS], best)
+        for study in overview["studies"]:
+            study["task"] = _TASKS[study["name"]]
+        shown.append(overview | _OVERVIEW_IN_MENU)
+    return sorted(shown, key=lambda view: _GROUPS.index(view["group"]))

@@ -1,0 +1,1 @@
+"""The parts of the report's interactive view, which `explorer.py` puts together."""
