@@ -1,23 +1,36 @@
-PYTHON ?= python3
 CORES ?= 8
 BIN := .venv/bin
+# Once an install has finished, its Python stays, unless you name another.
+INSTALLED := $(and $(wildcard .venv/run.installed),$(realpath $(BIN)/python))
+PYTHON ?= $(if $(INSTALLED),$(BIN)/python,python3)
+export USERS_PATH := $(PATH)
+INSTALL := PATH="$$USERS_PATH" $(PYTHON) requirements/install.py
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: all test test-quick test-cluster lint bench gallery lock
+.PHONY: all install install-tools test test-quick test-cluster test-arm lint bench gallery lock
 
-all: .venv/run.installed
-	$(BIN)/snakemake --cores $(CORES)
+all: install
+	@$(BIN)/snakemake --cores $(CORES)
 
-test: .venv/run.installed
+install:
+	@$(INSTALL)
+
+install-tools: install
+	@$(INSTALL) all
+
+test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-test-quick: .venv/run.installed
+test-quick: install
 	$(BIN)/pytest -m "not slow"
 
-test-cluster: .venv/run.installed
+test-cluster: install
 	$(BIN)/pytest tests/cluster
 
-lint: .venv/all.installed
+test-arm:
+	.ci/try-arm
+
+lint: install-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -25,7 +38,7 @@ lint: .venv/all.installed
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 
-bench: .venv/all.installed
+bench: install-tools
 	$(BIN)/python benchmarks/pipeline.py
 	$(BIN)/python benchmarks/comparing.py
 	$(BIN)/python benchmarks/search.py
@@ -51,11 +64,3 @@ COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.
 lock:
 	$(COMPILE) --all-extras --output-file requirements/all.txt
 	$(COMPILE) --extra slurm --extra test --constraints requirements/all.txt --output-file requirements/run.txt
-
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "knnexp needs Python 3.11 or newer: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-
-.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-deps --requirement $< --editable .
-	touch $@
