@@ -1,6 +1,6 @@
 """Build .venv from a lock file, or say at once why this Python or this machine cannot have it.
 
-`make` runs this first. It is written for any Python 3.6 or newer, so that an old one gets an answer.
+`make` runs this first. It is written for Python 3.6, so that an old one gets an answer too.
 """
 
 import hashlib
@@ -110,9 +110,9 @@ def compiled(minor: int, lock: str) -> list:
 
 def _missing_for_compiling() -> Optional[str]:
     if WINDOWS:
-        installer = Path(os.getenv("PROGRAMFILES(X86)", ""), "Microsoft Visual Studio", "Installer")
+        finder = os.path.expandvars(r"%ProgramFiles(x86)%\Microsoft Visual Studio\Installer")
         tools = "Microsoft.VisualStudio.Component.VC.Tools.x86.x64"
-        ask = [str(installer / "vswhere.exe"), "-products", "*", "-requires", tools, "-format", "value"]
+        ask = [rf"{finder}\vswhere.exe", "-products", "*", "-requires", tools, "-format", "value"]
         return None if _output(ask) else "Microsoft's C++ Build Tools"
     compiler = shlex.split(os.getenv("CC") or sysconfig.get_config_var("CC"))
     # macOS has a stand-in that only offers to install the real one, so its being there is no proof.
@@ -157,7 +157,9 @@ def _can_be_kept() -> bool:
 def _prepare_venv() -> None:
     if not _can_be_kept():
         if PYTHON.exists() or PYTHON.is_symlink() or UNFINISHED.exists():
-            print("Replacing .venv: it is unfinished, has moved, or has another Python.", flush=True)
+            print(
+                "Replacing .venv: it is unfinished, has moved, or has another Python.", flush=True
+            )
             shutil.rmtree(VENV)
         VENV.mkdir(exist_ok=True)
         UNFINISHED.touch()  # pip would take a package that was cut short for a whole one.
@@ -216,7 +218,9 @@ def install(name: str) -> None:
     request = record.with_suffix(".requested")
     request.write_text(wanted)
     if not has_slurm:
-        print("SLURM's plugin is left out: this machine has no `which` and no `sbatch`.", flush=True)
+        print(
+            "SLURM's plugin is left out: this machine has no `which` and no `sbatch`.", flush=True
+        )
         _pip("uninstall", "--yes", SLURM_PLUGIN, f"{SLURM_PLUGIN}-jobstep")
     elif lacks_which:
         shutil.copy(ROOT / "src" / "knnexp" / "cli" / "stand_ins" / "which", BIN)

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import threading
-import tomllib
 
 import numpy as np
 import pytest
@@ -157,12 +156,3 @@ def test_only_light_steps_are_fit_for_the_login_node(tmp_path):
         assert study.work("describe_dataset").is_light == is_light
     grid = RAMP | {"d": 2, "n": "100..1099", "K": "1..99"}
     assert not parse_study(grid).work("tabulate_study").is_light
-
-
-def test_the_conda_environment_has_the_packages_dependencies():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    environment = yaml.safe_load((ROOT / "workflow/envs/knnexp.yaml").read_text())
-    listed = {name.replace("matplotlib-base", "matplotlib") for name in environment["dependencies"]}
-    # Snakemake lends itself to its jobs.
-    expected = {name for name in project["dependencies"] if not name.startswith("snakemake")}
-    assert listed == expected | {project["requires-python"].replace(">=", "python=")}

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import shutil
 
 import pytest
@@ -113,6 +114,42 @@ def test_inputs_above_the_folder_and_from_another_machine_are_staged(original, t
     assert (folder / "../code").resolve().is_relative_to(tmp_path)
     for study in config["studies"].values():
         assert (folder / study["target"].removesuffix(":ridge")).read_text() == RIDGE.format(1)
+
+
+@pytest.mark.parametrize(
+    ("system", "recorded", "written"),
+    [
+        ("Windows", r"code\own.py", r"code\own.py"),
+        ("Windows", r"code\own.py", "code/own.py"),
+        ("Windows", r"..\code\own.py", r"..\code\own.py"),
+        ("Windows", r"C:\Users\nobody\own.py", "c:/Users/nobody/own.py"),
+        ("Windows", r"C:\Users\nobody\code\own.py", r"~\code\own.py"),
+        ("Linux", "/home/nobody/code/own.py", "~/code/own.py"),
+    ],
+)
+def test_inputs_are_found_by_the_names_of_another_system(
+    original, tmp_path, system, recorded, written
+):
+    record = read_record(original.results / "manifest.json")
+    record.platform["system"], record.inputs = system, {recorded: record.inputs["own.py"]}
+    record.config["studies"] = {"ridge": {"target": f"{written}:ridge"}}
+    folder, config = stage(record, find_inputs(record, original.results / "m.json"), tmp_path)
+    file = folder / config["studies"]["ridge"]["target"].removesuffix(":ridge")
+    assert file.read_text() == RIDGE.format(1)
+    assert file.resolve().is_relative_to(tmp_path) or file == original.folder / "own.py"
+
+
+def test_verify_needs_no_symbolic_links(original, tmp_path):
+    """Windows refuses them to most users."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\n"
+        "def refuse(event, _):\n"
+        "    if event == 'os.symlink':\n"
+        "        raise PermissionError('A required privilege is not held by the client')\n"
+        "sys.addaudithook(refuse)\n"
+    )
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "src")])}
+    assert "byte for byte" in original.knnexp("verify", "results/manifest.json", env=env)
 
 
 def verdicts(original, rerun, beside, monkeypatch, changed=("numpy",)):

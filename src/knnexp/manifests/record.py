@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import zlib
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
@@ -63,6 +63,11 @@ class Record(BaseModel):
             for name, study in self.config["studies"].items()
         }
         return self.config | {"studies": studies}
+
+    def path(self, name: str) -> PurePath:
+        """A file's name as the system that made the run has read it."""
+        is_windows = self.platform.get("system") == "Windows"
+        return PureWindowsPath(name) if is_windows else PurePosixPath(name)
 
     def circumstances(self) -> dict[str, str]:
         """All that may differ between two runs of one config."""

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,8 @@ def find_inputs(record: Record, manifest: Path) -> dict[str, Path]:
     folders = [beside.parent, Path.cwd(), beside]
     found = {}
     for name, digest in record.inputs.items():
-        places = [folder / path for path in (name, Path(name).name) for folder in folders]
+        path = record.path(name)
+        places = [folder / here for here in (path.as_posix(), path.name) for folder in folders]
         files = [place for place in places if place.is_file()]
         if not files:
             raise KnnexpError(
@@ -30,44 +33,58 @@ def find_inputs(record: Record, manifest: Path) -> dict[str, Path]:
     return found
 
 
-def _moved_to(value: Any, moved: dict[str, Path], is_function: bool) -> Any:
+def _new_name(record: Record, places: dict[str, Path], written: str) -> str:
+    """What the rerun's config must say for a file that the recorded one names so."""
+    path = record.path(written)
+    # The record has ~ spelt out, as the home folder of whoever made the run.
+    tail = path.parts[1:] if written.startswith("~") else None
+    for name, place in places.items():
+        recorded = record.path(name)
+        is_in_home = tail and recorded.anchor and recorded.parts[-len(tail) :] == tail
+        if recorded == path or is_in_home:
+            is_there = Path(os.path.expanduser(written)) == place  # noqa: PTH111
+            return written if is_there else str(place)
+    return written
+
+
+def _moved(value: Any, rename: Callable[[str], str], is_function: bool) -> Any:
     """It may be a list of them, or an estimator with parts."""
     if isinstance(value, dict):
-        return {key: _moved_to(item, moved, is_function) for key, item in value.items()}
+        return {key: _moved(item, rename, is_function) for key, item in value.items()}
     if isinstance(value, list):
-        return [_moved_to(item, moved, is_function) for item in value]
-    file = str(value).rpartition(":")[0] if is_function else str(value)
-    name = os.path.expanduser(Path(file))  # noqa: PTH111
-    return f"{moved[name]}{value.removeprefix(file)}" if name in moved else value
+        return [_moved(item, rename, is_function) for item in value]
+    if not isinstance(value, str):
+        return value
+    file = value.rpartition(":")[0] if is_function else value
+    return rename(file) + value.removeprefix(file)
 
 
-def _redirected(block: dict[str, Any], moved: dict[str, Path]) -> dict[str, Any]:
+def _redirected(block: dict[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
     block = dict(block)
     for key in block.keys() & {*_KEYS_WITH_FILES, *_KEYS_WITH_FUNCTIONS}:
         if isinstance(block[key], list):  # The tables keep the labels that they had.
             block[key] = {label: label for label in block[key]}
-        block[key] = _moved_to(block[key], moved, key in _KEYS_WITH_FUNCTIONS)
+        block[key] = _moved(block[key], rename, key in _KEYS_WITH_FUNCTIONS)
     return block
 
 
 def stage(record: Record, inputs: dict[str, Path], scratch: Path) -> tuple[Path, dict[str, Any]]:
     """Return the working folder and the config of a rerun into `scratch`/results."""
     # Deep enough for a name such as ../data/x.csv to stay inside.
-    depth = max((Path(name).parts.count("..") for name in inputs), default=0)
+    depth = max((name.count("..") for name in inputs), default=0)
     folder = scratch.joinpath("work", *"_" * depth)
     folder.mkdir(parents=True)
-    moved = {}
+    places = {}
     for name, file in inputs.items():
-        if Path(name).is_absolute():
-            moved[name] = file
-        elif not (copy := folder / name).exists():
+        here = Path(record.path(name).as_posix())
+        places[name] = file if record.path(name).anchor or here.anchor else here
+        if not (copy := folder / places[name]).exists():
             # Through a link, code could find the files beside the original and not these.
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
-    moved = {name: file for name, file in moved.items() if file != Path(name)}
-    config = record.config_today()
-    config = _redirected(config, moved) | {
-        "studies": {k: _redirected(v, moved) for k, v in config["studies"].items()},
-        "pathvars": {"results": str(scratch / "results")},
+    config, rename = record.config_today(), partial(_new_name, record, places)
+    config = _redirected(config, rename) | {
+        "studies": {k: _redirected(v, rename) for k, v in config["studies"].items()},
+        "pathvars": {"results": (scratch / "results").as_posix()},
     }
     return folder, config
