@@ -103,6 +103,17 @@ def has_exact(rows: pd.DataFrame, quantity: str) -> bool:
     return exact is not None and len(exact) > 0 and bool(exact.notna().all())
 
 
+def _bars(axes: Axes, at: np.ndarray, low: pd.Series, high: pd.Series, series: int) -> Artist:
+    """On a log axis, one that reaches 0 runs out of the panel and does not stretch it."""
+    before = axes.dataLim.frozen()
+    bars = axes.vlines(at, low, high, color=color(series), linewidth=line_width(0.8), zorder=3)
+    if axes.get_yscale() == "log" and (low <= 0).any():
+        axes.dataLim.set(before)
+        ends = np.column_stack([np.tile(at, 2), pd.concat([low, high])])
+        axes.update_datalim(ends[ends[:, 1] > 0])
+    return bars
+
+
 def measured(
     axes: Axes,
     rows: pd.DataFrame,
@@ -133,8 +144,7 @@ def measured(
     elif line:
         look = _guide(series)
         drawn += axes.plot(at, values, **look)
-    bars = {"color": color(series), "linewidth": line_width(0.8), "zorder": 3}
-    drawn.append(axes.vlines(at, rows[f"{quantity}_low"], rows[f"{quantity}_high"], **bars))
+    drawn.append(_bars(axes, at, rows[f"{quantity}_low"], rows[f"{quantity}_high"], series))
     point = _point(series)
     point["markersize"] *= size
     if label:
