@@ -102,6 +102,16 @@ def drawn_texts(figure, monkeypatch, as_pdf):
     return seen, pdf
 
 
+def require_legible(figure, texts, page):
+    for words, size, box in texts:
+        assert size >= 7, words
+        assert min(box.x0, box.y0, page[0] - box.x1, page[1] - box.y1) >= 0, words
+    for (one, _, box), (other, _, other_box) in combinations(texts, 2):
+        assert not box.padded(-0.3).overlaps(other_box.padded(-0.3)), (one, other)
+    for legend in figure.legends:
+        assert not any(legend.get_window_extent().overlaps(a.bbox) for a in figure.axes)
+
+
 @pytest.fixture
 def fit_to_print(monkeypatch):
     def check(arguments, style="paper", width=None, title=None, as_pdf=False, request=None):
@@ -116,13 +126,7 @@ def fit_to_print(monkeypatch):
         if style == "slides" and not width:
             assert page[0] / page[1] == pytest.approx(16 / 9)
         assert width or page[1] <= 72 * 8
-        for words, size, box in texts:
-            assert size >= 7, words
-            assert min(box.x0, box.y0, page[0] - box.x1, page[1] - box.y1) >= 0, words
-        for (one, _, box), (other, _, other_box) in combinations(texts, 2):
-            assert not box.padded(-0.3).overlaps(other_box.padded(-0.3)), (one, other)
-        for legend in figure.legends:
-            assert not any(legend.get_window_extent().overlaps(a.bbox) for a in figure.axes)
+        require_legible(figure, texts, page)
         assert not re.search(r"\b(nan|inf|None)\b", " ".join([caption, *(t[0] for t in texts)]))
         return figure, caption, [words for words, *_ in texts]
 
@@ -228,6 +232,16 @@ def test_a_plain_plot_says_what_it_leaves_out():
         _, caption = compose(*plain_case("three axes"))
     assert "Of 10 values of n, 6 are shown" in caption
     assert "Of 10 values of K, 3 are shown" in caption
+
+
+def test_an_interval_that_reaches_0_does_not_stretch_a_log_axis():
+    arguments = plain(simulation="epe", d=[1, 2], n=[10, 1000], trials=20)
+    table = arguments[1]["mine"]
+    with styled():
+        axes = compose(*arguments)[0].axes[0]
+    assert axes.get_yscale() == "log" and table["epe_low"].min() == 0
+    low, high = axes.get_ylim()
+    assert table["epe"].min() / 100 < low < table["epe"].min() < table["epe_high"].max() < high
 
 
 def test_points_bars_and_line_are_the_table():

@@ -1,6 +1,8 @@
 """A figure's files: the same bytes, the user's style, and what makes them stale."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 
@@ -21,7 +23,7 @@ from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes
 
 STUDY = {"simulation": "knn_error", "problem": "ramp", "d": [1, 2], "n": 20, "test_points": 20}
-KINDS = ("pdf", "svg", "png", "preview", "caption", "latex")
+KINDS = ("pdf", "svg", "png", "preview", "screens", "caption", "latex")
 
 
 def recipe(study=STUDY, **config):
@@ -61,8 +63,27 @@ def test_the_same_bytes_at_another_time_and_under_a_matplotlibrc(job, tmp_path):
 
 def test_only_the_formats_asked_for(job, tmp_path):
     render("mine", recipe(formats="png"), *job)
-    assert set(written(tmp_path)) == {"png", "preview", "caption", "latex"}
-    assert b"{figures/mine.png}" in written(tmp_path)["latex"]
+    alone = written(tmp_path)
+    assert set(alone) == {"png", "preview", "screens", "caption", "latex"}
+    assert b"{figures/mine.png}" in alone["latex"] and b"6.5in" in alone["latex"]
+    render("mine", recipe(formats="pdf"), *job)
+    assert written(tmp_path)["screens"] == alone["screens"]
+
+
+@pytest.mark.parametrize(
+    ("config", "points"),
+    [
+        ({}, [468, 243.2]),
+        ({"style": "column"}, [234, 212.8]),
+        ({"style": "slides"}, [921.6, 516.8]),
+        ({"width": 2.5}, [180]),
+        ({"width": 40}, [468, 243.2]),
+    ],
+)
+def test_a_figure_is_laid_out_anew_only_where_it_cannot_be_read(config, points, job, tmp_path):
+    render("mine", recipe(**config), *job)
+    versions = json.loads(written(tmp_path)["screens"])["versions"]
+    assert [float(re.search(r'width="(.*?)pt"', v["svg"])[1]) for v in versions] == points
 
 
 def test_a_style_file_changes_the_look_but_breaks_no_promise(job, tmp_path):

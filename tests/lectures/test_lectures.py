@@ -148,3 +148,8 @@ def test_the_faces_settle_their_claim_and_it_stays_settled(lectures, project, fa
     assert claim.verdict == "holds" and "93.5%" in claim.computed
     assert (project.results / "figures" / "faces.png").exists()
     assert project.jobs_to_run() == {}
+
+
+def test_each_claim_names_a_figure_of_the_lectures(lectures):
+    drawn = {file.stem for file in (lectures.results / "figures").iterdir()}
+    assert {claim.figure for claim in CLAIMS.values()} - drawn == {"faces"}

@@ -18,6 +18,7 @@ rule draw_figure:
             category=lambda wildcards: plan.figures[wildcards.figure].category,
             labels=lambda wildcards: {"figure": short_label(wildcards.figure)},
         ),
+        screens=results.screens("{figure}"),
         caption=results.caption("{figure}"),
         latex=results.caption("{figure}", "tex"),
         seal=step.seal,

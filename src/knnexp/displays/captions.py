@@ -1,6 +1,6 @@
 """The sentences that say what a choice of points is. Each is worked out from those points."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from knnexp.basics.text import counted, listed
 from knnexp.displays.choosing import Choice
@@ -12,6 +12,9 @@ from knnexp.grid.quantities import DIFF
 
 # Said elsewhere, or of no use to a reader.
 _UNSAID = (STUDY, QUANTITY, "simulation", "trials", "train_error", "decimal")
+
+# Words for an option: by `key: value`, or by its key with a place for the value.
+Phrases = Mapping[str, str]
 
 
 def _distinct(points: Iterable[Point], axis: str) -> list[Value]:
@@ -73,13 +76,19 @@ def arrangement(choice: Choice) -> str:
     return f" {', '.join(parts)}".rstrip() + "."
 
 
-def _options(choice: Choice) -> Iterator[str]:
+def _options(choice: Choice, phrases: Phrases) -> Iterator[str]:
     unsaid = set()
     if any("splits" in source.columns for source in choice.sources):
         # A data set may have fewer rows than `test_points`, and a test file takes no folds.
         unsaid = {"test_points", *(["folds"] if "test" in choice.values else [])}
     options = [key for key in _unplaced(choice) if not _is_axis(choice, key) and key not in unsaid]
-    if words := "; ".join(f"{in_words(key)}: {_state(choice, key)}" for key in options):
+
+    def phrase(key: str) -> str:
+        value = _state(choice, key)
+        typed = f"{in_words(key)}: {value}"
+        return phrases[key].format(value) if key in phrases else phrases.get(typed, typed)
+
+    if words := "; ".join(map(phrase, options)):
         yield f"{words[0].upper()}{words[1:]}."
 
 
@@ -170,9 +179,10 @@ def _empty(choice: Choice) -> Iterator[str]:
             yield f"There is no {in_a_sentence(quantity.label)}{where if filled else ''}."
 
 
-def context(choice: Choice) -> list[str]:
-    sentences = (_options, _definitions, _idle, _best_k, _differences, _empty)
-    return list(dict.fromkeys(sentence for write in sentences for sentence in write(choice)))
+def context(choice: Choice, phrases: Phrases | None = None) -> list[str]:
+    writers = (_definitions, _idle, _best_k, _differences, _empty)
+    others = (sentence for write in writers for sentence in write(choice))
+    return list(dict.fromkeys([*_options(choice, phrases or {}), *others]))
 
 
 def evidence(choice: Choice, noun: str) -> str:

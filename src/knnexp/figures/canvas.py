@@ -15,6 +15,8 @@ from knnexp.figures.scales import tidy_scale
 # What a figure's `draw` gets: its tables by stem, and the settings of its studies by name.
 Tables = dict[str, pd.DataFrame]
 Studies = dict[str, dict[str, Any]]
+# Height over width: so long that no panel need be squashed.
+SCROLL_SHAPE = 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ class Canvas:
         self.shared_legend = False
         # Set it for a grid of panels of one size, with only outer labels.
         self.alike = False
+        # A reader who scrolls may never see a panel together with the one below it.
+        self.scrolls = False
+        self._axis_labels: dict[Axes, dict[str, str]] = {}
 
     def headline(self, words: str, is_shown: object = True, otherwise: str = "") -> None:
         """The figure's point if its numbers show it, or else a title that claims nothing."""
@@ -84,6 +89,17 @@ class Canvas:
                 text.set_text(self.reword(text.get_text()))
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
                 handle.set_label(self.reword(label))
+            self._axis_labels[axes] = {"xlabel": axes.get_xlabel(), "ylabel": axes.get_ylabel()}
+
+    def unroll(self, width: float) -> None:
+        """Make it a page to scroll, so many points wide, with the last layout undone."""
+        self.scrolls = True
+        for artist in (*self.figure.texts, *self.figure.legends):
+            artist.remove()
+        for axes, labels in self._axis_labels.items():
+            axes.set(**labels)
+            axes.tick_params(labelleft=True)
+        self.figure.set_size_inches(width / 72, SCROLL_SHAPE * width / 72)
 
     def plot(
         self,

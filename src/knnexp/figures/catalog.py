@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 ALGORITHM, WORKS, FAILS = "The algorithm", "Why it works", "Where it fails"
 BIAS, REAL_DATA, STUDIES = "Bias and variance", "Real data", "Studies"
-REQUESTED = "Figures of the config"
+REQUESTED, SUPPORTING = "Figures of the config", "Supporting studies"
 
 
 class Entry(NamedTuple):
@@ -53,7 +53,12 @@ CATALOG = {
 }
 
 # The modules that can draw any study of a kind, and their categories.
-STUDY_FIGURES = {"study_plot": STUDIES, "diagnosis": REAL_DATA, "faces": REAL_DATA}
+STUDY_FIGURES = {
+    "study_plot": STUDIES,
+    "supporting": SUPPORTING,
+    "diagnosis": REAL_DATA,
+    "faces": REAL_DATA,
+}
 
 
 def lecture_figure(name: str) -> Entry:

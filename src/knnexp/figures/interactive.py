@@ -52,6 +52,6 @@ def plot(
         return ""
 
     with styled(style, style_file, request.width):
-        page, _ = finished(draw, request.title, reword=Rewording(wording))
+        page = finished(draw, request.title, reword=Rewording(wording))[0].figure
     page.set_dpi(110)  # The layout is done, and a notebook shows it at this resolution.
     return page

@@ -118,14 +118,14 @@ class _Layout:
             self.rows.append(cells)
         self.room, self.alike = room, canvas.alike
         if self.alike:
-            self._keep_outer_labels()
+            self._keep_outer_labels(canvas.scrolls)
 
-    def _keep_outer_labels(self) -> None:
+    def _keep_outer_labels(self, scrolls: bool) -> None:
         for row, below in zip(self.rows, [*self.rows[1:], []], strict=True):
             for cell in row[1:]:
                 cell.panel.axes.set_ylabel("")
                 cell.panel.axes.tick_params(labelleft=False)
-            for cell in row[: len(below)]:
+            for cell in [] if scrolls else row[: len(below)]:
                 cell.panel.axes.set_xlabel("")
 
     def _even_out(self) -> None:

@@ -4,12 +4,19 @@ import math
 import re
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
+
+
+def _length(text: Text) -> float:
+    """Left to itself, a text that has been saved would measure in the pixels of that file."""
+    canvas: Any = text.figure.canvas
+    return text.get_window_extent(canvas.get_renderer()).width
 
 
 def wrap(text: Text, width: float) -> None:
@@ -20,7 +27,7 @@ def wrap(text: Text, width: float) -> None:
 
     def fits(line: str) -> bool:
         text.set_text(line)
-        return text.get_window_extent().width <= width
+        return _length(text) <= width
 
     lines = []
     while words:
@@ -38,7 +45,7 @@ def wrap(text: Text, width: float) -> None:
 
 def wrap_evenly(text: Text, width: float) -> None:
     """As `wrap`, but two lines are made about as long as each other."""
-    words, length = text.get_text(), text.get_window_extent().width
+    words, length = text.get_text(), _length(text)
     if width < length < 1.6 * width:
         wrap(text, 0.62 * length)
         if text.get_text().split() == words.split() and text.get_text().count("\n") == 1:
@@ -50,7 +57,7 @@ def wrap_evenly(text: Text, width: float) -> None:
 def slant_if_crowded(labels: list[Text], width: float) -> None:
     """For names that are evenly spaced along this width."""
     step, em = width / len(labels), labels[0].get_fontproperties().get_size_in_points()
-    lengths = [label.get_window_extent().width for label in labels]
+    lengths = [_length(label) for label in labels]
     is_level = labels[0].get_rotation() == 0
     if not is_level or any((a + b) / 2 + em / 2 > step for a, b in pairwise(lengths)):
         is_steep = step < 2.4 * em or max(lengths) > 12 * em
@@ -77,7 +84,7 @@ def legend_of(
     size = legend.get_texts()[0].get_fontproperties().get_size_in_points()
     handle_width = size * (legend.handlelength + legend.handletextpad)
     gap = size * legend.columnspacing
-    widths = [handle_width + text.get_window_extent().width for text in legend.get_texts()]
+    widths = [handle_width + _length(text) for text in legend.get_texts()]
     for rows in range(math.ceil(len(widths) / most_columns), len(widths)):
         columns = math.ceil(len(widths) / rows)
         # matplotlib fills the columns in turn, the longer ones first.

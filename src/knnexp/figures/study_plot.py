@@ -95,7 +95,9 @@ def _histograms(canvas: Canvas, table: pd.DataFrame, source: Source) -> str:
     return f"The histograms are for {', '.join([*at, 'd = '])}{listed(d for d, _ in shown)}."
 
 
-def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+def draw(
+    canvas: Canvas, tables: Tables, studies: Studies, phrases: captions.Phrases | None = None
+) -> str:
     ((name, settings),) = studies.items()
     study = parse_study(settings)
     source = of_study(name, study, tables[name])
@@ -105,4 +107,4 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     sentences = [f"{study.subject},{captions.arrangement(curves.choice)}", *left_out]
     if study.bins:
         sentences.append(_histograms(canvas, tables[name], source))
-    return " ".join([*sentences, *captions.context(curves.choice), *curves.sentences()])
+    return " ".join([*sentences, *captions.context(curves.choice, phrases), *curves.sentences()])

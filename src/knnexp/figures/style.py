@@ -66,13 +66,18 @@ def _resized(settings: dict[Any, Any], width: float) -> dict[Any, Any]:
     return settings | scaled | {"figure.figsize": (width, height * width / old_width)}
 
 
-def shrink_type() -> bool:
-    """Make the current style's type and marks a step smaller, unless that would be too small."""
+def smallest_type() -> float:
+    """Of the current style, in points."""
     sizes = ("font.size", "axes.labelsize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize")
     settings: Any = mpl.rcParams
-    smallest = min(FontProperties(size=settings[key]).get_size_in_points() for key in sizes)
-    if smallest * TYPE_STEP < SMALLEST_TYPE:
+    return min(FontProperties(size=settings[key]).get_size_in_points() for key in sizes)
+
+
+def shrink_type() -> bool:
+    """Make the current style's type and marks a step smaller, unless that would be too small."""
+    if smallest_type() * TYPE_STEP < SMALLEST_TYPE:
         return False
+    settings: Any = mpl.rcParams
     settings.update(_scaled(settings, TYPE_STEP))
     return True
 

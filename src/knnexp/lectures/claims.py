@@ -1,6 +1,7 @@
 """What the lectures state, and whether the results bear it out."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,30 +13,47 @@ from knnexp.uncertainty.spans import Span, all_of, exceeds
 Finding = tuple[str, bool | None]
 Judge = Callable[[Evidence], Finding]
 
-CLAIMS: dict[str, tuple[str, str, Judge]] = {}
+
+class Claim(NamedTuple):
+    text: str
+    stated: str
+    # The figure that shows it.
+    figure: str
+    # Why it differs, if it does, with a place for each clause of what was computed.
+    reason: str
+    judge: Judge
+
+    def why_not(self, computed: str) -> str:
+        plainly = f"This run finds otherwise: {computed}."
+        return self.reason.format(*computed.split("; ")) or plainly
 
 
-def claim(text: str, stated: str, name: str = "") -> Callable[[Judge], Judge]:
+CLAIMS: dict[str, Claim] = {}
+
+
+def claim(
+    text: str, stated: str, figure: str, reason: str = "", name: str = ""
+) -> Callable[[Judge], Judge]:
     def register(judge: Judge) -> Judge:
-        CLAIMS[name or judge.__name__] = (text, stated, judge)
+        CLAIMS[name or judge.__name__] = Claim(text, stated, figure, reason, judge)
         return judge
 
     return register
 
 
-@claim("1-NN makes no mistake on its own training set", "0")
+@claim("1-NN makes no mistake on its own training set", "0", "choice_of_k")
 def train_error_zero(evidence: Evidence) -> Finding:
     worst = evidence.rows("choice_of_k", K=1)["train_error"].max()
     return plain(worst), worst == 0
 
 
-@claim("With η = 0.8 the Bayes error is 0.2", "0.2")
+@claim("With η = 0.8 the Bayes error is 0.2", "0.2", "bayes_example")
 def bayes_example(evidence: Evidence) -> Finding:
     bayes = evidence.rows("bayes_example")["bayes_error"].iloc[-1]
     return plain(bayes), round(bayes, 9) == 0.2
 
 
-@claim("The neighbour's distance falls to 0 as n grows", "→ 0")
+@claim("The neighbour's distance falls to 0 as n grows", "→ 0", "neighbor_convergence")
 def neighbor_converges(evidence: Evidence) -> Finding:
     rows = evidence.rows("neighbor_convergence", d=2, K=1, at_least=2)
     first, last = rows.iloc[0], rows.iloc[-1]
@@ -45,14 +63,14 @@ def neighbor_converges(evidence: Evidence) -> Finding:
     )
 
 
-@claim("In the limit 1-NN errs at most twice as often as Bayes", "≤ 2R*")
+@claim("In the limit 1-NN errs at most twice as often as Bayes", "≤ 2R*", "twice_bayes")
 def twice_bayes(evidence: Evidence) -> Finding:
     row = evidence.rows("bayes_example", K=1).iloc[-1]
     error, bound = Span.of(row, "error"), row["twice_bayes_bound"]
     return f"{error} {'≤' if error.value <= bound else '>'} {bound:g}", exceeds(bound, error)
 
 
-@claim("A large K with K/n → 0 reaches the Bayes error", "→ R*")
+@claim("A large K with K/n → 0 reaches the Bayes error", "→ R*", "large_k")
 def large_k(evidence: Evidence) -> Finding:
     rows = evidence.rows("large_k").query("K >= 100 and 100 * K <= n")
     row = single(rows.query("d == d.min()").tail(1))
@@ -63,7 +81,7 @@ def large_k(evidence: Evidence) -> Finding:
     return text, reaches if reaches or row["distance"] < 0.1 else None
 
 
-@claim("Both a very small and a very large K do harm", "both worse")
+@claim("Both a very small and a very large K do harm", "both worse", "choice_of_k")
 def choice_of_k(evidence: Evidence) -> Finding:
     rows = evidence.rows("choice_of_k").query("n == n.max() and d == d.min()")
     small, large = single(rows.query("K == 1")), single(rows.query("2 * K >= n").tail(1))
@@ -79,7 +97,7 @@ def choice_of_k(evidence: Evidence) -> Finding:
     return text, harms if harms or len(between.query("K >= 5 and 10 * K <= n")) else None
 
 
-@claim("The 1-NN error is at most 2R* + O(n^(−1/d))", "rate −1/d")
+@claim("The 1-NN error is at most 2R* + O(n^(−1/d))", "rate −1/d", "error_vs_dimension")
 def finite_sample(evidence: Evidence) -> Finding:
     cells = evidence.rows("error_vs_dimension", K=1)
     if "endless_data" in evidence.tables:
@@ -103,6 +121,7 @@ def finite_sample(evidence: Evidence) -> Finding:
 @claim(
     "The cube that holds K of n points has an edge near (K/n)^(1/d), which tends to 1",
     "≈ (K/n)^(1/d)",
+    "cube_edge",
 )
 def cube_edge(evidence: Evidence) -> Finding:
     rows = evidence.rows("cube_edge").query("K >= 10 and n >= 100")
@@ -117,7 +136,11 @@ def cube_edge(evidence: Evidence) -> Finding:
 
 def _edge(d: int, stated: str) -> None:
     @claim(
-        f"A thousandth of the unit cube in {d} dimensions has edge {stated}", stated, f"edge_{d}"
+        f"A thousandth of the unit cube in {d} dimensions has edge {stated}",
+        stated,
+        "cube_edge",
+        f"A cube with a volume of 0.001 has the edge 0.001^(1/{d}), and that is {{}}.",
+        f"edge_{d}",
     )
     def judge(evidence: Evidence) -> Finding:
         edge = single(evidence.rows("edge_lengths", d=d, fraction=0.001))["edge"]
@@ -129,7 +152,12 @@ _edge(10, "0.5")
 _edge(30, "0.75")
 
 
-@claim("5¹⁰⁰ points are more than the atoms in the universe", "> 10⁸⁰")
+@claim(
+    "5¹⁰⁰ points are more than the atoms in the universe",
+    "> 10⁸⁰",
+    "sampling_density",
+    "The universe has about 10⁸⁰ atoms, and 5¹⁰⁰ is only {}. The claim is {}.",
+)
 def atoms(evidence: Evidence) -> Finding:
     rows = evidence.rows("sampling_density")
     row = single(rows.query("d == 100"))
@@ -137,7 +165,7 @@ def atoms(evidence: Evidence) -> Finding:
     return f"{plain(row['points'], 2)}; true from d = {first}", row["points"] > row["atoms"]
 
 
-@claim("Distances between random points grow with d", "grow")
+@claim("Distances between random points grow with d", "grow", "pair_distances")
 def distances_grow(evidence: Evidence) -> Finding:
     rows = evidence.rows("pair_distances", at_least=2)
     first, last = rows.iloc[0], rows.iloc[-1]
@@ -145,7 +173,7 @@ def distances_grow(evidence: Evidence) -> Finding:
     return ", ".join(ends), exceeds(Span.of(last, "distance"), Span.of(first, "distance"))
 
 
-@claim("Low-dimensional structure lifts the curse", "lifted")
+@claim("Low-dimensional structure lifts the curse", "lifted", "manifold")
 def manifold(evidence: Evidence) -> Finding:
     sheet = evidence.rows("manifold", K=1).query("n == n.max()")
     low, high = sheet.iloc[0], single(sheet.query("d >= 10").tail(1))
@@ -158,13 +186,13 @@ def manifold(evidence: Evidence) -> Finding:
     return text, all_of(exceeds(in_cube, at_high), exceeds(at_low.times(1.1), at_high))
 
 
-@claim("Faces of 64 × 64 pixels lie in about 100 dimensions", "about 100")
+@claim("Faces of 64 × 64 pixels lie in about 100 dimensions", "about 100", "faces")
 def faces(evidence: Evidence) -> Finding:
     kept = single(evidence.rows("faces/spectrum", component=100))["kept"]
     return f"100 components keep {kept:.1%} of the variance", kept > 0.9
 
 
-@claim("EPE = variance + bias²", "equal")
+@claim("EPE = variance + bias²", "equal", "epe_decomposition")
 def decomposition(evidence: Evidence) -> Finding:
     rows = evidence.rows("epe_decomposition")
     miss = (rows["epe"] - rows["variance"] - rows["bias2"]).abs().max()
@@ -174,21 +202,21 @@ def decomposition(evidence: Evidence) -> Finding:
     )
 
 
-@claim("At d = 10 and n = 100, over 90% of neighbours lie beyond 0.5", "> 90%")
+@claim("At d = 10 and n = 100, over 90% of neighbours lie beyond 0.5", "> 90%", "nn_distance")
 def beyond_half(evidence: Evidence) -> Finding:
     row = single(evidence.rows("nn_distance", d=10, n=100, K=1))
     text = f"{row['beyond']:.2%} (exactly {row['beyond_exact']:.2%})"
     return text, exceeds(Span.of(row, "beyond"), 0.9)
 
 
-@claim("At d = 10 and n = 100, bias² is close to 1", "≈ 1")
+@claim("At d = 10 and n = 100, bias² is close to 1", "≈ 1", "epe_decomposition")
 def bias_near_one(evidence: Evidence) -> Finding:
     row = single(evidence.rows("epe_decomposition", d=10, n=100, K=1))
     bias2 = Span.of(row, "bias2")
     return f"{bias2}; exactly {plain(row['bias2_exact'])}", exceeds(bias2, 0.95)
 
 
-@claim("The variance stays small for every d", "small")
+@claim("The variance stays small for every d", "small", "epe_decomposition")
 def variance_small(evidence: Evidence) -> Finding:
     rows = evidence.rows("epe_decomposition", n=100, K=1, at_least=2)
     row = rows.iloc[rows["variance"].argmax()]
@@ -200,7 +228,7 @@ def variance_small(evidence: Evidence) -> Finding:
 def judge_claims(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each claim. One that these tables cannot settle is `not run`."""
     rows = []
-    for name, (text, stated, judge) in CLAIMS.items():
+    for name, (text, stated, *_, judge) in CLAIMS.items():
         try:
             computed, holds = judge(Evidence(tables))
         except NotRun:

@@ -38,6 +38,8 @@ SETUPS: dict[str, dict[str, object]] = {
     "samples_needed": _NOISELESS | {"target": "bump"},
     "faces": {"simulation": "dataset", "estimator": "knn", "data": "faces"},
 }
+# No lecture figure or claim rests on these, so all their options are free to change.
+SIDE_STUDIES = ("ramp_one_dimension", "gaussians", "digits")
 
 # Made from theory alone, by the functions of these names in theory_tables.py.
 THEORY_TABLES = (

@@ -35,6 +35,10 @@ class Paths:
     def preview(self, figure: str) -> str:
         return self.at("previews", f"{figure}.svg")
 
+    def screens(self, figure: str) -> str:
+        """The figure as the report shows it, on each size of screen."""
+        return self.at("previews", f"{figure}.json")
+
     def report(self) -> str:
         return self.at("report.html")
 

@@ -12,7 +12,8 @@ from knnexp.figures.catalog import CATALOG, Entry, lecture_figure, requested_fig
 from knnexp.grid.cost import Work
 from knnexp.grid.inputs import Inputs
 from knnexp.grid.study import Study
-from knnexp.lectures.syllabus import READING_TABLES, THEORY_TABLES, is_lecture_study
+from knnexp.lectures.syllabus import READING_TABLES, SIDE_STUDIES, THEORY_TABLES, is_lecture_study
+from knnexp.lectures.titles import title_of
 from knnexp.runs.config import parse_config
 from knnexp.runs.overwriting import require_analyses_spared
 from knnexp.runs.paths import Paths
@@ -93,6 +94,20 @@ class Plan:
         lectures = self.config.lectures
         return [name for name, s in self.studies.items() if lectures and is_lecture_study(name, s)]
 
+    def is_own(self, study: str) -> bool:
+        """Whether it is the user's, and so goes by the user's name for it."""
+        is_beside = self.config.lectures and study in SIDE_STUDIES
+        return not (is_beside or study in self.lecture_studies)
+
+    def title(self, study: str) -> str:
+        return self.studies[study].title or (study if self.is_own(study) else title_of(study))
+
+    def _figure_of(self, study: str) -> Entry:
+        kind = self.studies[study].figure()
+        if kind == "study_plot" and not self.is_own(study):
+            kind = "supporting"
+        return study_figure(kind, self.title(study), self.tables_of(study))
+
     @cached_property
     def reading_tables(self) -> list[str]:
         at_hand = {*self.lecture_studies, *THEORY_TABLES, "claims"}
@@ -112,9 +127,7 @@ class Plan:
     def figures(self) -> dict[str, Entry]:
         """The lectures', one for each other study, and the config's; less those that are `off`."""
         figures = self.lecture_figures | {
-            name: study_figure(study.figure(), study.title or name, self.tables_of(name))
-            for name, study in self.studies.items()
-            if name not in self.lecture_figures
+            name: self._figure_of(name) for name in self.studies if name not in self.lecture_figures
         }
         for name, request in self.config.new_figures().items():
             figures[name] = requested_figure(request.title or name, request.studies)

@@ -153,6 +153,18 @@ class Recipes:
             "code": self._code("draw_figure", *roots, unused=_FOR_THE_TABLE),
         }
 
+    def _own_words(self) -> list[str]:
+        """All that the user may have put into a caption."""
+        config = self.plan.config
+        words = [*config.wording.values()]
+        for keys in filter(None, (*config.figures.values(), *config.tables.values())):
+            words += [keys.title or "", keys.caption or ""]
+        for name, study in self.plan.studies.items():
+            labels = (label for values in study.varied().values() for label in values)
+            given = (name, study.title, *labels, *study.settings().values())
+            words += [text for text in given if isinstance(text, str)]
+        return sorted({" ".join(text.split()) for text in words})
+
     def write_report(self) -> Recipe:
         plan = self.plan
         figures = {name: plan.figures[name] for name in self.wanted_figures()}
@@ -177,16 +189,19 @@ class Recipes:
             },
             "studies": {
                 name: {
-                    "title": study.title or name,
+                    "title": plan.title(name),
+                    "is_own": plan.is_own(name),
                     "is_lecture": name in plan.lecture_studies,
                     "settings": study.settings(),
                 }
                 for name, study in studies.items()
             },
+            "waiting": [name for name in plan.lecture_studies if name not in studies],
+            "own_words": self._own_words(),
             "reading_tables": plan.reading_tables,
             "tables": own,
             "files": [
-                *map(NAMES.preview, figures),
+                *map(NAMES.screens, figures),
                 *map(NAMES.caption, figures),
                 *map(NAMES.table, dict.fromkeys(tables)),
                 *(NAMES.findings(name) for name, study in studies.items() if study.has_findings),
