@@ -1,9 +1,11 @@
 // One state sets the controls, the numbers and the address, so the three cannot disagree.
-const stage = byId("stage"), fullScreen = byId("full-screen");
+const stage = byId("stage");
+const fullScreen = byId("full-screen");
 let state, setters;
 
 function show(next) {
-  if (next.view !== state?.view) setters = [addControls, addPanels].map((build) => build(next.view, change));
+  if (next.view !== state?.view)
+    setters = [addControls, addPanels].map((build) => build(next.view, change));
   state = next;
   byId("stray").hidden = !state.stray;
   setters.forEach((set) => set(state));
@@ -20,9 +22,12 @@ stage.hidden = false;
 byId("controls").onsubmit = (event) => event.preventDefault(); // As Enter on a slider would.
 fillStudyMenu();
 show(stateOf(location));
-for (const arrival of ["popstate", "pageshow"]) addEventListener(arrival, () => show(stateOf(location)));
+for (const arrival of ["popstate", "pageshow"])
+  addEventListener(arrival, () => show(stateOf(location)));
 new ResizeObserver(() => show(state)).observe(panels);
 
 fullScreen.hidden = !document.fullscreenEnabled;
-fullScreen.onclick = () => (document.fullscreenElement ? document.exitFullscreen() : stage.requestFullscreen());
-stage.onfullscreenchange = () => (fullScreen.textContent = document.fullscreenElement ? "Leave full screen" : "Full screen");
+fullScreen.onclick = () =>
+  document.fullscreenElement ? document.exitFullscreen() : stage.requestFullscreen();
+stage.onfullscreenchange = () =>
+  (fullScreen.textContent = document.fullscreenElement ? "Leave full screen" : "Full screen");

@@ -1,5 +1,11 @@
 // The controls only show the state, and ask `change` for another.
-const [viewMenu, alongMenu, shownMenu, zoomBox, sliders] = ["view", "along", "shown", "zoom", "sliders"].map(byId);
+const [viewMenu, alongMenu, shownMenu, zoomBox, sliders] = [
+  "view",
+  "along",
+  "shown",
+  "zoom",
+  "sliders",
+].map(byId);
 
 function fillStudyMenu() {
   const groups = {};
@@ -11,11 +17,14 @@ function fillStudyMenu() {
 
 // A slider for numbers, a menu for names, and just the words for an axis with one value.
 function addControl(axis, move) {
-  const { name, texts, label, is_text } = axis, id = `axis-${name}`, last = texts.length - 1;
+  const { name, texts, label, is_text } = axis;
+  const id = `axis-${name}`;
+  const last = texts.length - 1;
   const box = add(sliders, "div", { className: last ? "axis" : "axis fixed" });
   const readout = add(box, "label", { htmlFor: id });
   const control = add(box, is_text ? "select" : "input", { id, name, hidden: !last });
-  if (is_text) texts.forEach((textContent, value) => add(control, "option", { textContent, value }));
+  if (is_text)
+    texts.forEach((textContent, value) => add(control, "option", { textContent, value }));
   else Object.assign(control, { type: "range", min: 0, max: last });
   control.setAttribute("aria-label", label);
   control.oninput = () => move(Number(control.value), false);
@@ -42,18 +51,25 @@ function addControl(axis, move) {
 function addControls(view, change) {
   [alongMenu, shownMenu, sliders].forEach((element) => element.replaceChildren());
   const varied = view.axes.filter((axis) => axis.values.length > 1);
-  for (const { name, label } of varied) add(alongMenu, "option", { value: name, textContent: label });
+  for (const { name, label } of varied)
+    add(alongMenu, "option", { value: name, textContent: label });
   alongMenu.parentNode.hidden = varied.length < 2;
-  const titles = view.studies.flatMap((study) => study.panels.map((panel) => titleOf(study, panel)));
-  titles.forEach((title, value) => add(shownMenu, "option", { value, textContent: `${value + 1} of ${titles.length}: ${title}` }));
+  const titles = view.studies.flatMap((study) =>
+    study.panels.map((panel) => titleOf(study, panel)),
+  );
+  titles.forEach((title, value) =>
+    add(shownMenu, "option", { value, textContent: `${value + 1} of ${titles.length}: ${title}` }),
+  );
   shownMenu.parentNode.hidden = titles.length < 2;
 
   viewMenu.onchange = () => change(() => startOf(views.find((one) => one.name === viewMenu.value)));
-  alongMenu.onchange = () => change(() => ({ along: view.axes.findIndex((axis) => axis.name === alongMenu.value) }));
+  alongMenu.onchange = () => change(() => ({ along: namesOf(view.axes).indexOf(alongMenu.value) }));
   shownMenu.onchange = () => change(() => ({ shown: shownMenu.selectedIndex }));
   zoomBox.onchange = () => change(() => ({ zoom: zoomBox.checked }));
   const setters = view.axes.map((axis, number) =>
-    addControl(axis, (place, isSettled) => change(({ at }) => ({ at: moved(at, number, place) }), isSettled)),
+    addControl(axis, (place, isSettled) =>
+      change(({ at }) => ({ at: moved(at, number, place) }), isSettled),
+    ),
   );
 
   return ({ along, at, zoom, shown }) => {

@@ -1,24 +1,33 @@
 // Each plot with the numbers of the chosen cell. They come from the tables; none is computed here.
 const [panels, unplotted] = ["panels", "unplotted"].map(byId);
-const titleOf = ({ task }, { title }) => (task ? `${task}: ${title[0].toLowerCase()}${title.slice(1)}` : title);
+const titleOf = ({ task }, { title }) =>
+  task ? `${task}: ${title[0].toLowerCase()}${title.slice(1)}` : title;
 
 function listValue(list, { column, label, texts, exact, color, sign, dash }, row) {
   if (!texts[row] && !sign) return;
   const item = add(list, "li");
   item.dataset.column = column;
-  if (color) add(item, "span", { className: `key ${dash ?? ""}`, textContent: sign ?? "", ariaHidden: "true" }).style.color = color;
+  if (color) {
+    const key = add(item, "span", { className: `key ${dash ?? ""}`, textContent: sign ?? "" });
+    Object.assign(key, { ariaHidden: "true", style: `color: ${color}` });
+  }
   const words = write(add(item, "span"), `${label}: `);
   add(words, "span", { className: "value", textContent: texts[row] || "no value" });
-  if (exact?.texts[row]) words.append(" ", add(words, "span", { className: "exact", textContent: `exact ${exact.texts[row]}` }));
+  if (!exact?.texts[row]) return;
+  words.append(" ");
+  add(words, "span", { className: "exact", textContent: `exact ${exact.texts[row]}` });
 }
 
 function whyEmpty(study, { view, at }) {
-  const lacking = view.axes.findIndex((_, axis) => !study.rows.some((row) => [null, at[axis]].includes(row[axis])));
-  return `${lacking < 0 ? "This cell was not run" : `This study was not run at ${coordinatesOf(view, at)[lacking]}`}.`;
+  const lacking = view.axes.findIndex(
+    (_, axis) => !study.rows.some((row) => [null, at[axis]].includes(row[axis])),
+  );
+  if (lacking < 0) return "This cell was not run.";
+  return `This study was not run at ${coordinatesOf(view, at)[lacking]}.`;
 }
 
 function bestInWords(study, state, best) {
-  const along = state.view.axes.findIndex((axis) => axis.name === "K");
+  const along = namesOf(state.view.axes).indexOf("K");
   const tried = curveOf(study, { ...state, along }).filter((row) => row !== undefined);
   const k = state.view.axes[along].texts[study.rows[best][along]];
   return `◯ Best K = ${k}${best === tried.at(-1) ? " (the largest run)" : ""}, by ${study.best.by}`;
@@ -40,10 +49,13 @@ function addPanel(study, panel, change) {
     write(add(jump, "span"), text).parentNode.hidden = false;
     jump.onclick = () => change(() => ({ at }));
   }
-  const goTo = ({ points }) => change(({ along, at }) => ({ at: moved(at, along, points[0].customdata) }));
+  const goTo = ({ points }) =>
+    change(({ along, at }) => ({ at: moved(at, along, points[0].customdata) }));
 
   return (state, isShown) => {
-    const { view, along, at } = state, curve = curveOf(study, state), row = curve[at[along]];
+    const { view, along, at } = state;
+    const curve = curveOf(study, state);
+    const row = curve[at[along]];
     const best = panel === study.panels[0] ? (study.best?.rows[row] ?? null) : null;
     box.classList.toggle("shown", isShown);
     list.replaceChildren();
@@ -70,7 +82,9 @@ function addPanels(view, change) {
     write(add(byId("terms"), "dt"), term);
     write(add(byId("terms"), "dd"), meaning);
   }
-  const shows = view.studies.flatMap((study) => study.panels.map((panel) => addPanel(study, panel, change)));
+  const shows = view.studies.flatMap((study) =>
+    study.panels.map((panel) => addPanel(study, panel, change)),
+  );
 
   return (state) => {
     shows.forEach((show, number) => show(state, number === state.shown));

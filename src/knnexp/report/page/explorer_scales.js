@@ -1,0 +1,55 @@
+// A plot's two axes, in Plotly's words.
+function yAxis(panel, rows, zoom) {
+  let [low, high] = panel.range;
+  let isLog = panel.is_log;
+  const columns = panel.series.flatMap((series) => [
+    series.values,
+    series.low,
+    series.high,
+    series.exact?.values ?? [],
+  ]);
+  const shown = columns
+    .flatMap((column) => rows.map((row) => column[row]))
+    .filter((y) => y != null && (y > 0 || !isLog));
+  if (zoom && shown.length) {
+    [low, high] = [Math.min, Math.max].map((pick) => shown.reduce((a, b) => pick(a, b)));
+    isLog &&= high > 15 * low;
+  }
+  if (!isLog) {
+    const margin = 0.07 * (high - low || Math.abs(high) || 1);
+    return { type: "linear", range: [low || zoom ? low - margin : 0, high + margin], nticks: 9 };
+  }
+  const [first, last] = [low, high].map(Math.log10);
+  const decades = last - first;
+  const range = [first - 0.05 * decades, last + 0.05 * decades];
+  const dtick = [1, 2, 5, 10, 20, 50, 100, 200].find((step) => decades <= 6 * step);
+  if (decades > 2.5) return { type: "log", range, tick0: 0, dtick };
+  const tickvals = [0, 1, 2, 3].flatMap((power) =>
+    [1, 2, 5].map((digit) => digit * 10 ** (Math.floor(first) + power)),
+  );
+  return { type: "log", range, tickvals };
+}
+
+// Its ticks are the values that were run, as far as their labels have room in so many ems.
+function xAxis({ values, texts, is_text }, ems) {
+  const x = is_text ? [...values.keys()] : values;
+  const last = x.length - 1;
+  const isLog = x[0] > 0 && x[last] > 12 * x[0];
+  const spots = isLog ? x.map(Math.log10) : x;
+  const span = spots[last] - spots[0];
+  const margin = is_text ? 0.5 : 0.05 * (span || Math.abs(spots[0]) || 1);
+  const halfWidth = (at) => 0.3 * texts[at].length + 0.3;
+  const isClear = (a, b) => ((spots[b] - spots[a]) / span) * ems >= halfWidth(a) + halfWidth(b);
+  const ticks = [0];
+  for (let at = 1; at <= last; at++) {
+    if (is_text || at === last || (isClear(ticks.at(-1), at) && isClear(at, last))) ticks.push(at);
+  }
+  const layout = {
+    type: isLog ? "log" : "linear",
+    range: [spots[0] - margin, spots[last] + margin],
+    tickvals: ticks.map((at) => x[at]),
+    ticktext: ticks.map((at) => markup(texts[at])),
+    tickangle: is_text ? "auto" : 0,
+  };
+  return { x, layout, overhang: is_text ? 0 : halfWidth(last) - 0.05 * ems };
+}
