@@ -17,7 +17,11 @@ _OPTIONS = {
 _BAYES = ("Bayes error", "The least error that any rule can have, even one that knows the odds.")
 # By the column that brings each term into a view.
 _TERMS = {
-    "error": ("Test error", "The error on points that were not used for training."),
+    "error": (
+        "Error, or test error",
+        "The share of mistakes on points that were not used for training. Where the label is a "
+        "number, it is the mean squared miss.",
+    ),
     "train_error": ("Training error", "The error on the training points themselves."),
     "validation_error": (
         "Validation error",

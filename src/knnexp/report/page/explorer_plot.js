@@ -4,6 +4,7 @@ const AXIS = {
   automargin: true,
   exponentformat: "power",
   minexponent: 4,
+  separatethousands: true,
   gridcolor: "rgba(0, 0, 0, 0.08)",
 };
 const NOT_RUN = { text: "not run", x: 1, y: 0.5, xref: "paper", yref: "paper", showarrow: false };

@@ -40,9 +40,11 @@ function xAxis({ values, texts, is_text }, ems) {
   const margin = is_text ? 0.5 : 0.05 * (span || Math.abs(spots[0]) || 1);
   const halfWidth = (at) => 0.3 * texts[at].length + 0.3;
   const isClear = (a, b) => ((spots[b] - spots[a]) / span) * ems >= halfWidth(a) + halfWidth(b);
+  const isRound = (at) => last < 30 || Number(x[at].toPrecision(1)) === x[at];
   const ticks = [0];
   for (let at = 1; at <= last; at++) {
-    if (is_text || at === last || (isClear(ticks.at(-1), at) && isClear(at, last))) ticks.push(at);
+    const hasRoom = isClear(ticks.at(-1), at) && isClear(at, last);
+    if (is_text || at === last || (isRound(at) && hasRoom)) ticks.push(at);
   }
   const layout = {
     type: isLog ? "log" : "linear",
