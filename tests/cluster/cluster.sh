@@ -1,14 +1,18 @@
 #!/usr/bin/env bash
-# A real, throwaway SLURM for tests: no systemd, no accounting, all state in DIR.
+# A real, throwaway SLURM for tests: no systemd, all state in DIR.
 #
-#   exports=$(cluster.sh start DIR) && eval "$exports"
+#   exports=$(cluster.sh start DIR [accounting]) && eval "$exports"
 #   cluster.sh stop DIR
 #
 # Two nodes on this host, each declaring 8 CPUs and 8 GB, listen on loopback alone.
+# With `accounting` it has a database, the account `lab`, and enforces limits.
+# MIN_JOB_AGE is how many seconds the queue remembers a job that has ended.
 set -euo pipefail
 
 die() { echo "cluster.sh: $*" >&2; exit 1; }
-[[ $# -eq 2 && $1 =~ ^(start|stop)$ ]] || die "usage: cluster.sh start|stop DIR"
+[[ $# -ge 2 && "$1 ${*:3}" =~ ^(start\ (accounting)?|stop\ )$ ]] ||
+    die "usage: cluster.sh start DIR [accounting], or cluster.sh stop DIR"
+accounting=${3:-}
 dir=$(realpath -m -- "$2")
 [[ $dir =~ ^[A-Za-z0-9_./+-]+$ ]] || die "DIR may only contain letters, digits and _./+-"
 export PATH=$PATH:/usr/sbin SLURM_CONF=$dir/slurm.conf
@@ -16,7 +20,7 @@ export PATH=$PATH:/usr/sbin SLURM_CONF=$dir/slurm.conf
 # True if the pid file names a live process that was started for this DIR.
 alive() {
     local pid
-    pid=$(cat "$1" 2>/dev/null) && grep -qaF -- "$dir/" "/proc/$pid/cmdline" 2>/dev/null
+    pid=$(cat "$1" 2>/dev/null) && grep -qsaF -- "$dir/" "/proc/$pid/"{cmdline,environ}
 }
 
 # wait_for SECONDS COMMAND...
@@ -35,9 +39,9 @@ nodes_idle() { [[ $(sinfo -h -N -p test -o %T 2>/dev/null | grep -cx idle) -eq $
 
 require_programs() {
     local tool
-    for tool in slurmctld slurmd sbatch munged mungekey ss; do
-        command -v "$tool" >/dev/null ||
-            die "no $tool. On Debian: apt-get install slurmctld slurmd slurm-client munge iproute2"
+    for tool in slurmctld slurmd sbatch munged mungekey ss ${accounting:+slurmdbd mariadbd}; do
+        command -v "$tool" >/dev/null || die "no $tool. On Debian: apt-get install" \
+            "slurmctld slurmd slurm-client munge iproute2 slurmdbd mariadb-server"
     done
 }
 
@@ -61,11 +65,48 @@ stop() {
         squeue -h -o %A | xargs -r scancel || true
         wait_for 20 queue_empty || echo "cluster.sh: some jobs did not end" >&2
     fi
-    for file in "$dir"/run/slurmd-*.pid "$dir/run/slurmctld.pid" "$dir/run/munged.pid"; do
+    for file in "$dir"/run/slurmd-*.pid "$dir"/run/{slurmctld,slurmdbd,mariadbd,munged}.pid; do
         alive "$file" || continue
         kill "$(<"$file")" || true
         wait_for 10 gone "$file" || kill -KILL "$(<"$file")" || true
     done
+}
+
+# start_accounting PORT
+start_accounting() {
+    export MYSQL_UNIX_PORT=$dir/run/mariadb.sock
+    local database=(--no-defaults --user="$user" --datadir="$dir/database"
+        --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0)
+    mariadb-install-db "${database[@]}" --skip-test-db
+    mariadbd "${database[@]}" --skip-networking --skip-grant-tables \
+        --socket="$MYSQL_UNIX_PORT" --pid-file="$dir/run/mariadbd.pid" &
+    wait_for 60 test -S "$MYSQL_UNIX_PORT"
+
+    install -m 600 /dev/stdin "$dir/slurmdbd.conf" <<CONF
+DbdHost=localhost
+DbdAddr=127.0.0.1
+DbdPort=$1
+CommunicationParameters=NoInAddrAny
+SlurmUser=$user
+AuthType=auth/munge
+AuthInfo=socket=$dir/run/munge.sock
+PidFile=$dir/run/slurmdbd.pid
+LogFile=$dir/log/slurmdbd.log
+StorageType=accounting_storage/mysql
+StorageHost=localhost
+CONF
+    cat >>"$SLURM_CONF" <<CONF
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort=$1
+AccountingStoragePass=$dir/run/munge.sock
+AccountingStorageEnforce=associations,limits,qos
+AccountingStoreFlags=job_comment
+CONF
+    slurmdbd
+    wait_for 60 sacctmgr -i add cluster test
+    sacctmgr -i add account lab
+    sacctmgr -i add user "$user" account=lab
 }
 
 start() {
@@ -81,12 +122,12 @@ start() {
     # (NoCtld)InAddrAny bind to whatever the host's own name resolves to.
     [[ $(getent ahostsv4 "$(hostname)") == 127.* ]] ||
         die "$(hostname) does not resolve to loopback, so SLURM would listen on the network"
-    port=$(free_ports $((nodes + 1)))
+    port=$(free_ports $((nodes + 2)))
 
     umask 022
     mkdir -p "$dir"
     touch "$dir/.cluster"
-    rm -rf "${dir:?}"/{bin,log,run,spool,state,munge.key}
+    rm -rf "${dir:?}"/{bin,database,log,run,spool,state,munge.key}
     mkdir "$dir"/{bin,log,run,spool,state}
     cat >"$SLURM_CONF" <<CONF
 ClusterName=test
@@ -114,11 +155,15 @@ SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-MinJobAge=3600
+MinJobAge=${MIN_JOB_AGE:-3600}
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=task=2
+JobAcctGatherParams=OverMemoryKill
 KillWait=2
 ReturnToService=2
 PartitionName=test Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 PartitionName=other Nodes=ALL MaxTime=INFINITE State=UP
+PartitionName=short Nodes=ALL MaxTime=15 State=UP
 CONF
     for ((i = 1; i <= nodes; i++)); do
         echo "NodeName=n$i NodeHostname=$host NodeAddr=127.0.0.1 Port=$((port + i))" \
@@ -137,6 +182,7 @@ CONF
         munged --force --socket="$dir/run/munge.sock" --key-file="$dir/munge.key" --origin=127.0.0.1 \
             --pid-file="$dir/run/munged.pid" --seed-file="$dir/run/munged.seed" \
             --log-file="$dir/log/munged.log"
+        [[ -z $accounting ]] || start_accounting $((port + nodes + 1))
         slurmctld -c -f "$SLURM_CONF"
         for ((i = 1; i <= nodes; i++)); do
             slurmd -N "n$i" -f "$SLURM_CONF"
