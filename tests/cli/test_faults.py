@@ -53,11 +53,19 @@ def undisturbed(tmp_path_factory):
     return project
 
 
+def logs(project):
+    """Snakemake's own, of all the runs so far."""
+    files = project.folder.glob(".snakemake/log/*")
+    return "".join(file.read_text(encoding="utf-8") for file in files)
+
+
 def finish_table(project, undisturbed):
-    output = project.run(TABLE)
+    """Returns how many simulations that took."""
+    before = logs(project).count("(Rule: simulate_cells)")
+    project.run(TABLE)
     expected = undisturbed.snapshot()
     assert project.snapshot() == {k: v for k, v in expected.items() if k.endswith(".csv")}
-    return output
+    return logs(project).count("(Rule: simulate_cells)") - before
 
 
 def wait_until(condition):
@@ -95,23 +103,26 @@ def held(project):
     """A run whose job at d = 1 is done, and whose job at d = 2 is under way."""
     (project.folder / "hold").touch()
     with started(project, TABLE) as (process, output):
-        wait_until(lambda: (project.folder / "holding").exists() and "Finished job" in output())
+        wait_until((project.folder / "holding").exists)
+        wait_until(lambda: "Finished job" in logs(project))
         yield process, output
 
 
 def test_sigkill_at_ten_random_moments(project, undisturbed):
     set_up(project)
     jobs = sum(project.jobs_to_run().values())
-    rng, finished = random.Random(0), 0
+    rng = random.Random(0)
     for _ in range(10):
+        before = logs(project).count("Execute")
         with started(project) as (process, output):
-            wait_until(lambda: "Execute" in output() or process.poll() is not None)
+            wait_until(
+                lambda n=before: logs(project).count("Execute") > n or process.poll() is not None
+            )
             time.sleep(rng.uniform(0, 2))
         assert "Error" not in output()
-        finished += output().count("Finished jobid")
-    finished += project.run().count("Finished jobid")
+    project.run()
 
-    assert finished <= jobs
+    assert 0 < logs(project).count("Finished jobid") <= jobs
     assert project.snapshot() == undisturbed.snapshot()
     manifests = (folder.results / "manifest.json" for folder in (project, undisturbed))
     assert len({manifest.read_bytes() for manifest in manifests}) == 1
@@ -125,7 +136,7 @@ def test_ctrl_c(project, undisturbed):
     assert "the run was stopped" in output()
     assert output().rstrip().endswith("the same command carries on from here.")
     (project.folder / "hold").unlink()
-    assert finish_table(project, undisturbed).count("(Rule: simulate_cells)") == 1
+    assert finish_table(project, undisturbed) == 1
 
 
 def test_second_run_is_refused_and_the_first_goes_on(project, undisturbed):
@@ -134,7 +145,7 @@ def test_second_run_is_refused_and_the_first_goes_on(project, undisturbed):
         assert project.jobs_to_run(TABLE) == {"simulate_cells": 1, "tabulate_study": 1}
         (project.folder / "hold").unlink()
         assert process.wait(120) == 0
-    assert "Nothing to be done" in finish_table(project, undisturbed)
+    assert finish_table(project, undisturbed) == 0
 
 
 def test_failed_and_killed_workers_are_explained(project, undisturbed):
@@ -143,12 +154,12 @@ def test_failed_and_killed_workers_are_explained(project, undisturbed):
     for switch, cause in causes.items():
         (project.folder / switch).touch()
         output = project.run(TABLE, "--keep-going", succeeds=False)
-        error, log, _ = output[output.index("\nError: ") + 1 :].splitlines()
+        error, log, _ = output[output.index("Error: study") :].splitlines()
         assert error.startswith("Error: study 'own', job d2: at d=2, n=20,30,")
         assert cause in error
         assert log == "  Log: results/logs/simulate_cells/own/d2.log"
         (project.folder / switch).unlink()
-    assert finish_table(project, undisturbed).count("(Rule: simulate_cells)") == 1
+    assert finish_table(project, undisturbed) == 1
 
 
 def test_full_disk(project, undisturbed):
@@ -186,4 +197,4 @@ def test_damaged_intermediate_files_are_made_again(project, undisturbed):
     ):
         damage(file)
         (cells.parent / ".own.csv.0123abcd.part").write_text("d,n")
-        assert finish_table(project, undisturbed).count("(Rule: simulate_cells)") == simulations
+        assert finish_table(project, undisturbed) == simulations
