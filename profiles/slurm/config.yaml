@@ -9,8 +9,7 @@ cores: 8  # The most for one job. Without it a dry run would show one thread for
 retries: 2  # Each asks for more memory and time.
 keep-going: true
 latency-wait: 60
-slurm-status-command: squeue  # The default, sacct, waits for ever where there is no accounting.
-slurm-init-seconds-before-status-checks: 20
+slurm-init-seconds-before-status-checks: 20  # And between them.
 slurm-pass-command-as-script: true  # A group's command is long, and names may hold spaces.
 
 # At most four jobs at once on the login node.
@@ -21,6 +20,6 @@ default-resources:
   mem_mb: 500  # For the steps that estimate nothing themselves.
   runtime: 10
   local_slots: 1
-  # The plugin would override sbatch's own variables with its guesses.
+  # The plugin would override sbatch's own variables with its own choices.
   slurm_account: "?repr(os.environ.get('SBATCH_ACCOUNT', ''))"
   slurm_partition: "?repr(os.environ.get('SBATCH_PARTITION', ''))"

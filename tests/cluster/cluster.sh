@@ -6,7 +6,7 @@
 #
 # Two nodes on this host, each declaring 8 CPUs and 8 GB, listen on loopback alone.
 # With `accounting` it has a database, the account `lab`, and enforces limits.
-# MIN_JOB_AGE is how many seconds the queue remembers a job that has ended.
+# It kills a job that passes its memory, and the queue forgets a job seconds after its end.
 set -euo pipefail
 
 die() { echo "cluster.sh: $*" >&2; exit 1; }
@@ -155,7 +155,7 @@ SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-MinJobAge=${MIN_JOB_AGE:-3600}
+MinJobAge=2
 JobAcctGatherType=jobacct_gather/linux
 JobAcctGatherFrequency=task=2
 JobAcctGatherParams=OverMemoryKill

@@ -148,6 +148,20 @@ def test_tiny_jobs_are_grouped_on_a_cluster_alone(project):
     assert "Group job" not in project.run("-n")
 
 
+@pytest.mark.parametrize("jobs", [1, 7, 40])
+@pytest.mark.parametrize("seconds", [0.01, 3, 9.99])
+def test_a_group_has_room_to_spare_within_30_minutes(jobs, seconds):
+    first, second, third = (cost.group_minutes([seconds] * jobs, attempt) for attempt in (1, 2, 3))
+    assert (
+        3 * jobs * (seconds + cost.START_SECONDS) < 60 * first <= 60 * second <= 60 * third <= 1800
+    )
+    assert second == min(30, 2 * first)
+
+
+def test_a_users_larger_group_may_take_longer():
+    assert cost.group_minutes([9.99] * 400, 1) == 300
+
+
 def test_only_light_steps_are_fit_for_the_login_node(tmp_path):
     np.savez_compressed(tmp_path / "x.npz", X=np.zeros((9000, 9000), bool), y=np.zeros(9000))
     for data, is_light in ((tmp_path / "x.npz", False), ("faces", True), ("digits", True)):

@@ -1,7 +1,7 @@
 """The lines that close a failed run: which job, why, and where its log is."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from logging import LogRecord
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,25 +41,40 @@ class Job(NamedTuple):
     def said_since(self, time: float) -> str:
         return Path(self.log).read_text("utf-8", "replace") if _is_written(self.log, time) else ""
 
+    def was_cut_short_since(self, time: float) -> bool:
+        said = self.said_since(time)
+        return bool(said) and not said.endswith(" Done\n")
+
     def own_words(self, since: float) -> str:
         """What it said of a failure. A job that was killed had no time to."""
         _, found, words = self.said_since(since).rpartition(f" {FAILED}")
         return words.strip() if found else ""
 
 
+class Remark(NamedTuple):
+    """What a cluster's scheduler said and the logs that it named; or else which one it failed."""
+
+    words: str = ""
+    logs: tuple[str, ...] = ()
+    submission: str | int | None = None
+
+
 class Failures:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        # By a job's log: what a cluster's scheduler said of it, and the logs that it named.
-        self.remarks: dict[str, tuple[str, list[str]]] = {}
+        # By the log of each job that has failed. One that ran here has None.
+        self.remarks: dict[str, Remark | None] = {}
+
+    def forget(self, logs: Iterable[str]) -> None:
+        """These jobs are being tried again."""
+        for log in logs:
+            self.remarks.pop(log, None)
 
     def listen(self, record: LogRecord) -> None:
         fields = vars(record)
-        if fields.get("event") in ("job_error", "group_error"):
-            for error in fields.get("job_error_info", [fields]):
-                log, *others = [*error["log"][:1], *fields.get("aux_logs", [])] or [""]
-                if error["rule_msg"] or others or log not in self.remarks:
-                    self.remarks[log] = (error["rule_msg"] or "", others)
+        if fields.get("event") == "job_error":
+            for log in fields["log"][:1]:
+                self.remarks.setdefault(log, None)
 
     def explain(self, jobs: Mapping[str, Job], since: float, run_logs: Sequence[str]) -> str:
         """`jobs` are by their logs. With no failed one, the run was stopped from outside."""
@@ -67,29 +82,49 @@ class Failures:
         failed = [job for job in failed if STOPPED not in job.said_since(since)]
         if not failed:
             return f"Error: the run was stopped. {CARRY_ON}"
-        # When one job of a group fails, all of them count as failed. The culprit comes first.
-        failed.sort(key=lambda job: (not job.own_words(since), job.log))
-        lines = [self._explain_one(job, since, run_logs) for job in failed[:MOST_SHOWN]]
+        errors = [
+            error
+            for together in self._by_cause(failed)
+            for error in self._errors(together, since, run_logs)
+        ]
+        lines = errors[:MOST_SHOWN]
         results = self.plan.paths.root
-        if len(failed) > MOST_SHOWN:
-            folder = Path(self.plan.paths.log("*")).parent
-            lines.append(f"Error: {len(failed) - MOST_SHOWN} more did not finish. See {folder}.")
+        if len(errors) > MOST_SHOWN:
+            logs = ", ".join([str(Path(self.plan.paths.log("*")).parent), *run_logs])
+            lines.append(f"Error: {len(errors) - MOST_SHOWN} more failures. See {logs}.")
         if shutil.disk_usage(results).free < 1e6:
             lines.append(f"Error: the disk that holds {results} is full. Free some space.")
         return "\n".join([*lines, CARRY_ON])
 
-    def _explain_one(self, job: Job, since: float, run_logs: Sequence[str]) -> str:
-        if words := job.own_words(since):
-            return f"Error: {words}\n  Log: {job.log}"
-        remark, logs = self.remarks[job.log]
-        if _is_written(job.log, since):
+    def _by_cause(self, failed: list[Job]) -> Iterable[list[Job]]:
+        """The jobs of a group fail together. So do all that were refused in the same words."""
+        causes: dict[Remark | str, list[Job]] = {}
+        for job in sorted(failed, key=lambda job: job.log):
+            causes.setdefault(self.remarks[job.log] or job.log, []).append(job)
+        return causes.values()
+
+    def _errors(self, jobs: list[Job], since: float, run_logs: Sequence[str]) -> list[str]:
+        if culprits := [job for job in jobs if job.own_words(since)]:
+            return [f"Error: {job.own_words(since)}\n  Log: {job.log}" for job in culprits]
+        remark = self.remarks[jobs[0].log] or Remark()
+        cut_short = [job for job in jobs if job.was_cut_short_since(since)]
+        if len(jobs) == 1:
+            title = self._title(jobs[0])
+        elif len(cut_short) == 1:
+            title = f"a group of {len(jobs)} jobs, during {self._title(cut_short[0])}"
+        else:
+            title = f"a group of {len(jobs)} jobs" if remark.submission else f"{len(jobs)} jobs"
+        if remark.words:
+            cause = remark.words
+        elif cut_short:
             cause = "it was killed, perhaps for want of memory or time."
-            logs = [job.log, *logs]
         else:
             cause = "it was killed or failed before it could start its own log."
+        logs = [*(job.log for job in cut_short[:1]), *filter(_is_written, remark.logs)]
+        return [f"Error: {title}: {cause}\n  Log: {', '.join(logs or run_logs)}"]
+
+    def _title(self, job: Job) -> str:
         title = job_title(job.rule, job.wildcards)
         if part := job.wildcards.get("job"):
             title += f": at {grid_name(self.plan.jobs[job.wildcards['study']][part].grid())}"
-        because = " ".join(f"{cause} {remark}".split())
-        logs = [log for log in logs if _is_written(log)] or list(run_logs)
-        return f"Error: {title}: {because}\n  Log: {', '.join(logs)}"
+        return title

@@ -1,11 +1,21 @@
 """All that the workflow needs of Snakemake and its documented interfaces do not offer.
 
-pyproject.toml holds Snakemake to the release that the tests run on.
+pyproject.toml holds Snakemake and its SLURM plugin to the releases that the tests run on.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from logging import LogRecord
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class SlurmSettings(NamedTuple):
+    run: str  # The name of each of this run's jobs in the queue.
+    interval: float
+    latency_wait: float
+    allows_accounting: bool
+    keeps_logs: bool
 
 
 class Internals:
@@ -32,6 +42,17 @@ class Internals:
     def deploys_software(self) -> bool:
         """Whether jobs may get another Python, from conda, a container or a module."""
         return bool(self._workflow.deployment_settings.deployment_method)
+
+    @property
+    def keeps_results_elsewhere(self) -> bool:
+        """With a storage plugin, or where jobs do not see the results folder."""
+        settings = self._workflow.storage_settings
+        shared = {usage.item_to_choice() for usage in settings.shared_fs_usage}
+        return settings.default_storage_provider is not None or "input-output" not in shared
+
+    def is_set_by_user(self, rule: str, resource: str) -> bool:
+        """With --set-resources."""
+        return resource in self._workflow.resource_settings.overwrite_resources.get(rule, {})
 
     @property
     def config_files(self) -> list[str]:
@@ -61,3 +82,64 @@ class Internals:
         """Otherwise a job would read the user's files anew, and --config through a shell."""
         self._workflow.config_settings.configfiles = [file]
         self._workflow.config_settings.config_args = None
+
+    # The executor, once the run has started. A subclass of it would be a plugin with other flags.
+
+    @property
+    def executor(self) -> Any:
+        return self._workflow.scheduler._executor
+
+    def replace_in_executor(self, method: str, ours: Callable[..., Any]) -> Callable[..., Any]:
+        """Returns the method that was there."""
+        usual = getattr(self.executor, method)
+        setattr(self.executor, method, ours)
+        return usual
+
+    @property
+    def submits_to_slurm(self) -> bool:
+        return self._workflow.executor_plugin.name == "slurm"
+
+    @property
+    def slurm_settings(self) -> SlurmSettings:
+        flags = self._workflow.executor_settings
+        return SlurmSettings(
+            run=self.executor.run_uuid,
+            interval=flags.init_seconds_before_status_checks,
+            latency_wait=self._workflow.execution_settings.latency_wait,
+            allows_accounting=flags.status_command != "squeue",
+            keeps_logs=flags.keep_successful_logs,
+        )
+
+
+# What an executor is handed: a job, or a group of them.
+
+
+def members(job: Any) -> list[Any]:
+    return list(job.jobs) if job.is_group() else [job]
+
+
+def logs_of(job: Any) -> list[str]:
+    return [str(member.log[0]) for member in members(job)]
+
+
+def set_minutes(group: Any, minutes: int) -> None:
+    """For this attempt."""
+    group._resources = {**group.resources, "runtime": minutes}
+
+
+# What the SLURM plugin knows and says.
+
+
+def slurm_log(submitted: Any) -> Path:
+    return submitted.aux["slurm_logfile"]
+
+
+def sbatch_words(message: str) -> str:
+    """Without the command and the script, which the plugin adds."""
+    found = re.search(r"error message was '(.*?)'\.\n +sbatch call:", message, re.DOTALL)
+    return found[1] if found else message
+
+
+def is_about_min_job_age(record: LogRecord) -> bool:
+    """The plugin's warnings for its own way of following jobs."""
+    return str(record.msg).startswith("MinJobAge ")

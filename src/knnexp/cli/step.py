@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from knnexp.cli.supervisor import Supervisor
-from knnexp.grid.cost import Work
+from knnexp.grid.cost import JOBS_IN_A_GROUP, Work
 from knnexp.runs.paths import Paths
 from knnexp.runs.recipes import Recipe
 
 # Snakemake fills in the folder.
 RESULTS = Paths("<results>")
-GROUP, JOBS_IN_A_GROUP = "tiny", 40
+GROUP = "tiny"
 
 
 def any_of(names: Iterable[str]) -> str:

@@ -13,9 +13,11 @@ from typing import Any
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import remove_unfinished, write_file
+from knnexp.cli.cluster.following import Follower
+from knnexp.cli.cluster.submitting import Submitter
 from knnexp.cli.failures import Failures, Job
 from knnexp.cli.interpreter import make_python_safe_for_a_shell
-from knnexp.cli.snakemake_internals import Internals
+from knnexp.cli.snakemake_internals import Internals, is_about_min_job_age, logs_of
 from knnexp.cli.warm.starting import start_jobs_warm
 from knnexp.runs.locking import lock_results
 from knnexp.runs.overwriting import require_inputs_spared, withdraw_manifest
@@ -48,7 +50,12 @@ class Supervisor(logging.Handler):
     @_as_message()
     def __init__(self, workflow: Any, config: dict[str, Any], rules: Any, logger: Any) -> None:
         super().__init__()
-        self.internals, self.rules = Internals(workflow), rules
+        self.internals, self.rules, self.logger = Internals(workflow), rules, logger
+        if self.internals.keeps_results_elsewhere:
+            raise KnnexpError(
+                "knnexp checks its results in a folder that all jobs see, so it cannot use a "
+                "storage plugin. Leave out --default-storage-provider and --shared-fs-usage."
+            )
         for file in self.internals.config_files:
             check_yaml(file)
         self.config, self.plan = config, Plan(config)
@@ -64,6 +71,7 @@ class Supervisor(logging.Handler):
             self.stamp = _new_stamp()
             self.planned = self.stamp.stat().st_mtime
             logger.addHandler(self)
+            logger.addFilter(lambda record: not is_about_min_job_age(record))
             for note in self.plan.notes():
                 logger.warning(f"Note: {note}", extra={"is_note": True})
 
@@ -101,8 +109,7 @@ class Supervisor(logging.Handler):
             start_jobs_warm(self.recipes.scripts)
         remove_unfinished(paths.root)
         if self.internals.is_submitting:
-            write_file(paths.frozen_config(), json.dumps(self.config, default=str))
-            self.internals.submit_with_config(Path(paths.frozen_config()).absolute())
+            self._prepare_to_submit()
         else:
             self.internals.lift_usual_rate_limit()
         # An old manifest may not speak for what this run makes.
@@ -111,6 +118,17 @@ class Supervisor(logging.Handler):
             kept := withdraw_manifest(paths, self.plan.studies)
         ):
             print(kept, flush=True)
+
+    def _prepare_to_submit(self) -> None:
+        frozen = Path(self.plan.paths.frozen_config())
+        write_file(frozen, json.dumps(self.config, default=str))
+        self.internals.submit_with_config(frozen.absolute())
+        Submitter(self.internals, self.plan, self.failures)
+        if self.internals.submits_to_slurm:
+            Follower(self.internals, self._has_results, self.logger)
+
+    def _has_results(self, submitted_job: Any) -> bool:
+        return all(self.jobs[log].is_sealed() for log in logs_of(submitted_job))
 
     @_as_message()
     def finish(self) -> None:

@@ -5,6 +5,7 @@ Memory is counted in values of 8 bytes.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from knnexp.basics.errors import KnnexpError
@@ -19,6 +20,22 @@ BASE_MB = SNAKEMAKE_MB + 290
 VALUE_MB = 8e-6
 # A worker process, with scikit-learn and numba loaded.
 PROCESS_MB = 300
+# Tiny jobs take turns in one submission, which should fit a site's shortest partition.
+JOBS_IN_A_GROUP = 40
+MOST_GROUP_MINUTES = 30
+# What each of them takes to start Python and import its libraries.
+START_SECONDS = 2
+
+
+def _minutes(seconds: float) -> int:
+    """With room for a slow start, and for a core that is four times slower."""
+    return math.ceil(2 + 4 * seconds / 60)
+
+
+def group_minutes(seconds: Sequence[float], attempt: int) -> int:
+    """For tiny jobs that take these times. A user's larger group has a limit in proportion."""
+    most = math.ceil(MOST_GROUP_MINUTES * max(1, len(seconds) / JOBS_IN_A_GROUP))
+    return min(most, attempt * _minutes(sum(seconds) + START_SECONDS * len(seconds)))
 
 
 @dataclass(frozen=True)
@@ -59,9 +76,11 @@ class Work:
     def mem_mb(self, threads: int) -> int:
         return math.ceil(BASE_MB + self.shared_mb + min(threads, self.tasks) * self.task_mb)
 
+    def wall_seconds(self, threads: int) -> float:
+        return self.seconds / min(threads, self.tasks)
+
     def minutes(self, threads: int) -> int:
-        """With room for a slow start, and for a core that is four times slower."""
-        return math.ceil(2 + 4 * self.seconds / min(threads, self.tasks) / 60)
+        return _minutes(self.wall_seconds(threads))
 
     def require_fit(self, place: str = "Study") -> None:
         """Refuse a job that no ordinary node could run."""
