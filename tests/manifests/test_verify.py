@@ -139,15 +139,22 @@ def test_inputs_are_found_by_the_names_of_another_system(
     assert file.resolve().is_relative_to(tmp_path) or file == original.folder / "own.py"
 
 
-def test_verify_needs_no_symbolic_links(original, tmp_path):
-    """Windows refuses them to most users."""
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys\n"
-        "def refuse(event, _):\n"
-        "    if event == 'os.symlink':\n"
-        "        raise PermissionError('A required privilege is not held by the client')\n"
-        "sys.addaudithook(refuse)\n"
-    )
+AS_ON_WINDOWS = """
+import sys, psutil
+
+def refuse(event, arguments):
+    if event == "os.symlink":
+        raise PermissionError("A required privilege is not held by the client")
+    if event == "shutil.rmtree":
+        if any(file.path.startswith(str(arguments[0])) for file in psutil.Process().open_files()):
+            raise PermissionError("Sharing violation")
+
+sys.addaudithook(refuse)
+"""
+
+
+def test_verify_makes_no_symbolic_link_and_deletes_no_open_file(original, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(AS_ON_WINDOWS)
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "src")])}
     assert "byte for byte" in original.knnexp("verify", "results/manifest.json", env=env)
 

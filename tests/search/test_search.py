@@ -17,8 +17,15 @@ CLASSIC = ["euclidean", "manhattan", "chebyshev"]
 
 
 def by_full_matrix(train, queries, k, metric):
-    name = metric.replace("manhattan", "cityblock")
-    matrix = cdist(np.asarray(queries, float), np.asarray(train, float), name)
+    train, queries = np.asarray(train, float), np.asarray(queries, float)
+    if metric == "euclidean":  # On Arm, cdist fuses each square with its sum, and so rounds less.
+        with np.errstate(all="ignore"):
+            squares = (
+                np.subtract.outer(*pair) ** 2 for pair in zip(queries.T, train.T, strict=True)
+            )
+            matrix = np.sqrt(sum(squares))
+    else:
+        matrix = cdist(queries, train, metric.replace("manhattan", "cityblock"))
     rows = np.argsort(matrix, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(matrix, rows, axis=1), rows
 

@@ -1,11 +1,11 @@
 """`knnexp verify`."""
 
-import io
+import subprocess
 import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir
 from pathlib import Path
 
 import yaml
@@ -13,7 +13,6 @@ import yaml
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import write_file
 from knnexp.basics.fingerprints import file_digest
-from knnexp.cli.launch import run_workflow
 from knnexp.manifests.comparison import Verdict
 from knnexp.manifests.record import Record, read_record
 from knnexp.manifests.staging import find_inputs, stage
@@ -83,6 +82,20 @@ def _conclusion(verification: Verification) -> tuple[str, int]:
     return f"Reproduced {how[worst]}.", 0
 
 
+def _rerun(config: Path, folder: Path, cores: str) -> None:
+    """In a process of its own: a run holds files open, and Windows cannot delete those."""
+    command = [sys.executable, "-Pm", "knnexp", "run", str(config), "write_manifest"]
+    command += ["--cores", cores, "--replace-workflow-config", "--profile", "none"]
+    run = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    try:
+        run.wait()
+    except KeyboardInterrupt:  # The run has had it too, and must stop before its folder goes.
+        run.wait()
+        raise
+    if run.returncode:
+        raise KnnexpError("the rerun did not finish, so nothing is verified.")
+
+
 def main(options: Namespace, _others: list[str]) -> int:
     manifest = Path(options.manifest)
     record = read_record(manifest)
@@ -95,14 +108,12 @@ def main(options: Namespace, _others: list[str]) -> int:
         scratch = Path(temporary)
         folder, config = stage(record, inputs, scratch)
         write_file(scratch / "config.yaml", yaml.safe_dump(config, sort_keys=False))
-        with chdir(folder), redirect_stdout(io.StringIO()):
+        with chdir(folder):
             try:
                 studies = parse_config(config).studies
             except KnnexpError as error:
                 raise KnnexpError(f"The config in {manifest} cannot be run. {error}") from None
-            arguments = ["write_manifest", "--replace-workflow-config", "--profile", "none"]
-            if run_workflow([str(scratch / "config.yaml")], options.cores or "all", arguments):
-                raise KnnexpError("the rerun did not finish, so nothing is verified.")
+        _rerun(scratch / "config.yaml", folder, options.cores or "all")
         rerun = scratch / "results"
         changes = _changes(record, read_record(rerun / NAMES.manifest()), inputs)
         verification = Verification(record, manifest.parent, rerun, studies, set(changes))

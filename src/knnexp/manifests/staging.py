@@ -85,6 +85,7 @@ def stage(record: Record, inputs: dict[str, Path], scratch: Path) -> tuple[Path,
     config, rename = record.config_today(), partial(_new_name, record, places)
     config = _redirected(config, rename) | {
         "studies": {k: _redirected(v, rename) for k, v in config["studies"].items()},
-        "pathvars": {"results": (scratch / "results").as_posix()},
+        # Snakemake names a file after each output's path, and Windows allows 260 characters in all.
+        "pathvars": {"results": "../" * (depth + 1) + "results"},
     }
     return folder, config
