@@ -1,8 +1,8 @@
 CORES ?= 8
 BIN := .venv/bin
-# Once an install has finished, its Python stays, unless you name another.
-INSTALLED := $(and $(wildcard .venv/run.installed),$(realpath $(BIN)/python))
-PYTHON ?= $(if $(INSTALLED),$(BIN)/python,python3)
+# A .venv keeps its Python, unless you name another or its first install did not finish.
+HAS_VENV := $(if $(wildcard .venv/unfinished),,$(realpath $(BIN)/python))
+PYTHON ?= $(if $(HAS_VENV),$(BIN)/python,python3)
 export USERS_PATH := $(PATH)
 INSTALL := PATH="$$USERS_PATH" $(PYTHON) requirements/install.py
 export PATH := $(CURDIR)/$(BIN):$(PATH)

@@ -150,8 +150,9 @@ def _can_be_kept() -> bool:
     ask = ["-c", "import os, sys; print(ascii(os.path.realpath(sys.base_prefix)), sys.version)"]
     if UNFINISHED.exists() or _output([str(PYTHON), *ask]) != _output([sys.executable, *ask]):
         return False
-    settings = (VENV / "pyvenv.cfg").read_text(encoding="utf-8").splitlines()
-    return all(line.endswith(str(VENV.resolve())) for line in settings if line[:7] == "command")
+    settings = "".join(file.read_text(encoding="utf-8") for file in VENV.glob("pyvenv.cfg"))
+    commands = [line for line in settings.splitlines() if line.startswith("command")]
+    return all(command.endswith(str(VENV.resolve())) for command in commands)
 
 
 def _prepare_venv() -> None:

@@ -173,7 +173,8 @@ def test_an_install_is_announced_once_and_follows_the_lock(checkout):
     for _ in range(2):
         assert "No matching distribution found for library==2" in checkout.make(succeeds=False)
     checkout.lock.write_text("library==1\n")
-    assert "Installed" in checkout.make() and own.exists()
+    no_python = path_without(checkout.folder / "bin", "python3")
+    assert "Installed" in checkout.make(PYTHON=None, PATH=no_python) and own.exists()
 
     checkout.folder = checkout.folder.rename(checkout.folder.with_name("moved"))
     assert "Replacing .venv" in checkout.make(PYTHON=None)
