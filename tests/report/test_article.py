@@ -191,6 +191,13 @@ def test_the_contents_are_in_reach_and_nothing_lands_under_them(visit, run):
     assert page.locator("nav details a").count() == len(sections) >= 4
 
 
+def test_reaching_for_the_contents_does_not_move_the_page(visit, own):
+    page = visit(own)
+    page.evaluate("scrollTo(0, 2000)")
+    page.locator("nav :is(summary, a):visible").first.focus()
+    assert page.evaluate("scrollY") == 2000
+
+
 def test_figures_and_tables_are_numbered_and_links_name_them(visit, run):
     page = visit(run)
     labels = {}
@@ -263,6 +270,7 @@ def test_the_maths_is_set(visit, lectures):
 def test_the_top_says_which_claims_differ_and_why(visit, lectures):
     page = visit(lectures)
     assert "16 hold, 1 is not settled by this run, and 2 differ." in page.inner_text("#verdicts")
+    assert page.locator("#verdicts dfn").all_inner_texts() == ["Unit cube"]
     edge, atoms = page.locator("#verdicts .differing li").all()
     assert "has edge 0.75" in edge.inner_text() and "that is 0.794" in edge.inner_text()
     assert "is only 7.9×1069. The claim is true from d=115" in atoms.text_content()

@@ -24,8 +24,8 @@ _CANDIDATE = re.compile(
     r"(?=$|[\s,;:)”]|\.(?!\w)|-th\b)"
 )
 _IS_MATHS = re.compile(rf"{_LETTER}|[\^±{_RAISED}]")
-# A line must not break between a formula and its punctuation.
-_PUNCTUATED = re.compile(r"[(“]?<math>.*?</math>(?:-th|[.,;:)”]*)")
+# No line may break in a formula with its punctuation, or in K-NN outside a template's {{ }}.
+_WHOLE = re.compile(r"[(“]?<math>.*?</math>(?:-th|[.,;:)”]*)|\b[K\d]+-NN\b(?![^{}]*}})")
 
 
 def _row(tokens: list[str], until: str = "") -> str:
@@ -73,7 +73,7 @@ def formula(text: str, is_displayed: bool = False) -> str:
 
 
 def _unbroken(html: str) -> str:
-    return _PUNCTUATED.sub(r'<span class="whole">\g<0></span>', html)
+    return _WHOLE.sub(r'<span class="whole">\g<0></span>', html)
 
 
 def typeset(text: str, as_typed: Iterable[str] = ()) -> Markup:

@@ -19,7 +19,7 @@ class Term(NamedTuple):
 GLOSSARY = (
     Term(
         "95% interval",
-        r"95% interval|±|\d to \d",
+        r"95% interval|±|\([−\d.,]+ to ",
         "The ± or range beside a measured number. It holds the true value 19 times in 20.",
     ),
     Term(
