@@ -1,9 +1,12 @@
-"""A Snakemake logger that shows a progress bar, notes and errors. The rest stays in its log.
+"""A Snakemake logger that shows progress, notes, errors and the summary. The rest stays in the log.
 
-Snakemake finds it by this package's name, and imports it at every start. So it stands alone.
+profiles/default turns it on. Snakemake finds it by this package's name, and imports it at every
+start, for any workflow. So all else is imported only once it is in use.
 """
 
 import logging
+import re
+import sys
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,60 +14,83 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from knnexp.cli.progress import Progress
 
-UP_TO_DATE = "Everything is up to date."
+# With one of these flags the user has asked for Snakemake's own words.
+DETAILED = ("dryrun", "verbose", "printshellcmds", "debug_dag", "show_failed_logs")
+# Snakemake gives these messages no event of their own.
+WORTH_SHOWING = ("Nothing to be done", "Creating conda environment", "Pulling ")
+NOT_WORTH_SHOWING = re.compile(r"Config file .* is extended by|Assuming unrestricted shared")
+LOG_FILE = "Complete log"
+
+
+def _without_snakemakes_frames(message: str) -> str:
+    """It reports some bad flags with a traceback. One that passes through other code is a bug's."""
+    files = re.findall(r'^  File "(.*)", line', message, re.MULTILINE)
+    if not (files and all(re.search(r"[/\\]snakemake\w*[/\\]", file) for file in files)):
+        return message
+    return "Error: " + re.split(r"^\w+(?:Error|Exception): ", message, flags=re.MULTILINE)[-1]
 
 
 class LogHandler(LogHandlerBase):
-    writes_to_stream = has_filter = has_formatter = True
-    writes_to_file = needs_rulegraph = False
+    writes_to_file = needs_rulegraph = has_filter = has_formatter = False
 
     def __post_init__(self) -> None:
-        # Once jobs run, errors wait: the workflow explains a failed job better than they do.
-        self.held: list[str] | None = None
-        self.is_explained = False
+        from knnexp.basics.errors import KnnexpError
+        from knnexp.cli.overrides import check_overrides
+
+        # No other code of ours runs before Snakemake reads --config.
+        try:
+            check_overrides(sys.argv[1:])
+        except KnnexpError as error:
+            sys.exit(f"Error: {error}")
+        self.has_started = self.has_jobs = False
+        # Once jobs run, errors wait: the workflow may yet explain them better, or recover.
+        self.errors: list[str] = []
+        self.summary = ""
+
+    @property
+    def writes_to_stream(self) -> bool:
+        """If it does not, Snakemake adds its own handler."""
+        return not any(getattr(self.common_settings, flag) for flag in DETAILED)
 
     @cached_property
-    def bar(self) -> "Progress":
-        from rich.console import Console
-        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+    def progress(self) -> "Progress":
+        from knnexp.cli.progress import Progress
 
-        console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        columns = ("Jobs", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        hidden = not console.is_terminal
-        return Progress(
-            *columns, console=console, transient=True, redirect_stdout=False, disable=hidden
-        )
+        return Progress()
 
     def emit(self, record: logging.LogRecord) -> None:
+        if not self.writes_to_stream:
+            return
         fields, message = vars(record), record.getMessage()
         event = fields.get("event")
-        if message.startswith("Traceback"):  # Snakemake reports some bad flags so.
-            message = message.strip().splitlines()[-1]
-        if event == LogEvent.RUN_INFO:
-            self.held, self.task = [], self.bar.add_task("", total=fields["stats"]["total"])
-            self.bar.start()
+        if event == LogEvent.WORKFLOW_STARTED:
+            self.has_started = True
+        elif event == LogEvent.RUN_INFO:
+            self.has_jobs = True
+            self.progress.start(fields["stats"]["total"])
         elif event == LogEvent.PROGRESS:
-            self.bar.update(
-                self.task, completed=fields["done"], total=fields["total"], refresh=True
-            )
-        elif event in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR):
-            self.is_explained = True
-        elif record.levelno >= logging.WARNING and self.held is None:
-            self.bar.console.print(message)
-        elif record.levelno >= logging.ERROR and self.held is not None:
-            self.held.append(message)
-        # These two have no event of their own.
-        elif message.startswith("Nothing to be done"):
-            print(UP_TO_DATE)
-        elif message.startswith("Complete log"):
-            print(message)
+            self.progress.advance(fields["done"], fields["total"])
+        elif fields.get("is_closing"):
+            is_error = record.levelno >= logging.ERROR
+            self.errors, self.summary = ([message], "") if is_error else ([], message)
+        elif self.has_jobs and record.levelno >= logging.ERROR:
+            self.errors.append(self.format(record))
+        elif message.startswith(LOG_FILE) and self.summary:
+            self.summary = f"{message}\n{self.summary}"
+        elif self._is_shown(record):
+            self.progress.say(_without_snakemakes_frames(self.format(record)).rstrip())
+
+    def _is_shown(self, record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        if not self.has_started:  # Such as --dag or --list, which run nothing.
+            return not NOT_WORTH_SHOWING.match(message)
+        is_warning = record.levelno >= logging.WARNING and not self.has_jobs
+        return is_warning or hasattr(record, "is_note") or message.startswith(WORTH_SHOWING)
 
     def close(self) -> None:
-        if self.held is not None:
-            self.bar.stop()
-            for message in [] if self.is_explained else self.held:
-                self.bar.console.print(message)
-            self.held = None
+        if getattr(self, "has_started", False):
+            self.has_started = False  # Python closes every handler again as it exits.
+            self.progress.end(self.errors, self.summary)
         super().close()

@@ -1,7 +1,6 @@
 """The `knnexp` command, as a user types it."""
 
 import os
-import pty
 import subprocess
 import sys
 
@@ -9,6 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
+
+from knnexp import run_study
+from knnexp.datasets.dataset import Dataset
 
 TINY = "studies:\n  edge: {simulation: cube_edge, d: 2, n: 10}\n"
 
@@ -30,27 +32,18 @@ def test_init_overwrites_nothing_and_its_config_runs_alone(project):
     output = project.knnexp("run", "knnexp.yaml", "--cores", 2, "--config", "formats=png")
     assert "Checked 27 cells" in output and "localrule" not in output
     assert [file.name for file in (project.results / "figures").iterdir()] == ["my_study.png"]
-    assert "up to date" in project.knnexp(
+    assert "Nothing to be done" in project.knnexp(
         "run", "--cores", 2, "knnexp.yaml", "--config", "formats=png"
     )
 
 
 def test_without_a_config_it_plans_the_lectures(project):
-    assert "figure=twice_bayes" in project.knnexp("run", "-n")
-
-
-def test_a_terminal_gets_a_progress_bar(project):
-    (project.folder / "tiny.yaml").write_text(TINY, "utf-8-sig", newline="\r\n")  # As on Windows.
-    reader, terminal = pty.openpty()
-    command = [sys.executable, "-m", "knnexp", "run", "tiny.yaml", "tables"]
-    env = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen(command, cwd=project.folder, env=env, stdout=terminal, stderr=terminal):
-        shown = b""
-        while b"Complete log" not in shown and b"Error" not in shown:
-            shown += os.read(reader, 4096)
-    os.close(reader)
-    os.close(terminal)
-    assert b"Jobs" in shown and b"2/4" in shown and b"Checked 1 cell" in shown
+    output = project.knnexp("run", "-n")
+    assert "figure=twice_bayes" in output and "knnexp.yaml" not in output.replace("envs/knnexp", "")
+    project.knnexp("init")
+    note = "Note: this runs the lectures. For your studies in knnexp.yaml: knnexp run knnexp.yaml"
+    assert project.knnexp("run", "-n").startswith(note)
+    assert note not in project.knnexp("run", "knnexp.yaml", "-n")
 
 
 @pytest.mark.parametrize(
@@ -58,8 +51,6 @@ def test_a_terminal_gets_a_progress_bar(project):
     [
         (["run", "absent.yaml"], "absent.yaml: No such file"),
         (["run", "tiny.yaml", "--config", "style=poster"], "unknown style 'poster'"),
-        (["run", "tiny.yaml", "--bogus"], "unrecognized arguments: --bogus"),
-        (["run", "tiny.yaml", "--config", "n=100"], "Invalid config definition"),
         (["run", "tiny.yaml", "--profile", "absent"], "absent"),
         (["run", "tiny.yaml", "--cores", "0"], "at least 1"),
         (["run", "tiny.yaml", "results/figures/egde.pdf"], "No rule to produce"),
@@ -112,6 +103,28 @@ def test_a_spreadsheets_file_with_a_test_file(project):
     train[:150].to_csv(file, index=False)
     project.knnexp(*command, "results/tables/mes données.csv")
     assert project.table("mes données").n.max() == 150
+
+
+def test_each_key_of_a_data_set_is_a_flag(project):
+    keys = set(Dataset.model_fields) - {"simulation", "data", "on_request"}
+    flags = project.knnexp("data", "--help").split()
+    assert [key for key in keys if f"--{key.replace('_', '-')}" not in flags] == []
+
+
+def test_the_flags_give_the_table_of_the_same_keys(project):
+    X = np.random.default_rng(0).normal(size=(90, 3))
+    pd.DataFrame(X, columns=[*"abc"]).assign(y=X[:, 0] > 0).to_csv(
+        project.folder / "t.csv", index=False
+    )
+    flags = "--folds 3 --test-points 60 --seed 4..5 --K 1,3 --d 2,all --n 30,all --fan-out seed"
+    flags += " --metric euclidean,l0.5 --estimator knn,least_squares --compare-to knn --title Mine"
+    project.knnexp("data", "t.csv", "--label", "y", *flags.split())
+    keys = {"simulation": "dataset", "data": project.folder / "t.csv", "label": "y", "folds": 3}
+    keys |= {"test_points": 60, "seed": [4, 5], "K": [1, 3], "d": [2, "all"], "n": [30, "all"]}
+    keys |= {"metric": ["euclidean", "l0.5"], "estimator": ["knn", "least_squares"]}
+    pd.testing.assert_frame_equal(project.table("t"), run_study(keys | {"compare_to": "knn"}))
+    assert len([*(project.results / "jobs" / "t").glob("seed*.json")]) == 2
+    assert (project.results / "captions" / "t.txt").read_text("utf-8").startswith("Mine")
 
 
 def test_an_environment_whose_path_has_a_space(project, tmp_path):

@@ -2,14 +2,17 @@
 
 import math
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from knnexp.basics.files import write_file
+from knnexp.cli.flags import require_known_flags
 from knnexp.cli.launch import run_workflow
-from knnexp.datasets.dataset import READING_KEYS, usual_study
+from knnexp.cli.overrides import way_to_set
+from knnexp.datasets.dataset import READING_KEYS, Dataset, usual_study
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.runs.config import name_for_file, parse_config
 from knnexp.runs.overwriting import require_name_free
@@ -26,22 +29,25 @@ def _try_reading(given: dict[str, Any], other_flags: list[str]) -> int:
     return load_data(given["data"], **options, other_flags=other_flags).X.size
 
 
+def _as_flag(key: str, value: str | list[str]) -> str:
+    return f"--{key.replace('_', '-')}={value if isinstance(value, str) else ','.join(value)}"
+
+
 def main(options: Namespace, others: list[str]) -> int:
-    reading = {key: getattr(options, key) for key in READING_KEYS}
-    settings = {key: getattr(options, key) for key in ("K", "metric", "scale")}
-    given = {key: value for key, value in (reading | settings).items() if value is not None}
+    require_known_flags(others, options.flags, partial(way_to_set, studies={}))
+    given = {k: v for k, v in vars(options).items() if k in Dataset.model_fields and v is not None}
     values = math.prod(measure(options.data))
     name = name_for_file(options.data) if options.name is None else options.name
     parse_config({"studies": {name: usual_study(values) | given}})
     paths = Paths("results")
     require_name_free(paths, name, options.data)
     if values < QUICKLY_READ and options.data not in BUILT_IN:
-        flags = settings | {"K": options.K and ",".join(options.K), "name": options.name}
-        values = _try_reading(given, [*(f"--{k}={v}" for k, v in flags.items() if v), *others])
+        flags = {k: v for k, v in given.items() if k not in READING_KEYS} | {"name": options.name}
+        values = _try_reading(given, [*(_as_flag(k, v) for k, v in flags.items() if v), *others])
 
-    study = usual_study(values) | given | {"title": Path(options.data).name}
+    study = usual_study(values) | {"title": Path(options.data).name} | given
     text = yaml.safe_dump(
         {"studies": {name: study}}, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
     write_file(paths.config(name), text)
-    return run_workflow([paths.config(name)], options.cores, others, Path(paths.findings(name)))
+    return run_workflow([paths.config(name)], options.cores, others)

@@ -1,19 +1,17 @@
-"""Start Snakemake on the packaged workflow, and show a progress bar in place of its detail."""
+"""Start Snakemake on the packaged workflow."""
 
 import argparse
 import io
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.home import HOME
 from knnexp.cli.interpreter import path_with_this_python
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the workflow inside the package; a checkout has it at the top.
-HOME = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
+from knnexp.cli.overrides import check_overrides
 
 
 @contextmanager
@@ -34,20 +32,19 @@ def snakemake_arguments(
     configs: Sequence[str], cores: str | None, others: Sequence[str]
 ) -> list[str]:
     """With `configs`, just their studies, unless they say `lectures: true`."""
-    from knnexp.runs.yaml_file import check_yaml
-
     # Snakemake keeps only the last --configfile, so the user's are merged with ours.
     parser = argparse.ArgumentParser(prog="knnexp", add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", nargs="+", action="extend", default=[])
     parser.add_argument("--profile")
+    # Or a profiles/default in the working folder, of some other workflow, would replace ours.
+    parser.add_argument("--workflow-profile", default=str(HOME / "profiles" / "default"))
     known, rest = parser.parse_known_args(others)
     files = [*configs, *known.configfile]
-    for file in files:
-        check_yaml(file)
     if configs:
         files.insert(0, str(HOME / "config" / "without_lectures.yaml"))
 
     command = [*rest, "--snakefile", str(HOME / "Snakefile")]
+    command += ["--workflow-profile", known.workflow_profile]
     if known.profile:
         shipped = HOME / "profiles" / known.profile.removeprefix("profiles/")
         is_shipped = shipped.is_dir() and not Path(known.profile).exists()
@@ -72,35 +69,15 @@ def _require_cache_folder() -> None:
         ) from None
 
 
-def run_workflow(
-    configs: Sequence[str],
-    cores: str | None,
-    others: Sequence[str],
-    findings: Path | None = None,
-) -> int:
-    """`findings` is a file that says what was left out, and is shown even if nothing had to run."""
+def run_workflow(configs: Sequence[str], cores: str | None, others: Sequence[str]) -> int:
     arguments = snakemake_arguments(configs, cores, others)
+    check_overrides(arguments)
     _require_cache_folder()
     # Without an activated environment, jobs would find another Python, or none.
     os.environ["PATH"] = path_with_this_python()
     os.environ["PYTHONSAFEPATH"] = "1"  # Or a random.py in the working folder would be run.
     from snakemake.cli import args_to_api, parse_args
-    from snakemake.logging import logger
-
-    from snakemake_logger_plugin_knnexp import UP_TO_DATE
 
     with short_usage_errors():
         parser, options = parse_args(arguments)
-    if not options.dryrun:
-        options.logger = [*(options.logger or []), "knnexp"]
-    if findings:
-        logger.addFilter(lambda record: not hasattr(record, "is_note"))
-    said = io.StringIO()  # It waits until the bar has gone.
-    try:
-        with nullcontext() if options.dryrun else redirect_stdout(said):
-            succeeded = args_to_api(options, parser)
-    finally:
-        print(said.getvalue(), end="")
-    if findings and findings.exists() and said.getvalue().startswith(UP_TO_DATE):
-        print(findings.read_text(encoding="utf-8"), end="")
-    return int(not succeeded)
+    return int(not args_to_api(options, parser))

@@ -1,13 +1,22 @@
 """Read the command line. Nothing heavy is imported until a command needs it."""
 
 import argparse
-import io
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.home import STARTER
+from knnexp.basics.spelling import nearest
+from knnexp.cli.flags import flags_of
+from knnexp.cli.progress import spare_odd_characters
 
 PASSED_ON = "Other arguments go to Snakemake, such as -n, --config style=slides or --profile slurm."
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"Error: {message}. See {self.prog} --help.\n")
 
 
 class _Version(argparse.Action):
@@ -24,8 +33,18 @@ def _cores(text: str) -> str:
     return text
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def _list(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
+
+
+def _several(text: str) -> str | list[str]:
+    """Only a list makes an option an axis."""
+    return _list(text) if "," in text else text
+
+
+def _parser() -> tuple[_Parser, dict[str, _Parser]]:
+    """With those of the commands."""
+    parser = _Parser(
         prog="knnexp",
         description="Experiments on k-nearest neighbours and the curse of dimensionality.",
     )
@@ -55,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     init = command("init", "write a commented starter config")
-    init.add_argument("file", nargs="?", default="knnexp.yaml", help="default: %(default)s")
+    init.add_argument("file", nargs="?", default=STARTER, help="default: %(default)s")
 
     data = command("data", "find out whether the curse hits your data")
     option = data.add_argument
@@ -69,13 +88,33 @@ def _parser() -> argparse.ArgumentParser:
     option("--group", metavar="COLUMN", help="keep rows with one value on one side of each split")
     option("--name", metavar="NAME", help="the name of the results (default: the file's)")
     option("--test", metavar="FILE", help="score on this file, in place of cross-validation")
-    option("--K", metavar="1,5,9", type=lambda text: text.split(","), help="numbers of neighbours")
+    option("--folds", metavar="N", type=_several, help="folds of the cross-validation (default: 5)")
+    option("--test-points", metavar="N", type=_several, help="the most rows that are scored")
+    option("--seed", metavar="0..4", type=_list, help="one for each repeat of the splits")
+    option("--K", metavar="1,5,9", type=_list, help="numbers of neighbours (default: auto)")
+    option("--d", metavar="2,10,all", type=_list, help="principal components (default: auto)")
+    option("--n", metavar="100,all", type=_list, help="training rows (default: auto)")
     option(
         "--metric",
         metavar="M",
+        type=_several,
         help="euclidean (default), manhattan, chebyshev, cosine, or lP such as l0.5",
     )
-    option("--scale", metavar="none|standard", help="default: standard for tables, none for arrays")
+    option(
+        "--estimator",
+        metavar="E",
+        type=_several,
+        help="knn (default), least_squares, an import path, or FILE.py:FUNCTION",
+    )
+    option("--compare-to", metavar="E", help="the estimator from which differences are taken")
+    option("--title", metavar="TEXT", help="of the figure (default: the file's name)")
+    option("--fan-out", metavar="seed,d", type=_list, help="the axes that are split into jobs")
+    option(
+        "--scale",
+        metavar="none|standard",
+        type=_several,
+        help="default: standard for tables, none for arrays",
+    )
     option("--task", metavar="classification|regression", help="default: as the labels suggest")
     option("--ignore", metavar="COLUMN", nargs="+", action="extend", help="columns to leave out")
     option("--features", metavar="COLUMN", nargs="+", action="extend", help="the columns to use")
@@ -83,16 +122,22 @@ def _parser() -> argparse.ArgumentParser:
 
     verify = command("verify", "rerun a manifest in a scratch folder and say what matches")
     verify.add_argument("manifest", metavar="MANIFEST", help="such as results/manifest.json")
-    return parser
+    return parser, commands.choices
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # For terminals that lack η or ±.
-    parser = _parser()
+    spare_odd_characters()
+    parser, commands = _parser()
+    word = "".join(sys.argv[1:2])
+    if word not in commands and (near := nearest(word, commands)):
+        parser.error(f"there is no command {word}, but there is {near}")
     options, others = parser.parse_known_args()
+    options.flags = flags_of(commands[options.command])
     if others and options.command not in ("run", "data"):
-        parser.error(f"unrecognized arguments: {' '.join(others)}")
+        near = nearest(others[0].partition("=")[0], options.flags)
+        commands[options.command].error(
+            f"it does not take {others[0]}" + (f", but it takes {near}" if near else "")
+        )
     try:
         sys.exit(import_module(f"knnexp.cli.{options.command}").main(options, others))
     except BrokenPipeError:

@@ -35,6 +35,10 @@ class Internals:
         return not workflow.local_exec or (workflow.dryrun and workflow.nodes is not None)
 
     @property
+    def is_dry_run(self) -> bool:
+        return self._workflow.dryrun
+
+    @property
     def only_touches(self) -> bool:
         return self._workflow.touch
 

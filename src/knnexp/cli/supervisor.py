@@ -26,6 +26,9 @@ from knnexp.runs.recipes import Recipe, Recipes
 from knnexp.runs.summary import summary
 from knnexp.runs.yaml_file import check_yaml
 
+# The logger plugin keeps such a message for last.
+CLOSING = {"is_closing": True}
+
 
 @contextmanager
 def _as_message() -> Iterator[None]:
@@ -79,6 +82,9 @@ class Supervisor(logging.Handler):
         if getattr(record, "event", None) == "run_info":
             self.rules_to_run = set(vars(record)["stats"])
         self.failures.listen(record)
+        # Snakemake calls no hook then.
+        if record.getMessage().startswith("Nothing to be done") and not self.internals.is_dry_run:
+            self.finish()
 
     def due(self, rule: str, values: dict[str, str], recipe: Callable[[Any], Recipe]) -> list[str]:
         """The inputs that make Snakemake run a job again: a new file, unless its seal matches."""
@@ -117,7 +123,7 @@ class Supervisor(logging.Handler):
         if any(map(paths.is_recorded, made)) and (
             kept := withdraw_manifest(paths, self.plan.studies)
         ):
-            print(kept, flush=True)
+            self.logger.warning(kept, extra={"is_note": True})
 
     def _prepare_to_submit(self) -> None:
         frozen = Path(self.plan.paths.frozen_config())
@@ -140,7 +146,8 @@ class Supervisor(logging.Handler):
                 "an input file, the code or a result changed while jobs were waiting, so the "
                 "results are mixed. Give the same command again."
             )
-        print(summary(self.plan, self._outputs()), flush=True)
+        self.logger.info(summary(self.plan, self._outputs()), extra=CLOSING)
 
     def fail(self, run_logs: list[str]) -> None:
-        sys.exit(self.failures.explain(self.jobs, self.planned, run_logs))
+        self.logger.error(self.failures.explain(self.jobs, self.planned, run_logs), extra=CLOSING)
+        sys.exit(1)

@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from decimal import Context, Decimal
-from difflib import get_close_matches
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from knnexp.basics.spelling import nearest
 from knnexp.basics.text import in_full, typed
 from knnexp.grid.axes import USUAL_AXES
 from knnexp.search.metrics import METRICS, as_metric
@@ -21,12 +21,11 @@ _RANGE = re.compile(r"(\S+?)\s*\.\.\s*(\S+)(?:\s+(step|log)\s+(\S+))?")
 
 
 def unknown(kind: str, word: object, known: Iterable[str]) -> str:
-    """A message about an unknown word, with the nearest known one."""
-    by_lowercase = {name.lower(): name for name in known}
-    nearest = get_close_matches(str(word).lower(), by_lowercase, n=1)
-    if nearest:
-        return f"unknown {kind} {word!r}. Did you mean {by_lowercase[nearest[0]]!r}?"
-    return f"unknown {kind} {word!r}. Choose from: {', '.join(by_lowercase.values())}."
+    """A message about an unknown word, with a known one that is near it, or else with all."""
+    names = [*dict.fromkeys(known)]
+    if near := nearest(str(word), names):
+        return f"unknown {kind} {word!r}. Did you mean {near!r}?"
+    return f"unknown {kind} {word!r}. Choose from: {', '.join(names)}."
 
 
 def one_of(kind: str, names: Iterable[str]) -> AfterValidator:

@@ -7,10 +7,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.home import LECTURE_CONFIGS
+from knnexp.basics.spelling import nearest
 from knnexp.displays.requests import Display, FigureRequest, Finish, TableRequest, Width
+from knnexp.figures.catalog import CATALOG
 from knnexp.grid.fields import as_list, one_of
 from knnexp.grid.model import Model, validate
 from knnexp.grid.study import Study
+from knnexp.runs.yaml_file import studies_in
 from knnexp.simulations.registry import parse_study
 
 STYLES = ("paper", "column", "slides")
@@ -111,10 +115,29 @@ def _displays(kind: str, entries: dict[str, Any]) -> dict[str, Display | None]:
     return displays
 
 
+def _lacking(key: str, entries: dict[str, Any]) -> list[str]:
+    return [name for name, keys in entries.items() if isinstance(keys, dict) and key not in keys]
+
+
+def _require_originals(entries: dict[str, dict[str, Any]], has_lectures: bool) -> None:
+    """Refuse an entry that was meant to change one of the lectures', and has none to change."""
+    advice = "belongs to the lectures, which are off. Set `lectures: true` to change it."
+    for name in _lacking("simulation", entries["studies"]):
+        meant = nearest(name, studies_in(LECTURE_CONFIGS))
+        if meant == name and not has_lectures:
+            raise KnnexpError(f"Study {name!r} {advice}")
+        if meant not in (None, name) and has_lectures:
+            raise KnnexpError(f"Study {name!r} has no 'simulation'. Did you mean {meant!r}?")
+    for name in _lacking("from", entries["figures"]):
+        if name in CATALOG and name not in entries["studies"] and not has_lectures:
+            raise KnnexpError(f"Figure {name!r} {advice}")
+
+
 def parse_config(given: dict[str, Any]) -> Config:
     """Validate everything. In the result, `studies` maps each name to a Study, and so on."""
     entries = {key: _entries(given, key) for key in ("studies", "figures", "tables")}
     config = validate(Config, given | entries, "Config")
+    _require_originals(entries, config.lectures)
     studies: dict[str, Study] = {}
     taken: dict[str, str] = {}
     for name, entry in entries["studies"].items():
@@ -122,7 +145,9 @@ def parse_config(given: dict[str, Any]) -> Config:
             studies[name] = parse_study(entry, name)
             _check_name("Study", name, studies[name].names, taken)
     if not studies and not config.lectures:
-        raise KnnexpError("Config: there is no study. Add one under the key 'studies'.")
+        raise KnnexpError(
+            "Config: there is no study. Add one under 'studies', or set `lectures: true`."
+        )
     figures, tables = _displays("Figure", entries["figures"]), _displays("Table", entries["tables"])
     tables = {name: request for name, request in tables.items() if request}
     return config.model_copy(update={"studies": studies, "figures": figures, "tables": tables})

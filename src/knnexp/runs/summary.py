@@ -6,11 +6,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from knnexp.basics.files import read_json
-from knnexp.basics.text import counted, quoted
+from knnexp.basics.text import counted, listed, quoted
 from knnexp.grid.checking import check_file
 from knnexp.lectures.syllabus import ROUTINE_FINDINGS
 from knnexp.runs.paths import Paths
 from knnexp.runs.plan import Plan
+
+VERDICTS = {
+    "holds": ("holds", "hold"),
+    "differs": ("differs", "differ"),
+    "not run": ("is not settled by this run", "are not settled by this run"),
+}
+MOST_OPEN_CLAIMS = 3
 
 
 def _files(paths: Paths, files: set[Path]) -> Iterable[str]:
@@ -57,14 +64,35 @@ def _theory(tables: dict[str, Path]) -> Iterable[str]:
         yield f"  Exact values of: {', '.join(f'{k} ({v:,})' for k, v in sorted(exact.items()))}."
 
 
-def _claims(table: Path) -> str:
+def _claims(table: Path) -> Iterable[str]:
     with table.open(encoding="utf-8", newline="") as file:
-        verdicts = {row["id"]: row["verdict"] for row in csv.DictReader(file)}
-    parts = []
-    for verdict, count in Counter(verdicts.values()).most_common():
-        names = ", ".join(name for name in verdicts if verdicts[name] == verdict)
-        parts.append(f"{verdict}: {count}" + ("" if verdict == "holds" else f" ({names})"))
-    return f"The lectures' claims: {'; '.join(parts)}."
+        claims = [*csv.DictReader(file)]
+    counts = Counter(claim["verdict"] for claim in claims)
+    tally = [
+        f"{counts[verdict]} {one if counts[verdict] == 1 else several}"
+        for verdict, (one, several) in VERDICTS.items()
+        if counts[verdict]
+    ]
+    yield f"Of the lectures' {len(claims)} claims, {listed(tally)}."
+    for claim in claims:
+        if claim["verdict"] == "differs":
+            yield f"  Differs: {claim['claim']}. Computed: {claim['computed']}."
+    open_claims = [claim for claim in claims if claim["verdict"] == "not run"]
+    for claim in open_claims if len(open_claims) <= MOST_OPEN_CLAIMS else ():
+        way = " Add the target `faces` (a download)." * (claim["id"] == "faces")
+        yield f"  Not settled: {claim['claim']}.{way}"
+
+
+def _what_to_open(paths: Paths, files: set[Path]) -> Iterable[str]:
+    if (report := Path(paths.report())) in files:
+        yield f"Open {report} in a browser."
+        return
+    for pattern in (paths.figure("*", "*"), paths.table("*"), paths.cells("*")):
+        folder = Path(pattern).parent
+        if inside := sorted(file for file in files if file.parent == folder):
+            is_one = len({file.stem for file in inside}) == 1
+            yield f"Open {inside[0]}." if is_one else f"Open the folder {folder}."
+            return
 
 
 def _unused_wording(plan: Plan, files: set[Path]) -> Iterable[str]:
@@ -86,9 +114,9 @@ def summary(plan: Plan, outputs: Iterable[str]) -> str:
     lines = ["Up to date:", *_files(paths, files)]
     lines += _theory({name: table for name, table in tables.items() if table in files})
     if plan.config.lectures and (claims := Path(paths.table("claims"))) in files:
-        lines.append(_claims(claims))
+        lines += _claims(claims)
     for name in plan.studies:
         is_routine = plan.config.lectures and name in ROUTINE_FINDINGS
         if (findings := Path(paths.findings(name))) in files and not is_routine:
             lines += ["", f"{name}:", *findings.read_text(encoding="utf-8").splitlines()]
-    return "\n".join([*lines, *_unused_wording(plan, files)])
+    return "\n".join([*lines, *_unused_wording(plan, files), *_what_to_open(paths, files)])

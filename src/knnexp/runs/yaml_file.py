@@ -1,5 +1,6 @@
 """Faults in a YAML file that its loader would pass over, choke on, or report without a line."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,3 +80,15 @@ def check_yaml(file: str | Path) -> None:
     if not isinstance(root, yaml.MappingNode):
         raise KnnexpError(f"{file}: expected keys such as `studies:`. See `knnexp init`.")
     _refuse_repeated_keys(root, file)
+
+
+def studies_in(files: Iterable[str | Path]) -> dict[str, str]:
+    """The simulation of each study that the files set up, for messages to name."""
+    found = {}
+    for file in files:
+        check_yaml(file)
+        studies = yaml.load(Path(file).read_bytes(), yaml.BaseLoader).get("studies")
+        for name, keys in studies.items() if isinstance(studies, dict) else ():
+            if isinstance(keys, dict) and "simulation" in keys:
+                found[name] = str(keys["simulation"])
+    return found

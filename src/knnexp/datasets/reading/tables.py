@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.spelling import nearest
 from knnexp.basics.text import counted, quoted, quoted_list
 from knnexp.datasets.reading.cells import Cells, holds_numbers, is_gap, to_cells
 from knnexp.datasets.reading.remarks import Remarks
@@ -90,8 +90,7 @@ class Table:
             raise KnnexpError(f"{self.source} has {len(found)} columns called {quoted(key)}.")
         if found:
             return found[0]
-        names = {column.key.casefold(): column.key for column in self.columns}
-        nearest = get_close_matches(key.casefold(), names, n=1, cutoff=0.5)
-        hint = f" Did you mean {quoted(names[nearest[0]])}?" if nearest else ""
-        known = f"Its columns are {quoted_list([*names.values()]) or 'numbered from 1'}."
+        names = [*dict.fromkeys(column.key for column in self.columns)]
+        hint = f" Did you mean {quoted(near)}?" if (near := nearest(key, names)) else ""
+        known = f"Its columns are {quoted_list(names) or 'numbered from 1'}."
         raise KnnexpError(f"{self.source} has no column {quoted(key)} ({purpose}).{hint} {known}")

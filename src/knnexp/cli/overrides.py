@@ -1,0 +1,93 @@
+"""Check the config files and `--config` before Snakemake reads them, and say what would work."""
+
+import argparse
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.basics.home import LECTURE_CONFIGS
+from knnexp.basics.text import quoted
+from knnexp.runs.yaml_file import check_yaml, studies_in
+
+
+def _for_a_shell(entry: str) -> str:
+    """In double quotes where they will do, as Windows knows no others."""
+    needs_quotes = shlex.quote(entry) != entry
+    return (
+        f'"{entry}"' if needs_quotes and not re.search(r'["$`\\!]', entry) else shlex.quote(entry)
+    )
+
+
+def _option(keys: Sequence[str], text: str) -> str:
+    value: Any = text
+    if len(keys) > 1:
+        with suppress(yaml.YAMLError):
+            value = yaml.safe_load(text)
+        for key in reversed(keys[1:]):
+            value = {key: value}
+        value = yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, width=1000)
+    return f"--config {_for_a_shell(f'{keys[0]}={value}'.strip())}"
+
+
+def studies_run(files: Sequence[str]) -> dict[str, str]:
+    """A user's file may only change the lectures' studies."""
+    return studies_in(files) or studies_in(LECTURE_CONFIGS)
+
+
+def way_to_set(key: str, value: str, studies: Mapping[str, str]) -> str | None:
+    """A sentence with the option that does what `key=value` was meant to, if that is plain."""
+    from knnexp.runs.config import Config
+    from knnexp.simulations.registry import SIMULATIONS, study_class
+
+    first, *rest = key.split(".")
+    if first in Config.model_fields:
+        return f"Write {_option([first, *rest], value)}"
+    if rest and first in studies:
+        return f"Write {_option(['studies', first, *rest], value)}"
+    for name, simulation in studies.items():
+        fields = study_class(simulation).model_fields if simulation in SIMULATIONS else ()
+        for field in (field for field in fields if field.casefold() == key.casefold()):
+            option = _option(["studies", name, field], value)
+            return f"Each study has its own {field}. For {quoted(name)}, write {option}"
+    return None
+
+
+def _check_entry(entry: str, files: Sequence[str]) -> None:
+    from knnexp.grid.fields import unknown
+    from knnexp.runs.config import Config
+
+    key, equals, value = entry.partition("=")
+    if not (key and equals):
+        raise KnnexpError(
+            f"--config takes KEY=VALUE, not {quoted(entry)}. Put quotes around an entry that has "
+            "spaces, and put files and targets before --config."
+        )
+    if key not in Config.model_fields:
+        way = way_to_set(key, value, studies_run(files))
+        problem = unknown("key", key.partition(".")[0], Config.model_fields)
+        raise KnnexpError(
+            f"--config cannot set {quoted(key)}. {way}" if way else f"--config: {problem}"
+        )
+
+
+def check_overrides(arguments: Sequence[str]) -> None:
+    """`arguments` are Snakemake's."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="*", default=[])
+    parser.add_argument("--config", "-C", nargs="*", action="append", default=[])
+    given = parser.parse_known_args(arguments)[0]
+    for file in given.configfile:
+        check_yaml(file)
+    entries = [entry for group in given.config for entry in group]
+    for entry in entries:
+        _check_entry(entry, given.configfile)
+    if len(given.config) > 1:
+        raise KnnexpError(
+            "Snakemake keeps only the last --config. "
+            f"Write --config {' '.join(map(_for_a_shell, entries))}"
+        )
