@@ -56,6 +56,7 @@ def test_without_a_config_it_plans_the_lectures(project):
         (["run", "tiny.yaml", "results/figures/egde.pdf"], "No rule to produce"),
         (["data", "absent.csv", "--label", "y"], "There is no file"),
         (["data", "t.csv", "--label", "y", "--K", "0,3"], "key 'K': must be at least 1"),
+        (["data", "t.csv", "--label", "kind", "--folds", "21"], "20 rows are too few for 21 folds"),
         (["data", "t.csv", "--label", "knid"], "Did you mean 'kind'"),
     ],
 )
@@ -66,6 +67,7 @@ def test_bad_input_gets_a_short_message(project, arguments, message):
     )
     output = project.knnexp(*arguments, succeeds=False)
     assert message in output and len(output.splitlines()) <= 6
+    assert not project.results.exists()
 
 
 def test_a_spreadsheets_file_with_a_test_file(project):

@@ -21,12 +21,16 @@ from knnexp.runs.paths import Paths
 QUICKLY_READ = 3e6
 
 
-def _try_reading(given: dict[str, Any], other_flags: list[str]) -> int:
+def _try_reading(study: Dataset, given: dict[str, Any], other_flags: list[str]) -> int:
     """A refusal then comes at once, and before any result is touched. Returns the values used."""
     from knnexp.datasets.reading.loading import load_data
+    from knnexp.datasets.splits import training_rows
 
     options = {key: given[key] for key in READING_KEYS[1:] if key in given}
-    return load_data(given["data"], **options, other_flags=other_flags).X.size
+    data = load_data(study.data, **options, other_flags=other_flags)
+    if data.task:
+        training_rows(data, max(study.values("folds")))  # There may be too few for the folds.
+    return data.X.size
 
 
 def _as_flag(key: str, value: str | list[str]) -> str:
@@ -38,12 +42,14 @@ def main(options: Namespace, others: list[str]) -> int:
     given = {k: v for k, v in vars(options).items() if k in Dataset.model_fields and v is not None}
     values = math.prod(measure(options.data))
     name = name_for_file(options.data) if options.name is None else options.name
-    parse_config({"studies": {name: usual_study(values) | given}})
+    (parsed,) = parse_config({"studies": {name: usual_study(values) | given}}).studies.values()
+    assert isinstance(parsed, Dataset)
     paths = Paths("results")
     require_name_free(paths, name, options.data)
     if values < QUICKLY_READ and options.data not in BUILT_IN:
         flags = {k: v for k, v in given.items() if k not in READING_KEYS} | {"name": options.name}
-        values = _try_reading(given, [*(_as_flag(k, v) for k, v in flags.items() if v), *others])
+        typed = [_as_flag(key, value) for key, value in flags.items() if value]
+        values = _try_reading(parsed, given, [*typed, *others])
 
     study = usual_study(values) | {"title": Path(options.data).name} | given
     text = yaml.safe_dump(
