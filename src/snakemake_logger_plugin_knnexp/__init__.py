@@ -44,7 +44,7 @@ class LogHandler(LogHandlerBase):
             check_overrides(sys.argv[1:])
         except KnnexpError as error:
             sys.exit(f"Error: {error}")
-        self.has_started = self.has_jobs = False
+        self.has_started = self.has_jobs = self.has_failed_job = False
         # Once jobs run, errors wait: the workflow may yet explain them better, or recover.
         self.errors: list[str] = []
         self.summary = ""
@@ -64,7 +64,7 @@ class LogHandler(LogHandlerBase):
         if not self.writes_to_stream:
             return
         fields, message = vars(record), record.getMessage()
-        event = fields.get("event")
+        event, is_error = fields.get("event"), record.levelno >= logging.ERROR
         if event == LogEvent.WORKFLOW_STARTED:
             self.has_started = True
         elif event == LogEvent.RUN_INFO:
@@ -72,10 +72,12 @@ class LogHandler(LogHandlerBase):
             self.progress.start(fields["stats"]["total"])
         elif event == LogEvent.PROGRESS:
             self.progress.advance(fields["done"], fields["total"])
-        elif fields.get("is_closing"):
-            is_error = record.levelno >= logging.ERROR
-            self.errors, self.summary = ([message], "") if is_error else ([], message)
-        elif self.has_jobs and record.levelno >= logging.ERROR:
+        elif fields.get("is_closing") and not is_error:
+            self.errors, self.summary = [], message
+        elif fields.get("is_closing") and self.has_failed_job:
+            self.errors = [message]
+        elif self.has_jobs and is_error:
+            self.has_failed_job |= event in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR)
             self.errors.append(self.format(record))
         elif message.startswith(LOG_FILE) and self.summary:
             self.summary = f"{message}\n{self.summary}"

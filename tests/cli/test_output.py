@@ -69,6 +69,12 @@ def test_a_command_that_runs_nothing_prints_what_snakemake_does(edge, tmp_path, 
     assert printed() == printed("--workflow-profile", profile) != []
 
 
+def test_a_result_that_the_run_left_stale_is_not_called_up_to_date(edge):
+    edge.run()
+    output = edge.run("--until", "tabulate_study", "--config", "studies={edge: {n: 20}}")
+    assert output.endswith("Open results/tables/edge.csv.\n") and "report" not in output
+
+
 def test_a_flag_that_asks_for_detail_gets_it(edge):
     output = edge.run("results/figures/edge.png", "-p")
     assert "rule draw_figure:" in output and "Open results/figures/edge.pdf." in output

@@ -66,6 +66,10 @@ class Internals:
         """They are not known until the Snakefile has been read."""
         return self._workflow.dag_settings.targets
 
+    def outputs(self) -> list[str]:
+        """Of the jobs that the targets depend on, less those that --until or --omit-from drops."""
+        return [str(file) for job in self._workflow.dag.jobs for file in job.output]
+
     def lift_usual_rate_limit(self) -> None:
         """It is meant for a cluster's scheduler, and its timer holds up each exit for a second."""
         scheduler = self._workflow.scheduler

@@ -84,7 +84,7 @@ class Supervisor(logging.Handler):
         self.failures.listen(record)
         # Snakemake calls no hook then.
         if record.getMessage().startswith("Nothing to be done") and not self.internals.is_dry_run:
-            self.finish()
+            self._summarise()
 
     def due(self, rule: str, values: dict[str, str], recipe: Callable[[Any], Recipe]) -> list[str]:
         """The inputs that make Snakemake run a job again: a new file, unless its seal matches."""
@@ -101,13 +101,10 @@ class Supervisor(logging.Handler):
             os.utime(existing[0], (1, 1))
         return [str(self.stamp)]
 
-    def _outputs(self) -> list[str]:
-        return [file for job in self.jobs.values() for file in job.files]
-
     @_as_message()
     def start(self) -> None:
         paths = self.plan.paths
-        require_inputs_spared(self.plan.inputs(), self._outputs())
+        require_inputs_spared(self.plan.inputs(), self.internals.outputs())
         lock_results(paths)
         if self.internals.only_touches:  # It makes nothing, so nothing goes out of date.
             return
@@ -146,7 +143,11 @@ class Supervisor(logging.Handler):
                 "an input file, the code or a result changed while jobs were waiting, so the "
                 "results are mixed. Give the same command again."
             )
-        self.logger.info(summary(self.plan, self._outputs()), extra=CLOSING)
+        self._summarise()
+
+    @_as_message()
+    def _summarise(self) -> None:
+        self.logger.info(summary(self.plan, self.internals.outputs()), extra=CLOSING)
 
     def fail(self, run_logs: list[str]) -> None:
         self.logger.error(self.failures.explain(self.jobs, self.planned, run_logs), extra=CLOSING)

@@ -111,7 +111,8 @@ def summary(plan: Plan, outputs: Iterable[str]) -> str:
     """`outputs` are the files of every job that the targets depend on, whether it ran or not."""
     paths, files = plan.paths, {file for file in map(Path, outputs) if file.exists()}
     tables = {name: Path(paths.table(name)) for name in plan.studies}
-    lines = ["Up to date:", *_files(paths, files)]
+    made = [*_files(paths, files)]
+    lines = ["Up to date:" if made else "The targets are up to date.", *made]
     lines += _theory({name: table for name, table in tables.items() if table in files})
     if plan.config.lectures and (claims := Path(paths.table("claims"))) in files:
         lines += _claims(claims)
