@@ -70,6 +70,8 @@ def article(contents: Mapping[str, Any], inputs: Iterable[str]) -> str:
     files = {name: Path(file) for name, file in zip(contents["files"], inputs, strict=True)}
     studies, reading = contents["studies"], contents["reading_tables"]
     tables = {name: read_table(files[NAMES.table(name)]) for name in (*studies, *reading)}
+    profiles = (f"{name}/profile" for name in studies)  # They hold a data set's best K.
+    tables |= {p: read_table(files[NAMES.table(p)]) for p in profiles if NAMES.table(p) in files}
     checks = {name: read_json(files[NAMES.check(name)]) for name in studies}
     context = {
         **contents,

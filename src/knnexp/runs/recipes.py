@@ -174,6 +174,7 @@ class Recipes:
         tables += [table for entry in figures.values() for table in entry.tables]
         roots: tuple[Root, ...] = (
             *PACKAGE.glob("report/page/*"),
+            *_STYLES,
             *(type(s).__module__ for s in studies.values()),
         )
         return {
