@@ -227,7 +227,15 @@ def install(name: str) -> None:
         shutil.copy(ROOT / "src" / "knnexp" / "cli" / "stand_ins" / "which", BIN)
     wheels = ["--only-binary=:all:", f"--no-binary={','.join([PLAIN_SOURCE, *names])}"]
     project = ["--editable", str(ROOT)] if name == "run" else []
-    _pip("install", "--no-deps", *wheels, "--requirement", str(request), *project)
+    _pip(
+        "install",
+        "--progress-bar=off",
+        "--no-deps",
+        *wheels,
+        "--requirement",
+        str(request),
+        *project,
+    )
     UNFINISHED.unlink(missing_ok=True)
     request.replace(record)
     print(f"Installed in {time.monotonic() - started:.0f} s.", flush=True)

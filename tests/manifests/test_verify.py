@@ -272,3 +272,12 @@ def test_two_honest_draws_of_tiny_distances_differ_by_chance():
     assert compare(old, new, parse_study(settings)).verdict == Verdict.CHANCE
     wrong = new.assign(distance=new.distance * [1, 1.5])
     assert compare(old, wrong, parse_study(settings)).verdict == Verdict.REAL_DIFFERENCE
+
+
+@pytest.mark.parametrize(
+    ("se", "verdict"), [(2.26623e-17, Verdict.ROUNDING_ONLY), (1e-14, Verdict.REAL_DIFFERENCE)]
+)
+def test_an_se_of_nothing_but_rounding_may_differ(se, verdict):
+    """As between Windows and Linux."""
+    old = read_table(io.BytesIO(b"d,error,error_se\n2,0.257575757576,1.60247e-17\n"))
+    assert compare(old, old.assign(error_se=se)).verdict == verdict

@@ -45,7 +45,10 @@ def _floor(name: str, table: pd.DataFrame) -> np.ndarray | float:
         return 0.0101
     floor = np.nan_to_num(1e-12 * min(1, table[name].abs().max()))
     if "sampling" in table and "error" not in name:  # A local draw subtracts no such numbers.
-        return np.where(table["sampling"] == "local", 0, floor)
+        floor = np.where(table["sampling"] == "local", 0, floor)
+    if name.endswith("_se") and (estimate := name.removesuffix("_se")) in table:
+        # Where all trials agree, the SE is what rounding leaves of the estimate.
+        return np.fmax(floor, 1e-15 * table[estimate].abs().to_numpy(float))
     return floor
 
 
