@@ -24,7 +24,7 @@ test: install
 test-quick: install
 	$(BIN)/pytest -m "not slow"
 
-test-cluster: install
+test-cluster: install-tools
 	$(BIN)/pytest tests/cluster
 
 test-arm:

@@ -4,7 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
-  - filelock>=3.16
+  - filelock>=3.30
   - jinja2>=3.1
   - joblib>=1.5
   - matplotlib-base>=3.10
