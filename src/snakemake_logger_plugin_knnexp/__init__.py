@@ -14,7 +14,7 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
 if TYPE_CHECKING:
-    from knnexp.cli.progress import Progress
+    from knnexp.cli.terminal import Progress
 
 # With one of these flags the user has asked for Snakemake's own words.
 DETAILED = ("dryrun", "verbose", "printshellcmds", "debug_dag", "show_failed_logs")
@@ -56,7 +56,7 @@ class LogHandler(LogHandlerBase):
 
     @cached_property
     def progress(self) -> "Progress":
-        from knnexp.cli.progress import Progress
+        from knnexp.cli.terminal import Progress
 
         return Progress()
 

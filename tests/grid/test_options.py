@@ -146,7 +146,7 @@ def test_an_estimators_package_is_in_the_recipe_and_the_manifest(project, tmp_pa
     costly = {"use": "mytrees.Tree", "fit_mb": 5000}
     study = ERROR | {"estimator": {"knn": "knn", "tree": costly}, "fan_out": "estimator"}
     project.write_config({"studies": {"s": study}})
-    asked = re.findall(r"mem_mb=(\d+)", project.run(env=env))
+    asked = re.findall(r"mem_mb=(\d+)", project.run("-p", env=env))
     assert max(map(int, asked)) > 5000
     assert (
         json.loads((project.results / "manifest.json").read_text())["packages"]["mytrees"] == "1.0"

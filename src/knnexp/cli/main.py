@@ -9,7 +9,7 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.home import STARTER
 from knnexp.basics.spelling import nearest
 from knnexp.cli.flags import flags_of
-from knnexp.cli.progress import spare_odd_characters
+from knnexp.cli.terminal import spare_odd_characters
 
 PASSED_ON = "Other arguments go to Snakemake, such as -n, --config style=slides or --profile slurm."
 

@@ -166,7 +166,7 @@ def test_all_faults_come_at_once_with_a_command_that_works():
     FRAME.assign(**faults, y=[0.5, 1, 1.5] * 8, more=1).to_csv("my file.csv", index=False)
     with pytest.raises(KnnexpError, match="4 things") as refusal:
         load_data("my file.csv", label="y", ignore=["more"], other_flags=["--K", "1,3"])
-    given = vars(_parser().parse_args(shlex.split(str(refusal.value).splitlines()[-1])[1:]))
+    given = vars(_parser()[0].parse_args(shlex.split(str(refusal.value).splitlines()[-1])[1:]))
     assert (given["K"], given["group"], given["ignore"][0]) == (["1", "3"], "user_id", "more")
     options = {key: given[key] for key in ("label", "group", "ignore", "task")}
     assert load_data(given["data"], **options).columns == ("a", "b c", "site")
