@@ -49,7 +49,15 @@ def test_a_run_with_nothing_to_do_gives_the_same_summary(lectures):
     again = lectures.run(env=os.environ | {"PYTHONIOENCODING": "utf-8"})
     assert "Nothing to be done" in again
     assert again.partition("Up to date:")[2] == lectures.output.partition("Up to date:")[2] != ""
-    assert "Differs: 5" in lectures.run(env=os.environ | {"PYTHONIOENCODING": "ascii"})
+
+
+@pytest.mark.parametrize("flags", [[], ["-p"]])
+def test_the_summary_and_its_log_survive_a_locale_without_unicode(lectures, flags):
+    """As on Windows, where files are cp1252 unless told otherwise."""
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": ""}
+    assert "Differs: 5" in lectures.run(*flags, env=os.environ | ascii_only)
+    log = max((lectures.folder / ".snakemake/log").iterdir())
+    assert "7.9 × 10⁶⁹" in log.read_text("utf-8")
 
 
 @pytest.mark.parametrize("flag", ["-n", "--dag", "--list-rules", "--summary", "--rulegraph"])

@@ -18,6 +18,7 @@ from knnexp.cli.cluster.submitting import Submitter
 from knnexp.cli.failures import Failures, Job
 from knnexp.cli.interpreter import make_python_safe_for_a_shell
 from knnexp.cli.snakemake_internals import Internals, is_about_min_job_age, logs_of
+from knnexp.cli.terminal import log_in_utf8
 from knnexp.cli.warm.starting import start_jobs_warm
 from knnexp.runs.locking import lock_results
 from knnexp.runs.overwriting import require_inputs_spared, withdraw_manifest
@@ -53,6 +54,7 @@ class Supervisor(logging.Handler):
     @_as_message()
     def __init__(self, workflow: Any, config: dict[str, Any], rules: Any, logger: Any) -> None:
         super().__init__()
+        log_in_utf8(logger)
         self.internals, self.rules, self.logger = Internals(workflow), rules, logger
         if self.internals.keeps_results_elsewhere:
             raise KnnexpError(

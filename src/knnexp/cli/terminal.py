@@ -1,6 +1,7 @@
 """What a run shows: a bar on a terminal, and otherwise a few plain lines."""
 
 import io
+import logging
 import sys
 from collections.abc import Iterable
 from functools import cached_property
@@ -18,6 +19,13 @@ def spare_odd_characters() -> None:
     """For a terminal or a file that lacks η or ±."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def log_in_utf8(logger: logging.Logger) -> None:
+    """Snakemake opens its log in the locale's encoding, which on Windows lacks those too."""
+    for handler in logger.handlers:
+        if isinstance(handler, logging.FileHandler) and handler.stream:
+            handler.stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 class Progress:
