@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 DETAILED = ("dryrun", "verbose", "printshellcmds", "debug_dag", "show_failed_logs")
 # Snakemake gives these messages no event of their own.
 WORTH_SHOWING = ("Nothing to be done", "Creating conda environment", "Pulling ")
-NOT_WORTH_SHOWING = re.compile(r"Config file .* is extended by|Assuming unrestricted shared")
+NOT_WORTH_SHOWING = re.compile(r"Config file .* by additional config|Assuming unrestricted shared")
 LOG_FILE = "Complete log"
 
 

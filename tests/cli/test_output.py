@@ -118,3 +118,10 @@ def test_a_terminal_gets_a_progress_bar(edge, program):
     bar, _, summary = shown.decode().partition("Up to date:")
     assert "Jobs" in bar and "2/4" in bar and "of 4 done" not in bar
     assert "Jobs" not in summary and summary.endswith("Open results/tables/edge.csv.\r\n")
+
+
+@pytest.mark.parametrize("flags", [[], ["--replace-workflow-config"]])
+def test_nothing_is_said_of_merging_the_lectures_config(project, flags):
+    """`verify` gives that flag."""
+    project.write_config({"lectures": True})
+    assert "Config file" not in project.run("--list-rules", *flags)

@@ -287,7 +287,8 @@ def test_a_job_that_outlives_a_killed_run_is_not_redone(bare, tmp_path):
     (tmp_path / "hold").unlink()
     while {job["state"] for job in bare.queue(tmp_path)} & {"RUNNING", "COMPLETING"}:
         time.sleep(0.3)
-    assert "Everything is up to date." in subprocess.check_output(local, cwd=tmp_path, text=True)
+    again = subprocess.run(local, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "Nothing to be done" in again.stderr
 
 
 def test_the_command_for_other_schedulers_in_the_docs(bare, tmp_path):
