@@ -22,6 +22,7 @@ import knnexp
 from knnexp.figures.parts import draw_parts
 from knnexp.figures.style import styled
 from knnexp.report.explorer import views
+from knnexp.sampling.sampled_study import SampledStudy
 
 pytest_plugins = ["conftest_awkward"]
 pytestmark = pytest.mark.slow
@@ -157,3 +158,13 @@ def test_a_table_with_an_infinite_value_is_still_json():
     table = knnexp.run_study(settings, threads=1).assign(edge_high=math.inf)
     entry = {"settings": settings, "is_lecture": False, "title": "Ragged"}
     assert json.dumps(views({"ragged": entry}, {"ragged": table}), allow_nan=False)
+
+
+def test_the_grid_is_not_walked_again_for_each_row(monkeypatch):
+    settings = {"simulation": "knn_error", "d": 2, "n": 100, "K": "1..99", "sampling": "full"}
+    settings |= {"problem": "ramp", "trials": 2, "test_points": 10}
+    table = knnexp.run_study(settings, threads=1)
+    walked, notes = [], SampledStudy.notes
+    monkeypatch.setattr(SampledStudy, "notes", lambda *given: walked.append(1) or notes(*given))
+    views({"s": {"settings": settings, "is_lecture": False, "title": "S"}}, {"s": table})
+    assert 0 < len(walked) < 10 * len(table)

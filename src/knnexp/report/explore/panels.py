@@ -117,7 +117,8 @@ def unplotted(source: Source) -> list[dict[str, Any]]:
     labels = {name: f"{quantities[name].label}, measured" for name in hidden}
     labels[VALIDATION] = "Validation error"
     count = "splits" if "splits" in source.columns else "trials"
-    amounts = [counted(amount, source.study.trial_noun) for amount in source.columns[count]]
+    noun = source.study.trial_noun  # It may walk the whole grid.
+    amounts = [counted(amount, noun) for amount in source.columns[count]]
     return [
         *(_readout(source, name, label) for name, label in labels.items() if _has(source, name)),
         {"column": count, "label": "Measured on", "texts": amounts},
