@@ -292,7 +292,6 @@ def test_a_job_that_outlives_a_killed_run_is_not_redone(bare, tmp_path):
 
 
 def test_the_command_for_other_schedulers_in_the_docs(bare, tmp_path):
-    pytest.importorskip("snakemake_executor_plugin_cluster_generic")
     page = (ROOT / "docs/cluster.md").read_text()
     command = re.search(r"^snakemake (--executor cluster-generic.*?)^```", page, re.M | re.S)[1]
     (tmp_path / "a.yaml").write_text(yaml.safe_dump({"lectures": False, "studies": {"t": TINY}}))
@@ -303,7 +302,6 @@ def test_the_command_for_other_schedulers_in_the_docs(bare, tmp_path):
 
 
 def test_a_storage_plugin_is_refused_at_once(bare, tmp_path):
-    pytest.importorskip("snakemake_storage_plugin_fs")
     flags = ["--default-storage-provider=fs", f"--default-storage-prefix={tmp_path}/store"]
     for more in ([], ["--shared-fs-usage=none"]):
         with bare.knnexp(tmp_path, {"tiny": TINY}, *flags, *more) as run:

@@ -22,7 +22,7 @@ def spare_odd_characters() -> None:
 
 
 def log_in_utf8(logger: logging.Logger) -> None:
-    """Snakemake opens its log in the locale's encoding, which on Windows lacks those too."""
+    """Snakemake opens its log in the locale's encoding, which on Windows lacks η or ⁹."""
     for handler in logger.handlers:
         if isinstance(handler, logging.FileHandler) and handler.stream:
             handler.stream.reconfigure(encoding="utf-8", errors="backslashreplace")
