@@ -18,7 +18,7 @@ Phrases = Mapping[str, str]
 
 
 def _distinct(points: Iterable[Point], axis: str) -> list[Value]:
-    return [v for v in dict.fromkeys(point.at.get(axis) for point in points) if v is not None]
+    return [v for v in dict.fromkeys(point.state(axis) for point in points) if v is not None]
 
 
 def _state(choice: Choice, axis: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from knnexp.basics.errors import KnnexpError
 from knnexp.displays.coordinates import BEST, Value, abridged, matching, spelled
 from knnexp.displays.points import Key, Point
+from knnexp.displays.sources import Source
 from knnexp.grid.quantities import DIFF
 
 Where = Mapping[str, Sequence[str]]
@@ -36,10 +37,11 @@ def _badness(point: Point) -> tuple[float, ...]:
 
 
 def _at_best_k(points: list[Point]) -> list[Point]:
-    groups: dict[Key, list[Point]] = defaultdict(list)
+    groups: dict[tuple[Source, Key], list[Point]] = defaultdict(list)
     for point in points:
         if point.at.get("K") is not None:
-            groups[tuple(value for axis, value in point.at.items() if axis != "K")].append(point)
+            others = tuple(axis for axis in point.source.axes if axis != "K")
+            groups[point.source, point.key(others)].append(point)
     best = (min(group, key=_badness) for group in groups.values())
     return [replace(point, at=point.at | {"K": BEST}) for point in best]
 

@@ -23,6 +23,11 @@ class Point:
     def key(self, axes: tuple[str, ...]) -> Key:
         return tuple(map(self.at.get, axes))
 
+    def state(self, name: str) -> Value:
+        """Its value of an axis or option. For `sampling: auto`, that is the way it was sampled."""
+        notes = self.source.notes
+        return notes[name][self.row] if name in notes else self.at.get(name)
+
     def column(self, name: str) -> float:
         """NaN where the table is empty, or lacks the column, or is not yet made."""
         return (

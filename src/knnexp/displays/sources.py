@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # An estimator without neighbours has no use for these.
 NEIGHBOR_AXES = ("K", "metric")
+# The columns that say how a cell was measured. They follow from its axes.
+_NOTES = ("sampling",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Source:
     # The estimator that the differences are taken from.
     baseline: Value = None
     study: Study | None = None
+    # For each row, what an option such as `sampling: auto` came to.
+    notes: Mapping[str, Sequence[Value]] = field(default_factory=dict)
 
     def coordinates(self) -> Iterable[Cell]:
         return ({STUDY: self.name} | self.options | cell for cell in self.cells)
@@ -73,21 +77,27 @@ class Source:
         }
 
 
-def of_table(name: str, table: "pd.DataFrame", also: Iterable[str] = ()) -> Source:
+def of_table(name: str, table: "pd.DataFrame", also: Sequence[str] = ()) -> Source:
     """From the table alone. Its columns of text are axes too, and so are those in `also`."""
     numeric = [str(column) for column in table.select_dtypes("number")]
     leading = axes_among(table)
     if len(leading) == table.shape[1]:  # The column that ends the axes was dropped.
         leading = [column for column in leading if column in USUAL_AXES]
     axes = [c for c in map(str, table) if c in (*leading, *also) or c not in numeric]
-    values = table[axes].astype(object).where(table[axes].notna(), None)
-    cells = [dict(zip(axes, map(tidy, row), strict=True)) for row in values.to_numpy().tolist()]
+    notes = {c: table[c].tolist() for c in _NOTES if c in axes and c not in leading}
+    # Where the user has stacked two tables, a note may be all that tells their rows apart.
+    if (proper := [c for c in axes if c not in notes]) and not table.duplicated(proper).any():
+        axes = proper
+    known = list(dict.fromkeys([*axes, *(c for c in notes if c in also)]))
+    values = table[known].astype(object).where(table[known].notna(), None)
+    cells = [dict(zip(known, map(tidy, row), strict=True)) for row in values.to_numpy().tolist()]
     columns = {c: table[c].astype(float).tolist() for c in numeric if c not in axes}
     measured = [column for column in columns if f"{column}_se" in columns]
     quantities = with_companions({column: described(column) for column in measured})
     quantities = {c: quantities.get(c) or described(c) for c in (*measured, *columns)}
     labels = {a: USUAL_AXES[a].label if a in USUAL_AXES else as_label(a) for a in axes}
-    return Source(name, labels, quantities, cells, columns, baseline=_baseline(cells, columns))
+    baseline = _baseline(cells, columns)
+    return Source(name, labels, quantities, cells, columns, baseline=baseline, notes=notes)
 
 
 def _baseline(cells: list[Cell], columns: Mapping[str, Sequence[float]]) -> Value:
@@ -110,19 +120,19 @@ def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> So
     baseline = tidy(settings.get("compare_to"))
     found = of_table(name, table) if table is not None else None
     cells = found.cells if found else _planned_cells(study, baseline)
-    # A CSV file does not say that a name such as 01 or 1e3 is text.
     names = {axis: _as_read(values) for axis, values in study.varied().items() if found}
     cells = [
-        {axis: None if axis in idle else names.get(axis, {}).get(v, v) for axis, v in cell.items()}
+        {a: None if a in idle else names.get(a, {}).get(cell.get(a), cell.get(a)) for a in axes}
         for cell in cells
     ]
     quantities = with_companions(study.quantities())
     source = Source(name, axes, quantities, cells, {}, options, baseline, study)
-    return replace(source, columns=found.columns) if found else source
+    return replace(source, columns=found.columns, notes=found.notes) if found else source
 
 
 def _as_read(labels: Iterable[Any]) -> dict[Value, Value]:
-    return {meaning(label): label for label in labels if isinstance(label, str)}
+    """A CSV file does not say that the name 2 is text, or that a 2 among names is a number."""
+    return {meaning(x) if isinstance(x, str) else str(x): tidy(x) for x in labels}
 
 
 def _planned_cells(study: Study, baseline: Value) -> list[Cell]:

@@ -1,13 +1,16 @@
 """Tables as CSV."""
 
+from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from knnexp.basics.files import write_file
+from knnexp.grid.axes import USUAL_AXES, axes_among
 from knnexp.grid.quantities import BELOW_BAYES
 
 # Significant digits by the end of a column's name. The digits that are dropped mean nothing, and
@@ -61,9 +64,27 @@ def write_table(path: str | Path, table: pd.DataFrame) -> None:
     write_file(path, table.to_csv(index=False, lineterminator="\n"))
 
 
+def _could_be_values(labels: set[str]) -> bool:
+    """Whether `write_table` would spell numbers, or True and False, in just this way."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            if all(str(kind(label)) == label for label in labels):
+                return True
+    return labels <= {"True", "False"}
+
+
 def read_table(path: str | Path | BinaryIO) -> pd.DataFrame:
-    texts = {"estimator": str, "n": str}
-    table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=texts)
+    """The user's names on an axis, such as 01 or 1.10, stay text."""
+    data = Path(path).read_bytes() if isinstance(path, str | Path) else path.read()
+
+    def read(**keys: Any) -> pd.DataFrame:
+        return pd.read_csv(BytesIO(data), keep_default_na=False, na_values=[""], **keys)
+
+    table = read(dtype={"estimator": str, "n": str})
+    if len(axes := axes_among(table)) < table.shape[1]:
+        for axis, labels in read(dtype=str, usecols=axes).items():
+            if axis not in USUAL_AXES and not _could_be_values(set(labels.dropna())):
+                table[axis] = labels
     if "n" in table:  # The parser of older releases of pandas may miss a huge n by its last bit.
         numbers = pd.to_numeric(table["n"])
         table["n"] = numbers if numbers.dtype.kind == "i" else table["n"].map(float)
