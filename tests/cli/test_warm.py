@@ -124,7 +124,25 @@ def test_ctrl_c_leaves_no_process_and_no_socket(project):
         os.killpg(process.pid, signal.SIGINT)
         process.wait(60)
     assert not any(map(is_alive, family))
-    assert not Path(address).parent.exists()
+    assert not Path(address).exists()
+
+
+def test_a_killed_run_leaves_no_process_and_the_next_removes_its_stamp(project, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(project.folder))
+    with held(set_up(project)) as (process, _):
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        process.wait()
+        wait_until(lambda: not any(map(is_alive, family)))
+    assert not [*project.folder.glob("knnexp-*")]
+    assert [*project.folder.glob(".snakemake/out-of-date-*")]
+    project.run("results/jobs/own/d1.json")
+    assert not [*project.folder.glob(".snakemake/out-of-date-*")]
+
+
+def test_the_socket_has_no_name_and_only_its_user_may_look_for_it(address):
+    assert not Path(address).readlink().parent.exists()
+    assert Path(address).parent.stat().st_mode & 0o077 == 0
 
 
 def test_a_shell_that_cannot_divert_jobs_gives_the_same_bytes(project):

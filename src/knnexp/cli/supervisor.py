@@ -13,6 +13,7 @@ from typing import Any
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import remove_unfinished, write_file
+from knnexp.basics.leftovers import own_prefix, remove_abandoned, tidy_temporary_files
 from knnexp.cli.cluster.following import Follower
 from knnexp.cli.cluster.submitting import Submitter
 from knnexp.cli.failures import Failures, Job
@@ -29,6 +30,7 @@ from knnexp.runs.yaml_file import check_yaml
 
 # The logger plugin keeps such a message for last.
 CLOSING = {"is_closing": True}
+STAMP = "out-of-date"
 
 
 @contextmanager
@@ -42,7 +44,7 @@ def _as_message() -> Iterator[None]:
 def _new_stamp() -> Path:
     """A file that is newer than every result, and older than all that this run makes."""
     Path(".snakemake").mkdir(exist_ok=True)
-    handle, name = tempfile.mkstemp(prefix="out-of-date-", dir=".snakemake")
+    handle, name = tempfile.mkstemp(prefix=own_prefix(STAMP), dir=".snakemake")
     os.close(handle)
     atexit.register(Path(name).unlink, missing_ok=True)
     return Path(".snakemake", Path(name).name)
@@ -73,6 +75,9 @@ class Supervisor(logging.Handler):
         make_python_safe_for_a_shell()  # Snakemake does not quote it.
         if not self.internals.is_submitted_job:
             self.plan.check_style()
+            if not self.internals.is_dry_run:  # A killed run's queued jobs still need its stamp.
+                remove_abandoned(".snakemake", STAMP)
+                tidy_temporary_files()
             self.stamp = _new_stamp()
             self.planned = self.stamp.stat().st_mtime
             logger.addHandler(self)

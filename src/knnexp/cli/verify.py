@@ -1,8 +1,8 @@
 """`knnexp verify`."""
 
+import os
 import subprocess
 import sys
-import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import chdir
@@ -13,6 +13,7 @@ import yaml
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import write_file
 from knnexp.basics.fingerprints import file_digest
+from knnexp.basics.leftovers import temporary_folder
 from knnexp.manifests.comparison import Verdict
 from knnexp.manifests.record import Record, read_record
 from knnexp.manifests.staging import find_inputs, stage
@@ -21,6 +22,13 @@ from knnexp.runs.config import parse_config
 from knnexp.runs.paths import NAMES
 
 MOST_LISTED = 8
+# `python -m knnexp`, which ends if `verify` is killed.
+_KNNEXP = """
+import runpy
+from knnexp.basics.leftovers import end_with
+end_with({parent})
+runpy.run_module("knnexp", run_name="__main__", alter_sys=True)
+"""
 
 
 def _first_few(lines: list[str]) -> Iterator[str]:
@@ -84,7 +92,14 @@ def _conclusion(verification: Verification) -> tuple[str, int]:
 
 def _rerun(config: Path, folder: Path, cores: str) -> None:
     """In a process of its own: a run holds files open, and Windows cannot delete those."""
-    command = [sys.executable, "-Pm", "knnexp", "run", str(config), "write_manifest"]
+    command = [
+        sys.executable,
+        "-Pc",
+        _KNNEXP.format(parent=os.getpid()),
+        "run",
+        str(config),
+        "write_manifest",
+    ]
     command += ["--cores", cores, "--replace-workflow-config", "--profile", "none"]
     run = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     try:
@@ -104,7 +119,7 @@ def main(options: Namespace, _others: list[str]) -> int:
         if file_digest(file) != record.inputs[name]:
             print(f"Note: the input file {name} differs from the recorded one.", file=sys.stderr)
 
-    with tempfile.TemporaryDirectory(prefix="knnexp-verify-") as temporary:
+    with temporary_folder() as temporary:
         scratch = Path(temporary)
         folder, config = stage(record, inputs, scratch)
         write_file(scratch / "config.yaml", yaml.safe_dump(config, sort_keys=False))

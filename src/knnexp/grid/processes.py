@@ -3,10 +3,14 @@
 They hold Python's lock, or draw from a stream that belongs to the whole process.
 """
 
+import atexit
+import os
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import chdir
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from pickle import PicklingError
@@ -15,6 +19,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.leftovers import end_with, temporary_folder
 from knnexp.basics.threads import one_thread
 from knnexp.grid.axes import grid_name
 from knnexp.grid.own_code import Reference, running
@@ -42,12 +47,25 @@ def _do(
     return results, used, {(str(w.message), w.category) for w in caught}
 
 
+@cache
+def _mark_as_ours(_pid: int) -> None:
+    """An empty folder, kept until this process ends. By it a later run finds joblib's files."""
+    atexit.register(temporary_folder().cleanup)
+
+
+def _parallel(workers: int, **options: Any) -> Parallel:
+    """joblib's own workers would outlive a killed process by five minutes."""
+    _mark_as_ours(os.getpid())
+    parent = (os.getpid(), threading.current_thread() is threading.main_thread())
+    return Parallel(workers, backend="loky", initializer=end_with, initargs=parent, **options)
+
+
 def _can_be_sent(study: Study, workers: int) -> bool:
     """Objects from a notebook may not survive pickling. The numbers are the same without it."""
     if all(isinstance(reference, str) for reference in study.own_code()):
         return True
     try:
-        Parallel(workers, backend="loky")([delayed(bool)(study)])
+        _parallel(workers)([delayed(bool)(study)])
     except (BrokenExecutor, PicklingError):
         return False
     return True
@@ -62,7 +80,7 @@ def on_processes(
         return
     count = min(len(tasks), SHARES_OF_A_PROCESS * workers)
     shares = (tasks[a:b] for a, b in pairwise(len(tasks) * i // count for i in range(count + 1)))
-    parallel = Parallel(workers, backend="loky", return_as="generator", batch_size=1)
+    parallel = _parallel(workers, return_as="generator", batch_size=1)
     own_code, folder, said = study.own_code(), Path.cwd(), set[Any]()
     try:
         for results, used, warned in parallel(

@@ -59,9 +59,9 @@ def _fork_for_each_job(
     sys.exit()
 
 
-def _die_with(client: socket.socket) -> None:
-    """Whoever kills the stand-in means to kill the job."""
-    select([client], [], [])
+def _die_with(client: socket.socket, lifeline: int) -> None:
+    """Whoever kills the stand-in, or the run, means to kill the job."""
+    select([client.fileno(), lifeline], [], [])
     os.kill(os.getpid(), signal.SIGKILL)
 
 
@@ -90,7 +90,7 @@ def main(listener: socket.socket, lifeline: int, scripts: Path) -> None:
         client, request = _fork_for_each_job(listener, lifeline, scripts)
     # The stand-in waits until this is closed, which is when this process ends.
     os.register_at_fork(after_in_child=client.close)
-    threading.Thread(target=_die_with, args=(client,), daemon=True).start()
+    threading.Thread(target=_die_with, args=(client, lifeline), daemon=True).start()
     client.sendall(STARTED)
     status = 1
     try:

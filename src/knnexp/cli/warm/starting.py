@@ -6,11 +6,11 @@ import shlex
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from knnexp.basics.leftovers import temporary_folder
 from knnexp.cli.warm import handover
 
 # Threads do not survive a fork, and these libraries would start some as they load.
@@ -19,21 +19,34 @@ _ONE_THREAD["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
 
 
 @contextmanager
+def _address_of(listener: socket.socket) -> Iterator[str]:
+    """The socket's file is deleted at once, so that a killed run cannot leave it behind.
+
+    It is then reached through this process's open files, which Linux closes to other users.
+    """
+    with temporary_folder() as folder:
+        listener.bind(f"{folder}/warm")
+        handle = os.open(f"{folder}/warm", os.O_PATH)
+    try:
+        yield f"{Path('/proc/self').resolve()}/fd/{handle}"
+    finally:
+        os.close(handle)
+
+
+@contextmanager
 def serving(scripts: Path) -> Iterator[str]:
-    """Yields the address of a server for these scripts, in a folder that is closed to others."""
-    with tempfile.TemporaryDirectory(prefix="knnexp-") as folder:
-        address = str(Path(folder, "warm"))
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(address)
-            listener.listen(socket.SOMAXCONN)
-            theirs, ours = os.pipe()
-            files = (listener.fileno(), theirs)
-            server = subprocess.Popen(
-                [sys.executable, "-Pm", "knnexp.cli.warm.server", *map(str, (*files, scripts))],
-                pass_fds=files,
-                env=os.environ | _ONE_THREAD,
-            )
-            os.close(theirs)
+    """Yields the address of a server for these scripts."""
+    with socket.socket(socket.AF_UNIX) as listener, _address_of(listener) as address:
+        listener.listen(socket.SOMAXCONN)
+        theirs, ours = os.pipe()
+        files = (listener.fileno(), theirs)
+        server = subprocess.Popen(
+            [sys.executable, "-Pm", "knnexp.cli.warm.server", *map(str, (*files, scripts))],
+            pass_fds=files,
+            env=os.environ | _ONE_THREAD,
+        )
+        os.close(theirs)
+        listener.close()  # If the server dies, a job must be refused and not left waiting.
         try:
             yield address
         finally:
