@@ -81,7 +81,7 @@ def assert_shows(reading, row):
     """Every measured quantity of the row is listed, and each point is the row's."""
     for name in (name for name in row if f"{name}_se" in row and pd.notna(row[name])):
         text = with_interval(*(row[name + end] for end in ("", "_low", "_high")))
-        assert reading["texts"][name] == text.replace("-", "−"), (name, row)
+        assert reading["texts"][name] == text, (name, row)
     assert reading["points"]
     for name, y in reading["points"].items():
         assert y is None if pd.isna(row[name]) else y == pytest.approx(row[name], 1e-12, 0)

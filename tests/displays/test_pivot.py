@@ -61,6 +61,19 @@ def test_the_text_has_the_value_its_uncertainty_and_the_least_in_bold():
     assert list(map(float, ends)) == pytest.approx(rows.iloc[0][["epe_low", "epe_high"]], abs=1e-4)
 
 
+def test_a_small_value_keeps_two_digits_among_large_ones_unless_decimals_are_given():
+    frame = pd.DataFrame({"d": [1, 2], "trials": 2, "error": [0.45, 41.3], "error_se": 9.0})
+    sources = [of_table("t", frame.assign(error_low=[0, 20], error_high=[27, 65]))]
+
+    def column(**keys):
+        request = TableRequest.model_validate({"from": "t", "rows": "d"} | keys)
+        return [row[1] for row in Pivot(request, sources).sheet().rows]
+
+    assert column() == ["0.45 (0 to 27)", "41 (20 to 65)"]
+    assert column(uncertainty="none") == ["0.45", "41"]
+    assert column(decimals=0) == ["0 (0 to 27)", "41 (20 to 65)"]
+
+
 def test_a_formula_stays_text_and_a_long_table_goes_on_under_one_label():
     names = [f"=A{row}" for row in range(70)]
     frame = pd.DataFrame({"estimator": names, "trials": 2, "error": -0.5, "error_se": 0.1})

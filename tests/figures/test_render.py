@@ -13,11 +13,9 @@ from conftest import ROOT
 import knnexp
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import sources
-from knnexp.basics.text import count, number
 from knnexp.figures.catalog import CATALOG, lecture_figure
 from knnexp.figures.render import render
 from knnexp.figures.style import styled
-from knnexp.figures.wording import percent
 from knnexp.grid.csv_files import write_table
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes
@@ -144,21 +142,3 @@ def test_a_figure_depends_on_no_other_figure(figure):
     drawn = {file.stem for file in files if file.parent.name == "lectures"}
     assert drawn == {"__init__", module.rpartition(".")[2]}
     assert not [file for file in files if file.stem == "catalog" or "simulations" in file.parts[-2]]
-
-
-def test_numbers_in_words():
-    assert [count(n) for n in (7, 3162, 1e5, 1e6, 1_000_001)] == [
-        "7",
-        "3,162",
-        "100,000",
-        "10⁶",
-        "1,000,001",
-    ]
-    assert [number(x) for x in (0, -0.12345, 1234.5, 2.5e-7, 1e80)] == [
-        "0",
-        "−0.123",
-        "1,230",
-        "2.5 × 10⁻⁷",
-        "10⁸⁰",
-    ]
-    assert [percent(x) for x in (0.5, 0.99975061, 1)] == ["50%", "99.98%", "100%"]

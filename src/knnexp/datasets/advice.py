@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from knnexp.basics.text import counted, listed, plain, quoted
+from knnexp.basics.text import counted, listed, number, quoted
 from knnexp.datasets.verdict import RIVALS, Profile, lead
 from knnexp.uncertainty.spans import Span
 
@@ -34,14 +34,14 @@ def advice(p: Profile, evidence: dict[str, Any]) -> str:
     if not (better := [rival for rival in ahead if p[f"{rival}_error_high"] < p["guess_error"]]):
         return "no other model that was tried is clearly better" if _scored(p) and not ahead else ""
     best = min(better, key=lambda rival: p[f"{rival}_error"])
-    own, theirs = (plain(p[f"{name}_error"], 2) for name in ("knn", best))
+    own, theirs = (number(p[f"{name}_error"], 2) for name in ("knn", best))
     measure = "errs" if p["classes"] else "has a mean squared error of"
     sample = f"with {p['rival_rows']:,} rows, " * bool(p["rival_rows"] < p["n"])
     if "selected" not in better:
         return f"try {_name(best, evidence)}: {sample}that {measure} {theirs}, and K-NN {own}"
     words = (
         f"{sample}K-NN {measure} {own} on all {counted(p['columns'], 'column')} and "
-        f"{plain(p['selected_error'], 2)} on {_selection(evidence)}, so use fewer"
+        f"{number(p['selected_error'], 2)} on {_selection(evidence)}, so use fewer"
     )
     return words if best == "selected" else f"{words}, or try {_name(best, evidence)} ({theirs})"
 

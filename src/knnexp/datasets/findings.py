@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from knnexp.basics.text import counted, listed, plain, quoted_list
+from knnexp.basics.text import counted, listed, number, percent, quoted_list
 from knnexp.datasets.advice import advice, more_rows, the_rivals
 from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.records import PERCENTS
@@ -16,13 +16,13 @@ Facts = dict[str, Any]
 
 
 def _whether_it_helps(p: Profile, facts: Facts) -> str:
-    error, guess = Span.of(p, "best_K_error"), plain(p["guess_error"])
+    error, guess = Span.of(p, "best_K_error"), number(p["guess_error"])
     new = " on new groups" * bool(p["groups"] and not p["test_rows"])
     scores = f"it errs {error}{new}, and guessing {guess}"
     if not p["classes"]:
-        r2 = "" if p["r2"] is None else f" and R² {p['r2']:z.2f}"
-        guess = plain(p["guess_error"] ** 0.5)
-        scores = f"its RMSE{new} is {plain(p['rmse'])}{r2}, and that of guessing the mean {guess}"
+        r2 = "" if p["r2"] is None else f" and R² {number(p['r2'], 2)}"
+        guess = number(p["guess_error"] ** 0.5)
+        scores = f"its RMSE{new} is {number(p['rmse'])}{r2}, and that of guessing the mean {guess}"
     if p["knn_helps"] == "yes" and "auc" in p and lead(facts["evidence"], "gain") <= 1:
         return (
             f"K-NN helps to rank the cases, with an AUC of {Span.of(p, 'auc')} against 0.5 for "
@@ -37,14 +37,16 @@ def _whether_it_helps(p: Profile, facts: Facts) -> str:
 
 
 def _the_curse(p: Profile) -> str:
-    near = plain(100 * p["neighbor_ratio"], 2)
-    share = f"a row's nearest neighbour is {near}% as far as a typical row"
+    near = percent(p["neighbor_ratio"], 2)
+    share = f"a row's nearest neighbour is {near} as far as a typical row"
     if p["curse"] == "softened":
         return f"Structure softens the curse: {share}"
     if p["curse"] == "applies":
         return f"The curse applies: {share}"
     if p["repeated_share"] >= 0.5:
-        return f"The curse is mild: {p['repeated_share']:.0%} of the rows have an exact match"
+        return (
+            f"The curse is mild: {percent(p['repeated_share'], 2)} of the rows have an exact match"
+        )
     return f"The curse is mild: in {counted(p['columns'], 'feature')}, {share}"
 
 
@@ -94,7 +96,7 @@ def _the_error(study: Dataset, p: Profile, rows: pd.DataFrame) -> str:
     sentences = [
         f"The best K is {p['best_K']}{last}, at n = {p['n']:,} and d = {p['d']:,}.",
         f"Choosing K on the training rows alone gives {measure} of {own}, scored {method}; "
-        f"guessing {guess} gives {plain(p['guess_error'])}.",
+        f"guessing {guess} gives {number(p['guess_error'])}.",
     ]
     if str(own).split()[0] != str(tabled).split()[0]:
         sentences.append(
@@ -116,22 +118,25 @@ def _the_bayes_error(p: Profile) -> str:
     bayes = "The Bayes error, the least that any rule can reach,"
     if p["bayes_low"] is not None:
         sentences.append(
-            f"{bayes} lies between {plain(p['bayes_low'])} and {plain(p['bayes_high'])}. The lower "
-            "end is Cover and Hart's asymptotic bound, from a 1-NN error that has nearly settled."
+            f"{bayes} lies between {number(p['bayes_low'])} and {number(p['bayes_high'])}. The "
+            "lower end is Cover and Hart's asymptotic bound, from a 1-NN error that has nearly "
+            "settled."
         )
     elif p["bayes_high"] is not None:
         sentences.append(
-            f"{bayes} is at most {plain(p['bayes_high'])}. These rows support no lower end."
+            f"{bayes} is at most {number(p['bayes_high'])}. These rows support no lower end."
         )
     return " ".join(sentences)
 
 
 def _the_geometry(p: Profile) -> str:
-    needed = ", ".join(f"{p[f'components_{percent}']:,} for {percent}%" for percent in PERCENTS)
+    needed = ", ".join(f"{p[f'components_{share}']:,} for {share}%" for share in PERCENTS)
     names = {"twonn": "TwoNN", "levina_bickel": "Levina-Bickel"}
-    estimates = " and ".join(f"{p[key]:.1f} ({name})" for key, name in names.items() if p[key])
+    estimates = " and ".join(
+        f"{number(p[key], 2)} ({name})" for key, name in names.items() if p[key]
+    )
     dimension = f"is about {estimates}" if estimates else "cannot be estimated from these rows"
-    near, tied = (plain(p[key], 2) for key in ("neighbor_ratio", "shuffled_ratio"))
+    near, tied = (number(p[key], 2) for key in ("neighbor_ratio", "shuffled_ratio"))
     hubs = ""
     if p["hubness"] is not None:
         kind = (
@@ -139,7 +144,7 @@ def _the_geometry(p: Profile) -> str:
             if round(p["hubness"], 1) >= 1.5
             else "no row is a strong hub"
         )
-        hubs = f" The hubness is {p['hubness']:z.1f}: {kind}."
+        hubs = f" The hubness is {number(p['hubness'], 2)}: {kind}."
     return (
         f"The nearest {'row of another group' if p['groups'] else 'distinct row'} is "
         f"{near} times as far as a typical row, and {tied} "

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeGuard
 
-from knnexp.basics.text import count, number, typed
+from knnexp.basics.text import setting, typed
 from knnexp.grid.fields import as_number
 
 # None is an empty cell: the axis has no effect in that row.
@@ -57,9 +57,7 @@ def matching(wanted: str, values: Sequence[Value]) -> list[Value]:
 def spelled(value: Value, digits: int = 2) -> str:
     """`digits` are those of a number too long to be given in full."""
     if is_number(value):
-        if isinstance(value, int):
-            return count(value, digits).replace("-", "−")
-        return number(value, 12) if 1e-4 <= abs(value) < 1e6 else f"{value:.12g}"
+        return setting(value, digits)
     return str(value).lower() if isinstance(value, bool) else str(value or "")
 
 

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from knnexp.basics.sheets import Sheet
 from knnexp.basics.text import (
     INTERVAL_NOTE,
+    exact_beside,
     is_lopsided,
     opened_with,
     places_for,
-    plain,
+    setting,
     typed,
     with_interval,
 )
@@ -75,12 +76,16 @@ class Pivot:
             return EMPTY
         value, places = point.number(), self.decimals[point.quantity]
         if point.quantity == "K":
-            return plain(value)
+            return setting(value)
+        if self.request.decimals is None and value and (places or 0) < places_for(value):
+            places = None  # The column's places would leave it with less than two digits.
         low, high, se = map(point.number, ("_low", "_high", "_se"))
+        if self.request.uncertainty == "none" and places is None:  # The interval still rounds it.
+            return exact_beside(value, value, low, high)
         reach = {"interval": (low, high), "se": (value - se, value + se)}
         low, high = reach.get(self.request.uncertainty, (math.nan, math.nan))
         as_range = self.request.uncertainty == "interval" and point.quantity in self.lopsided
-        return with_interval(value, low, high, places, as_range).replace("-", "−")
+        return with_interval(value, low, high, places, as_range)
 
     def _bold(self) -> Iterator[tuple[int, int]]:
         """Of the first quantity, or of each row's own, where there is something to compare."""

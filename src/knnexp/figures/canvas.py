@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from knnexp.basics.text import setting
 from knnexp.figures.page import Page
 from knnexp.figures.scales import tidy_scale
 
@@ -133,7 +134,7 @@ class Canvas:
         """A framed panel of the plane [low, 1]²."""
         axes = self._add(title, width, 1, letter)
         axes.set(xlim=(low, 1), ylim=(low, 1), xlabel="x₁", ylabel="x₂")
-        ends = [low, 1], [f"{low:g}".replace("-", "−"), "1"]
+        ends = [low, 1], [setting(low), "1"]
         axes.set_xticks(*ends)
         axes.set_yticks(*ends)
         # The labels sit between the two ticks, which leaves more room for the square.

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from knnexp.basics.text import count, counted, listed, number, plain
+from knnexp.basics.text import counted, in_full, listed, number, setting
 from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.records import PERCENTS
 from knnexp.figures import marks
@@ -36,7 +36,7 @@ def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: 
     log = "y" if 0 < 16 * lowest < profile["guess_error"] else ""
     panels = []
     for x, rows in slices.items():
-        title = ", ".join(f"{axis} = {count(rows[axis].iloc[0])}" for axis in "Knd" if axis != x)
+        title = ", ".join(f"{axis} = {setting(rows[axis].iloc[0])}" for axis in "Knd" if axis != x)
         axes = canvas.plot(title, x=Dataset.own_axes()[x].label, y=y, log=log, width=WIDTH)
         value_scale(axes, "x", rows[x], rows[x].max() >= 8 * rows[x].min())
         marks.measured(axes, rows, x, "error", label="K-NN")
@@ -75,7 +75,7 @@ def draw_dimensions(canvas: Canvas, profile: pd.Series) -> None:
     axes = canvas.plot("Dimension", x="Dimensions", y="", width=WIDTH)
     axes.barh(range(len(values)), values, height=0.25, color=marks.color(0))
     for row, (key, value) in enumerate(values.items()):
-        words = f"{names[str(key)]}: {count(value) if value.is_integer() else number(value, 2)}"
+        words = f"{names[str(key)]}: {setting(value) if value.is_integer() else number(value, 2)}"
         marks.note(axes, words, (0, row + 0.125), (0.3, 0.1))
     axes.set(yticks=[], ylim=(-0.3, len(values) - 0.15))
     axes.grid(False)
@@ -109,7 +109,7 @@ def _rivals(canvas: Canvas, profile: pd.Series) -> None:
         value, low, high = (profile[f"{name}_error{end}"] for end in ("", "_low", "_high"))
         axes.hlines(row, low, high, color=marks.color(0), linewidth=marks.line_width(0.8))
         marks.dots(axes, np.array([[value, row]]))
-        marks.note(axes, f"{names[name]}: {plain(value, 2)}", (0, row + 0.12), (0.3, 0.1))
+        marks.note(axes, f"{names[name]}: {number(value, 2)}", (0, row + 0.12), (0.3, 0.1))
     axes.set(yticks=[], ylim=(-0.4, len(scored) - 0.15))
     axes.set_xlim(left=0)
     axes.grid(False)
@@ -131,7 +131,7 @@ def _draw_scores(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, folds:
     if pd.isna(profile["linear_error"]):
         return words
     _rivals(canvas, profile)
-    rows = count(profile["rival_rows"])
+    rows = in_full(profile["rival_rows"])
     return (
         f"{words} Its rivals are K-NN on selected columns, a linear model and boosted trees, all "
         f"on the first seed's splits with {rows} training rows."
@@ -147,7 +147,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     draw_dimensions(canvas, profile)
     _distances(canvas, tables[f"{name}/distances"])
     return (
-        f"{'K-NN on' if scores else 'The geometry of'} {count(profile['rows'])} rows of "
+        f"{'K-NN on' if scores else 'The geometry of'} {in_full(profile['rows'])} rows of "
         f"{counted(profile['columns'], 'feature')}.{scores} {spectrum}. The last two panels set "
         "the number of features beside estimates of the intrinsic dimension, and the distance to "
         "any row beside that to the nearest, also with each column shuffled on its own."

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from knnexp.basics.text import count, listed
+from knnexp.basics.text import in_full, listed, percent
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.diagnosis import draw_dimensions, draw_errors, draw_spectrum, profile_of
-from knnexp.figures.wording import percent
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
@@ -16,7 +15,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     for components in (*used, pixels):
         images = rebuilt[rebuilt["components"] == components].groupby("image")
         faces = [rows.filter(regex=r"^x\d").to_numpy() for _, rows in images]
-        title = f"{components} components" if components < pixels else f"{count(pixels)} pixels"
+        title = f"{components} components" if components < pixels else f"{in_full(pixels)} pixels"
         axes = canvas.picture(title, width=10.5, letter=components == used[0])
         grid = np.block([faces[:2], faces[2:]])
         axes.imshow(grid, cmap="gray", vmin=0, vmax=1, interpolation="none")

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from knnexp.basics.text import count, number
+from knnexp.basics.text import number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas
 from knnexp.figures.scales import count_scale
@@ -31,7 +31,7 @@ def leading_part(rows: pd.DataFrame) -> str | None:
 
 
 def parts_headline(canvas: Canvas, rows: pd.DataFrame, target: str, rule: str) -> None:
-    part, d = leading_part(rows), count(rows["d"].max())
+    part, d = leading_part(rows), setting(rows["d"].max())
     canvas.headline(
         f"On the {target}, the error of {rule} at d = {d} is mostly {part}",
         part,
@@ -43,5 +43,5 @@ def exact_parts(rows: pd.DataFrame) -> str:
     last = at_largest_d(rows).iloc[:1]
     return (
         f"At {fixed(last, 'd', 'n')} the squared bias is {number(last['bias2_exact'].item())} and "
-        f"the variance {number(last['variance_exact'].item(), 2)}."
+        f"the variance {number(last['variance_exact'].item())}."
     )

@@ -11,7 +11,7 @@ from matplotlib.scale import InvertedLogTransform, LogScale, LogTransform
 from matplotlib.ticker import Formatter, Locator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from knnexp.basics.text import number, scientific
+from knnexp.basics.text import power_of_ten, setting
 
 _STEPS = [1, 2, 5, 10]
 # On a linear axis, matplotlib takes smaller numbers for 0.
@@ -35,16 +35,20 @@ class _LogScale(LogScale):
         return _Logarithm(10)
 
 
+def _label(x: float) -> str:
+    return setting(x) if abs(x) < 1e6 else power_of_ten(float(f"{x:.6g}"))
+
+
 class _Labels(Formatter):
     def __init__(self, log: bool) -> None:
         self.log = log
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return number(x, 6) if x == 0 or 1e-4 <= abs(x) < 1e6 else scientific(x, 6)
+        return _label(x)
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         if self.log and len(values) and (min(values) < 1e-3 or max(values) >= 1e4):
-            return [self(x) if 1 <= x <= 10 else scientific(x, 6) for x in values]
+            return [self(x) if 1 <= x <= 10 else power_of_ten(x) for x in values]
         largest = max(map(abs, values), default=0)
         if not self.log and 1e-3 < largest < 1e3:
             exact = (p for p in range(12) if np.allclose(np.round(values, p), values, 0, 1e-12))
@@ -86,7 +90,7 @@ class _LogTicks(Locator):
             return True
         digits = 4.7 * (self.axis.get_tick_space() + 0.5)  # About so many fit along the axis.
         return all(
-            digits * math.log(b / a, span) >= (len(number(a)) + len(number(b))) / 2 + 1
+            digits * math.log(b / a, span) >= (len(_label(a)) + len(_label(b))) / 2 + 1
             for a, b in pairwise(ticks)
         )
 
@@ -151,7 +155,7 @@ def value_scale(axes: Axes, name: str, values: Iterable[float], log: bool | None
     tidy_scale(axes, name, log)
     axis, is_x = getattr(axes, f"{name}axis"), name == "x"
     axes.update_datalim(np.c_[distinct, distinct], updatex=is_x, updatey=not is_x)
-    labels, places = [number(x, 12) for x in distinct], np.log(distinct) if log else distinct
+    labels, places = [_label(x) for x in distinct], np.log(distinct) if log else distinct
     # In digits, of which the narrowest panel has room for so many.
     needed = [(len(a) + len(b)) / 2 + 0.5 if is_x else 2.5 for a, b in pairwise(labels)]
     is_exact = len(distinct) == 1 or all(x < 1e6 or math.log10(x).is_integer() for x in distinct)

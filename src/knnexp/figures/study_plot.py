@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnexp.basics.text import count, listed
+from knnexp.basics.text import listed, setting
 from knnexp.displays import captions
 from knnexp.displays.arranging import for_figure
 from knnexp.displays.coordinates import Value, in_words, is_number, named
@@ -90,7 +90,7 @@ def _histograms(canvas: Canvas, table: pd.DataFrame, source: Source) -> str:
     axes = canvas.plot(", ".join(at), x="Distance / mean distance", y="Frequency / peak frequency")
     shown = groups(table, "d", marks.MOST_SERIES)
     for series, (d, rows) in enumerate(shown):
-        draw_relative(axes, rows.iloc[0], series, f"d = {count(d)}")
+        draw_relative(axes, rows.iloc[0], series, f"d = {setting(d)}")
     canvas.shared_legend = canvas.alike = False
     return f"The histograms are for {', '.join([*at, 'd = '])}{listed(d for d, _ in shown)}."
 

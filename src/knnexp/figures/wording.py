@@ -1,10 +1,8 @@
 """Phrases that the lecture figures share."""
 
-import math
-
 import pandas as pd
 
-from knnexp.basics.text import count, counted, listed, number
+from knnexp.basics.text import counted, listed, setting
 from knnexp.grid.axes import USUAL_AXES
 
 AXIS_NAMES = {name: axis.label for name, axis in USUAL_AXES.items()}
@@ -17,15 +15,9 @@ def is_far_from_limit(rows: pd.DataFrame) -> bool:
     return bool((rows["error_low"] > limit + (GUESSING - limit) / 4).all())
 
 
-def percent(share: float) -> str:
-    """With enough digits that a share under 1 does not read as 100%, up to a millionth."""
-    digits = 3 if share <= 0.99 or share >= 1 else min(6, -math.floor(math.log10(1 - share)))
-    return f"{number(100 * share, digits)}%"
-
-
 def fixed(rows: pd.DataFrame, *axes: str) -> str:
     """d = 2 and n = 500, for rows that share these values."""
-    return listed(f"{axis} = {count(rows[axis].iloc[0])}" for axis in axes)
+    return listed(f"{axis} = {setting(rows[axis].iloc[0])}" for axis in axes)
 
 
 def error_bars(rows: pd.DataFrame, unit: str = "training set") -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from knnexp.basics.text import count, number, plain
+from knnexp.basics.text import number, percent, setting
 from knnexp.lectures.evidence import Evidence, NotRun, rate, single
 from knnexp.uncertainty.spans import Span, all_of, exceeds
 
@@ -44,20 +44,20 @@ def claim(
 @claim("1-NN makes no mistake on its own training set", "0", "choice_of_k")
 def train_error_zero(evidence: Evidence) -> Finding:
     worst = evidence.rows("choice_of_k", K=1)["train_error"].max()
-    return plain(worst), worst == 0
+    return number(worst), worst == 0
 
 
 @claim("With η = 0.8 the Bayes error is 0.2", "0.2", "bayes_example")
 def bayes_example(evidence: Evidence) -> Finding:
     bayes = evidence.rows("bayes_example")["bayes_error"].iloc[-1]
-    return plain(bayes), round(bayes, 9) == 0.2
+    return setting(bayes), round(bayes, 9) == 0.2
 
 
 @claim("The neighbour's distance falls to 0 as n grows", "→ 0", "neighbor_convergence")
 def neighbor_converges(evidence: Evidence) -> Finding:
     rows = evidence.rows("neighbor_convergence", d=2, K=1, at_least=2)
     first, last = rows.iloc[0], rows.iloc[-1]
-    ends = [f"{plain(row['distance'], 2)} at n = {plain(row['n'])}" for row in (first, last)]
+    ends = [f"{number(row['distance'], 2)} at n = {setting(row['n'])}" for row in (first, last)]
     return f"d = 2: {', '.join(ends)}", exceeds(
         Span.of(first, "distance"), Span.of(last, "distance")
     )
@@ -67,7 +67,7 @@ def neighbor_converges(evidence: Evidence) -> Finding:
 def twice_bayes(evidence: Evidence) -> Finding:
     row = evidence.rows("bayes_example", K=1).iloc[-1]
     error, bound = Span.of(row, "error"), row["twice_bayes_bound"]
-    return f"{error} {'≤' if error.value <= bound else '>'} {bound:g}", exceeds(bound, error)
+    return f"{error} {'≤' if error.value <= bound else '>'} {setting(bound)}", exceeds(bound, error)
 
 
 @claim("A large K with K/n → 0 reaches the Bayes error", "→ R*", "large_k")
@@ -75,7 +75,7 @@ def large_k(evidence: Evidence) -> Finding:
     rows = evidence.rows("large_k").query("K >= 100 and 100 * K <= n")
     row = single(rows.query("d == d.min()").tail(1))
     error, bayes = Span.of(row, "error"), row["bayes_error_exact"]
-    text = f"{error} at K = {count(row['K'])}, n = {count(row['n'])}; R* = {bayes:g}"
+    text = f"{error} at K = {setting(row['K'])}, n = {setting(row['n'])}; R* = {setting(bayes)}"
     reaches = exceeds(1.02 * bayes, error)
     # While the neighbours are far, this n is too small to speak against a limit.
     return text, reaches if reaches or row["distance"] < 0.1 else None
@@ -88,7 +88,7 @@ def choice_of_k(evidence: Evidence) -> Finding:
     between = rows[rows["K"].between(small["K"], large["K"], inclusive="neither")]
     best = single(between.nsmallest(1, "error"))
     text = ", ".join(
-        f"{plain(row['error'])} at K = {plain(row['K'])}" for row in (small, best, large)
+        f"{number(row['error'])} at K = {setting(row['K'])}" for row in (small, best, large)
     )
     harms = all_of(
         *(exceeds(Span.of(end, "error"), Span.of(best, "error")) for end in (small, large))
@@ -110,10 +110,10 @@ def finite_sample(evidence: Evidence) -> Finding:
     ]
     within = int((cells["error"] <= cells["finite_sample_bound"]).sum())
     rates = {rows["d"].iloc[0]: rate(rows, "distance") for _, rows in far.groupby("d")}
-    fitted = ", ".join(f"{number(r.value, 2)} at d = {plain(d)}" for d, r in rates.items())
+    fitted = ", ".join(f"{number(r.value, 2)} at d = {setting(d)}" for d, r in rates.items())
     text = (
-        f"{within} of {len(cells)} cells under the bound; from n = {count(far['n'].min())} to "
-        f"{count(far['n'].max())} the distance falls at the rate {fitted}"
+        f"{within} of {len(cells)} cells under the bound; from n = {setting(far['n'].min())} to "
+        f"{setting(far['n'].max())} the distance falls at the rate {fitted}"
     )
     return text, all_of(*under, *(exceeds(-0.8 / d, slope) for d, slope in rates.items()))
 
@@ -127,7 +127,8 @@ def cube_edge(evidence: Evidence) -> Finding:
     rows = evidence.rows("cube_edge").query("K >= 10 and n >= 100")
     last = single(rows.query("n == n.max() and K == K.min() and d >= 30").tail(1))
     miss = (rows["edge"] - rows["rule_of_thumb"]).abs()
-    text = f"within {miss.max():.3f} of it; {plain(last['edge'])} at d = {plain(last['d'])}"
+    widest = f"{number(last['edge'])} at d = {setting(last['d'])}"
+    text = f"within {number(miss.max(), 2)} of it; {widest}"
     edges = [(Span.of(row, "edge"), row["rule_of_thumb"]) for _, row in rows.iterrows()]
     # Near is within 5%. A cell with a wider interval than that does not count against it.
     near = all_of(*(all_of(exceeds(e, 0.95 * rule), exceeds(1.05 * rule, e)) for e, rule in edges))
@@ -144,7 +145,7 @@ def _edge(d: int, stated: str) -> None:
     )
     def judge(evidence: Evidence) -> Finding:
         edge = single(evidence.rows("edge_lengths", d=d, fraction=0.001))["edge"]
-        return plain(edge), f"{edge:.{len(stated) - 2}f}" == stated
+        return number(edge), f"{edge:.{len(stated) - 2}f}" == stated
 
 
 _edge(2, "0.03")
@@ -162,14 +163,14 @@ def atoms(evidence: Evidence) -> Finding:
     rows = evidence.rows("sampling_density")
     row = single(rows.query("d == 100"))
     first = rows.query("points > atoms")["d"].min()
-    return f"{plain(row['points'], 2)}; true from d = {first}", row["points"] > row["atoms"]
+    return f"{number(row['points'], 2)}; true from d = {first}", row["points"] > row["atoms"]
 
 
 @claim("Distances between random points grow with d", "grow", "pair_distances")
 def distances_grow(evidence: Evidence) -> Finding:
     rows = evidence.rows("pair_distances", at_least=2)
     first, last = rows.iloc[0], rows.iloc[-1]
-    ends = [f"{plain(row['distance'])} at d = {plain(row['d'])}" for row in (first, last)]
+    ends = [f"{number(row['distance'])} at d = {setting(row['d'])}" for row in (first, last)]
     return ", ".join(ends), exceeds(Span.of(last, "distance"), Span.of(first, "distance"))
 
 
@@ -179,8 +180,8 @@ def manifold(evidence: Evidence) -> Finding:
     low, high = sheet.iloc[0], single(sheet.query("d >= 10").tail(1))
     full = single(evidence.rows("full_dimension", d=high["d"], n=high["n"], K=1))
     text = (
-        f"error at d = {plain(high['d'])}: {plain(high['error'])} on the sheet, "
-        f"{plain(full['error'])} in the full cube"
+        f"error at d = {setting(high['d'])}: {number(high['error'])} on the sheet, "
+        f"{number(full['error'])} in the full cube"
     )
     at_low, at_high, in_cube = (Span.of(row, "error") for row in (low, high, full))
     return text, all_of(exceeds(in_cube, at_high), exceeds(at_low.times(1.1), at_high))
@@ -189,7 +190,7 @@ def manifold(evidence: Evidence) -> Finding:
 @claim("Faces of 64 × 64 pixels lie in about 100 dimensions", "about 100", "faces")
 def faces(evidence: Evidence) -> Finding:
     kept = single(evidence.rows("faces/spectrum", component=100))["kept"]
-    return f"100 components keep {kept:.1%} of the variance", kept > 0.9
+    return f"100 components keep {percent(kept)} of the variance", kept > 0.9
 
 
 @claim("EPE = variance + bias²", "equal", "epe_decomposition")
@@ -197,7 +198,7 @@ def decomposition(evidence: Evidence) -> Finding:
     rows = evidence.rows("epe_decomposition")
     miss = (rows["epe"] - rows["variance"] - rows["bias2"]).abs().max()
     return (
-        f"equal to 9 decimals in {len(rows)} cells" if miss < 5e-10 else f"off by {plain(miss)}",
+        f"equal to 9 decimals in {len(rows)} cells" if miss < 5e-10 else f"off by {number(miss)}",
         miss < 5e-10,
     )
 
@@ -205,23 +206,25 @@ def decomposition(evidence: Evidence) -> Finding:
 @claim("At d = 10 and n = 100, over 90% of neighbours lie beyond 0.5", "> 90%", "nn_distance")
 def beyond_half(evidence: Evidence) -> Finding:
     row = single(evidence.rows("nn_distance", d=10, n=100, K=1))
-    text = f"{row['beyond']:.2%} (exactly {row['beyond_exact']:.2%})"
-    return text, exceeds(Span.of(row, "beyond"), 0.9)
+    beyond = Span.of(row, "beyond")
+    text = f"a share of {beyond}; exactly {beyond.beside(row['beyond_exact'])}"
+    return text, exceeds(beyond, 0.9)
 
 
 @claim("At d = 10 and n = 100, bias² is close to 1", "≈ 1", "epe_decomposition")
 def bias_near_one(evidence: Evidence) -> Finding:
     row = single(evidence.rows("epe_decomposition", d=10, n=100, K=1))
     bias2 = Span.of(row, "bias2")
-    return f"{bias2}; exactly {plain(row['bias2_exact'])}", exceeds(bias2, 0.95)
+    return f"{bias2}; exactly {bias2.beside(row['bias2_exact'])}", exceeds(bias2, 0.95)
 
 
 @claim("The variance stays small for every d", "small", "epe_decomposition")
 def variance_small(evidence: Evidence) -> Finding:
     rows = evidence.rows("epe_decomposition", n=100, K=1, at_least=2)
     row = rows.iloc[rows["variance"].argmax()]
-    variance, exact = Span.of(row, "variance"), plain(row["variance_exact"], 2)
-    text = f"at most {variance} at d = {plain(row['d'])}; exactly {exact}"
+    variance = Span.of(row, "variance")
+    exact = variance.beside(row["variance_exact"])
+    text = f"at most {variance} at d = {setting(row['d'])}; exactly {exact}"
     return text, exceeds(0.1, variance)  # A tenth of the largest possible EPE.
 
 

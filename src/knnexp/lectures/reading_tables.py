@@ -5,15 +5,19 @@ from collections.abc import Callable
 import pandas as pd
 
 from knnexp.basics.sheets import Sheet
-from knnexp.basics.text import INTERVAL_NOTE, plain
+from knnexp.basics.text import INTERVAL_NOTE, number, setting
 from knnexp.uncertainty.spans import Span
 
 # Columns of text, by their headings.
 Columns = dict[str, list[str]]
 
 
-def _plain(table: pd.DataFrame, column: str, digits: int = 3) -> list[str]:
-    return [plain(value, digits) for value in table[column]]
+def _given(table: pd.DataFrame, column: str) -> list[str]:
+    return list(map(setting, table[column]))
+
+
+def _exact(table: pd.DataFrame, quantity: str) -> list[str]:
+    return [Span.of(row, quantity).beside(row[f"{quantity}_exact"]) for _, row in table.iterrows()]
 
 
 def _measured(table: pd.DataFrame, quantity: str) -> list[str]:
@@ -28,18 +32,18 @@ def _claims(table: pd.DataFrame) -> Columns:
 def _edge_lengths(table: pd.DataFrame) -> Columns:
     wide = table.pivot(index="d", columns="fraction", values="edge")
     edges = {
-        f"Edge for {100 * fraction:g}%": [f"{e:.3f}" for e in wide[fraction]]
+        f"Edge for {setting(100 * float(fraction))}%": list(map(number, wide[fraction]))
         for fraction in wide.columns
     }
-    return {"d": list(map(plain, wide.index)), **edges}
+    return {"d": list(map(setting, wide.index)), **edges}
 
 
 def _sampling_density(table: pd.DataFrame) -> Columns:
     first_past_atoms = table.query("points > atoms")["d"].min()
     rows = table[table["d"].isin([1, 2, 3, 5, 10, 20, 50, 100, first_past_atoms])]
     return {
-        "d": _plain(rows, "d"),
-        "Points for density 5": _plain(rows, "points", 2),
+        "d": _given(rows, "d"),
+        "Points for density 5": _given(rows, "points"),
         "More than 10⁸⁰ atoms": [
             "yes" if more else "no" for more in rows["points"] > rows["atoms"]
         ],
@@ -48,10 +52,10 @@ def _sampling_density(table: pd.DataFrame) -> Columns:
 
 def _bayes_example(table: pd.DataFrame) -> Columns:
     return {
-        **{axis: _plain(table, axis) for axis in ("d", "n", "K")},
+        **{axis: _given(table, axis) for axis in ("d", "n", "K")},
         "Simulated error": _measured(table, "error"),
-        "Exact error": _plain(table, "error_exact", 4),
-        "Bayes error": _plain(table, "bayes_error_exact", 1),
+        "Exact error": _exact(table, "error"),
+        "Bayes error": _given(table, "bayes_error_exact"),
     }
 
 
@@ -59,11 +63,11 @@ def _epe_decomposition(table: pd.DataFrame) -> Columns:
     table = table.sort_values(["K", "n", "d"])
     axes = ("n", "d") if set(table["K"]) == {1} else ("K", "n", "d")
     return {
-        **{axis: _plain(table, axis) for axis in axes},
+        **{axis: _given(table, axis) for axis in axes},
         "Variance": _measured(table, "variance"),
         "Bias²": _measured(table, "bias2"),
         "EPE": _measured(table, "epe"),
-        "Exact EPE": _plain(table, "epe_exact", 4),
+        "Exact EPE": _exact(table, "epe"),
     }
 
 

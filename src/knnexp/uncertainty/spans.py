@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from knnexp.basics.text import with_interval
+from knnexp.basics.text import exact_beside, with_interval
 
 # One 95% interval in twenty misses, and a run holds many. So to say no takes twice the reach.
 DENIAL = 2
@@ -22,6 +22,10 @@ class Span:
 
     def times(self, factor: float) -> "Span":
         return Span(factor * self.value, factor * self.low, factor * self.high)
+
+    def beside(self, exact: float) -> str:
+        """The exact value, with the decimal places of this estimate."""
+        return exact_beside(exact, self.value, self.low, self.high)
 
     def __str__(self) -> str:
         return with_interval(self.value, self.low, self.high)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from knnexp.basics.text import count, listed, number
+from knnexp.basics.text import listed, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.parts import AT_THE_ORIGIN
@@ -44,7 +44,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     best_ks = []
     for d, rows in groups(table, "d", MOST_PANELS):
         axes = canvas.plot(
-            f"d = {count(d)}", x=AXIS_NAMES["K"], y=AT_THE_ORIGIN, width=11, letter=False
+            f"d = {setting(d)}", x=AXIS_NAMES["K"], y=AT_THE_ORIGIN, width=11, letter=False
         )
         count_scale(axes, rows["K"])
         _stack(axes, rows)
@@ -52,14 +52,14 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         best = rows.loc[[rows["epe_exact"].idxmin()]]
         marks.ring(axes, best["K"], best["epe_exact"], "Best K")
         marks.note(
-            axes, count(best["K"].item()), (best["K"].item(), best["epe_exact"].item()), (0, 0.8)
+            axes, setting(best["K"].item()), (best["K"].item(), best["epe_exact"].item()), (0, 0.8)
         )
         axes.set_ylim(0, 1.15 * max(rows["epe_exact"].max(), rows["epe"].max()))
-        best_ks.append(f"{count(best['K'].item())} at d = {count(d)}")
+        best_ks.append(f"{setting(best['K'].item())} at d = {setting(d)}")
     canvas.compare_panels()
     return (
         "The expected prediction error (EPE) of K-NN at the origin, stacked from its exact parts. "
         f"The target is f(x) = exp(−{BUMP_DECAY:g}‖x‖²) with noise of standard deviation "
-        f"{number(studies['bias_variance_vs_k']['noise'])}, on {fixed(table, 'n')} uniform points "
+        f"{setting(studies['bias_variance_vs_k']['noise'])}, on {fixed(table, 'n')} uniform points "
         f"of [−1, 1]ᵈ. Of the K tried, the best is {listed(best_ks)}. {error_bars(table)}"
     )

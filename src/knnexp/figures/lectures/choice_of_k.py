@@ -1,6 +1,6 @@
 """Training and test error against K."""
 
-from knnexp.basics.text import count, number
+from knnexp.basics.text import number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
@@ -24,10 +24,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     marks.measured(axes, rows, "K", "error", 0, "Test error")
     marks.measured(axes, rows, "K", "train_error", 1, "Training error")
     marks.floor(axes, bayes, "Bayes error")
-    marks.ring(axes, k, best["error"], f"Best: K = {count(k)}")
+    marks.ring(axes, k, best["error"], f"Best: K = {setting(k)}")
     caption = (
         f"Error of K-NN on the waves problem, for {fixed(rows, 'd', 'n')}. Of the K tried, "
-        f"{count(k)} has the least test error, {number(best['error'].item())}, against a Bayes "
+        f"{setting(k)} has the least test error, {number(best['error'].item())}, against a Bayes "
         f"error of {number(bayes)}. A training point is its own nearest neighbour, so the training "
         "error flatters a small K"
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnexp.basics.text import listed
+from knnexp.basics.text import listed, number
 from knnexp.estimation.knn import EVEN
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
@@ -27,7 +27,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     eta = waves_eta(plane)
     _, rows = nearest_neighbors(points, plane, max(KS))
     for k, winners in zip(KS, EVEN.winners(positive[rows], KS), strict=True):
-        axes = canvas.square(f"K = {k}: error {_error(winners == 1, eta):.2f}", width=13)
+        axes = canvas.square(f"K = {k}: error {number(_error(winners == 1, eta), 2)}", width=13)
         tints = [(marks.color(1), 0.1), (marks.color(0), 0.3)]
         axes.contourf(line, line, winners.reshape(PIXELS, -1), [-0.5, 0.5, 1.5], colors=tints)
         marks.classes(axes, points, positive, size=0.65)
@@ -37,5 +37,6 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"Decision regions from one training set of {POINTS} points with noisy labels, for "
         f"K = {listed(KS)}. K-NN predicts +1 in the darker region. Each error is the chance of a "
         f"mistake on a new point, averaged over a grid of {PIXELS} × {PIXELS}; the best possible "
-        f"rule, which splits the plane along the black curve, has {_error(eta > 0.5, eta):.2f}."
+        f"rule, which splits the plane along the black curve, has "
+        f"{number(_error(eta > 0.5, eta), 2)}."
     )

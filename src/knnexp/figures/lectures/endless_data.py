@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from knnexp.basics.text import count, number, raised
+from knnexp.basics.text import number, raised, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import at_largest_d, closest, groups
@@ -25,7 +25,7 @@ def _mark(axes: Axes, sizes: dict[str, float]) -> None:
 
 def _lines(axes: Axes, table: pd.DataFrame, quantity: str, lowest: float = -np.inf) -> None:
     for series, (d, rows) in enumerate(groups(table, "d", marks.MOST_SERIES)):
-        label = f"d = {count(d)}" if quantity == "error" else None
+        label = f"d = {setting(d)}" if quantity == "error" else None
         shown = rows[rows[quantity] > lowest]
         marks.measured(axes, shown, "n", quantity, series, label, size=0.8)
         if len(shown) < len(rows):
@@ -35,11 +35,11 @@ def _lines(axes: Axes, table: pd.DataFrame, quantity: str, lowest: float = -np.i
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table, density = closest(tables["endless_data"], K=1), tables["sampling_density"]
     example = closest(density, d=EXAMPLE_D).iloc[0]
-    atoms, power = example["atoms"], f"{count(example['density'])}{raised(str(EXAMPLE_D))}"
+    atoms, power = example["atoms"], f"{setting(example['density'])}{raised(str(EXAMPLE_D))}"
     sizes = {power: example["points"], "Atoms": atoms}
     sizes = {name: n for name, n in sizes.items() if table["n"].min() <= n <= table["n"].max()}
     quoted = closest(at_largest_d(table), n=atoms)
-    row, rule = quoted.iloc[0], f"{count(table['K'].iloc[0])}-NN"
+    row, rule = quoted.iloc[0], f"{setting(table['K'].iloc[0])}-NN"
     limit = row["limit_error_exact"]
     canvas.headline(
         "In high dimensions, even a point for each atom in the universe is too few",
@@ -64,12 +64,12 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
 
     marked = {
         power: f" One upright line marks {power} points, five along each of {EXAMPLE_D} axes.",
-        "Atoms": f" The observable universe has about {count(atoms)} atoms.",
+        "Atoms": f" The observable universe has about {setting(atoms)} atoms.",
     }
     nearest = table.iloc[np.argmin(table["distance"])]
     below = (
-        f" The panel ends at {number(lowest)}; the distance falls to "
-        f"{number(nearest['distance'], 2)} at d = {count(nearest['d'])}."
+        f" The panel ends at {setting(lowest)}; the distance falls to "
+        f"{number(nearest['distance'], 2)} at d = {setting(nearest['d'])}."
     )
     return (
         f"(a) Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. At "

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnexp.basics.text import count
+from knnexp.basics.text import setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.parts import AT_THE_ORIGIN, draw_parts, exact_parts, parts_headline
@@ -13,7 +13,7 @@ from knnexp.targets import cubic
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     rows = closest(tables["epe_cubic"], K=1, n=1000)
-    rule = f"{count(rows['K'].iloc[0])}-NN"
+    rule = f"{setting(rows['K'].iloc[0])}-NN"
     parts_headline(canvas, rows, "cubic", rule)
     axes = canvas.plot("f(x) = ½(x₁ + 1)³", x="x₁", y="f(x)", width=16)
     curve = np.linspace(-1, 1, 101)[:, None]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from knnexp.basics.text import count
+from knnexp.basics.text import setting
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.parts import AT_THE_ORIGIN, draw_parts, exact_parts, parts_headline
 from knnexp.figures.selection import closest, groups
@@ -12,10 +12,10 @@ from knnexp.targets import BUMP_DECAY
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table = closest(tables["epe_decomposition"], K=1)
-    rule = f"{count(table['K'].iloc[0])}-NN"
+    rule = f"{setting(table['K'].iloc[0])}-NN"
     shown = groups(table, "n", 3)
     for n, rows in shown:
-        axes = canvas.plot(f"n = {count(n)}", x=AXIS_NAMES["d"], y=AT_THE_ORIGIN, width=14.5)
+        axes = canvas.plot(f"n = {setting(n)}", x=AXIS_NAMES["d"], y=AT_THE_ORIGIN, width=14.5)
         draw_parts(axes, rows)
     canvas.compare_panels()
     parts_headline(canvas, pd.concat(rows for _, rows in shown), "bump", rule)

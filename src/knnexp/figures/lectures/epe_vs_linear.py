@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from knnexp.basics.text import count, listed, number
+from knnexp.basics.text import listed, number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
@@ -36,7 +36,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     for series, (target, (knn_study, line_study)) in enumerate(PAIRS.items()):
         knn = closest(tables[knn_study], K=1, n=500)
         line = closest(tables[line_study], n=knn["n"].iloc[0])
-        rule = f"{count(knn['K'].iloc[0])}-NN"
+        rule = f"{setting(knn['K'].iloc[0])}-NN"
         for rows, method, look in ((knn, rule, series), (line, "Least squares", series + 2)):
             marks.measured(errors, rows, "d", "epe", look, f"{method}, {target}")
             setups[f"{method.lower().replace('nn', 'NN')} on the {target} target"] = fixed(
@@ -53,7 +53,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     sizes = fixed(everything, "n") if same_n else listed(f"{n} ({s})" for s, n in setups.items())
     caption = (
         f"The expected prediction error (EPE) at the origin, from {sizes} uniform points of "
-        f"[−1, 1]ᵈ with noise of variance {number(noise2)}. The linear target is x₁ and the cubic "
+        f"[−1, 1]ᵈ with noise of variance {setting(noise2)}. The linear target is x₁ and the cubic "
         "one ½(x₁ + 1)³, on which least squares is biased. The lines for nearest neighbours are "
         "exact."
     )

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from knnexp.basics.text import count, number
+from knnexp.basics.text import number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
@@ -39,7 +39,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table = closest(tables["error_vs_dimension"], K=1)
     x, other = ("n", "d") if table["d"].nunique() == 1 < table["n"].nunique() else ("d", "n")
     lines, first = groups(table, other, 4), table.iloc[0]
-    rule = f"{count(first['K'])}-NN"
+    rule = f"{setting(first['K'])}-NN"
     highest, limit = at_largest_d(table), first["limit_error_exact"]
     canvas.headline(
         "In high dimensions, no sample of a practical size is near the limit",
@@ -49,7 +49,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES[x], y="Test error")
     count_scale(axes, table[x])
     for series, (value, rows) in enumerate(lines):
-        marks.measured(axes, rows, x, "error", series, f"{other} = {count(value)}")
+        marks.measured(axes, rows, x, "error", series, f"{other} = {setting(value)}")
     marks.landmark(axes, GUESSING, "Guessing")
     marks.limit(axes, limit, "Limit as n → ∞")
     marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")

@@ -1,17 +1,17 @@
 """The distance from the origin to its neighbour, against d."""
 
-from knnexp.basics.text import count
+from knnexp.basics.text import percent, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import at_largest_d, closest, groups
-from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed, percent
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table, radius = closest(tables["nn_distance"], K=1), studies["nn_distance"]["radius"]
     k = table["K"].iloc[0]
-    neighbor = "nearest neighbour" if k == 1 else f"farthest of {count(k)} neighbours"
+    neighbor = "nearest neighbour" if k == 1 else f"farthest of {setting(k)} neighbours"
     at_highest = at_largest_d(table)[["distance", "distance_exact"]]
     canvas.headline(
         "As d grows, even the nearest neighbour is far away",
@@ -20,13 +20,13 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     means = canvas.plot(f"The {neighbor}", x=AXIS_NAMES["d"], y="Mean distance")
     shares = canvas.plot(
-        f"How often it is beyond {radius:g}", x=AXIS_NAMES["d"], y="Share of training sets"
+        f"How often it is beyond {setting(radius)}", x=AXIS_NAMES["d"], y="Share of training sets"
     )
     for series, (n, rows) in enumerate(groups(table, "n", marks.MOST_SERIES)):
-        marks.measured(means, rows, "d", "distance", series, f"n = {count(n)}")
+        marks.measured(means, rows, "d", "distance", series, f"n = {setting(n)}")
         marks.measured(shares, rows, "d", "beyond", series)
     marks.exact_key(means)
-    marks.landmark(means, radius, f"Distance {radius:g}")
+    marks.landmark(means, radius, f"Distance {setting(radius)}")
     for axes in (means, shares):
         count_scale(axes, table["d"])
     shares.set_ylim(-0.05, 1.05)
@@ -34,7 +34,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     example = closest(table, n=100, d=10)
     return (
         f"(a) The mean distance from the origin to the {neighbor} among n uniform points of "
-        f"[−1, 1]ᵈ. (b) The share of training sets in which it is more than {radius:g}: "
+        f"[−1, 1]ᵈ. (b) The share of training sets in which it is more than {setting(radius)}: "
         f"{percent(example['beyond_exact'].item())} at {fixed(example, 'd', 'n')}. "
         f"{error_bars(table)} Lines are exact."
     )

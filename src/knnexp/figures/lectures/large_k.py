@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnexp.basics.text import count, counted, number
+from knnexp.basics.text import counted, number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
@@ -38,7 +38,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     marks.limit(axes, falling, None, constant["K"], 4)
     for name, ks, gaps in (
         ("Ramp", ramp["K"], left),
-        (f"η = {number(1 - steady)}", constant["K"], falling),
+        (f"η = {setting(1 - steady)}", constant["K"], falling),
     ):
         at = np.abs(np.log(gaps.to_numpy() / (20 * left.min()))).argmin()
         marks.note(axes, name, (ks.iloc[at], gaps.iloc[at]), (0.3, 0.1))
@@ -55,8 +55,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     return (
         f"(a) Error of K-NN on the ramp problem, η(x) = x₁, for {fixed(rows, 'd', 'n')}, and its "
-        f"limit as n → ∞ out to K = {count(ramp['K'].max())}. The Bayes error is "
+        f"limit as n → ∞ out to K = {setting(ramp['K'].max())}. The Bayes error is "
         f"R* = {number(bayes)}. (b) The same, less R*. On the ramp, where η passes through 1/2, "
-        f"the gap shrinks like 1/K. Where η = {number(1 - steady)} everywhere, it shrinks "
+        f"the gap shrinks like 1/K. Where η = {setting(1 - steady)} everywhere, it shrinks "
         f"exponentially. {error_bars(rows)}{is_controlled * control}"
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.patches import Polygon
 
-from knnexp.basics.text import count, number
+from knnexp.basics.text import number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.projection import project
@@ -94,7 +94,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"error of K-NN and (c) the distance to the K-th neighbour, for {fixed(sheet, 'n', 'K')}, "
         "beside the same labels on points that fill "
         f"[−1, 1]ᵈ{'' if same else ', for ' + fixed(full, 'n', 'K')}. On the sheet the error is "
-        f"{number(last_sheet['error'], 2)} at d = {count(last_sheet['d'])}; in the cube it is "
-        f"{number(last_full['error'], 2)} at d = {count(last_full['d'])}. "
+        f"{number(last_sheet['error'], 2)} at d = {setting(last_sheet['d'])}; in the cube it is "
+        f"{number(last_full['error'], 2)} at d = {setting(last_full['d'])}. "
         f"{error_bars(pd.concat([sheet, full]))} Faint lines only join the points."
     )

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.patches import Circle, Rectangle
 
-from knnexp.basics.text import count
+from knnexp.basics.text import setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest, groups
@@ -40,7 +40,7 @@ def _squares(canvas: Canvas) -> None:
             label="Its neighbour",
         )
         marks.query(axes, (x, y), size=0.8)
-        marks.note(axes, f"n = {count(n)}", (x, y + 1), (0, 0.1))
+        marks.note(axes, f"n = {setting(n)}", (x, y + 1), (0, 0.1))
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
@@ -54,10 +54,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         falls,
         "The distance to a neighbour, against n",
     )
-    title = "Its distance falls to 0" if falls else f"Distance to neighbour {count(k)}"
+    title = "Its distance falls to 0" if falls else f"Distance to neighbour {setting(k)}"
     axes = canvas.plot(title, x=AXIS_NAMES["n"], y="Mean distance", log="xy", width=24)
     for series, (d, rows) in enumerate(groups(table, "d", marks.MOST_SERIES)):
-        marks.measured(axes, rows, "n", "distance", series, f"d = {count(d)}")
+        marks.measured(axes, rows, "n", "distance", series, f"d = {setting(d)}")
     marks.exact_key(axes)
     return (
         "(a) A growing uniform sample of [−1, 1]², with the empty disc between the query and its "

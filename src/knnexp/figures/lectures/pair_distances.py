@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnexp.basics.text import count, counted, number
+from knnexp.basics.text import counted, number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.histograms import histogram
@@ -14,7 +14,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     top = 1.25 * max(histogram(row)[1].max() for row in shown)
     for row in shown:
         axes = canvas.plot(
-            f"d = {count(row['d'])}", x="Distance", y="Density", width=13, letter=False
+            f"d = {setting(row['d'])}", x="Distance", y="Density", width=13, letter=False
         )
         edges, density = histogram(row)
         look = {"facecolor": (marks.color(0), 0.45), "edgecolor": marks.color(0)}
@@ -38,8 +38,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         "The distance between two random points",
     )
     ends = [
-        f"at d = {count(row['d'])} the mean is {number(row['distance_exact'])} and the standard "
-        f"deviation {number(row['spread_exact'], 2)}"
+        f"at d = {setting(row['d'])} the mean is {number(row['distance_exact'])} and the standard "
+        f"deviation {number(row['spread_exact'])}"
         for row in ([first, last] if len(shown) > 1 else shown)
     ]
     return (

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from knnexp.basics.text import count, listed, number
+from knnexp.basics.text import listed, number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
@@ -55,14 +55,14 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         k == 1 and (np.diff(growth[sizes["d"][1:] > NEAR_D]) > 0).all(),
         "The prediction error against n, and the sample that 1-NN needs",
     )
-    goal = f"EPE ≤ {number(threshold)}"
+    goal = f"EPE ≤ {setting(threshold)}"
 
     axes = canvas.plot(
-        f"EPE of {count(k)}-NN", x=AXIS_NAMES["n"], y="EPE at the origin", log="x", width=15.5
+        f"EPE of {setting(k)}-NN", x=AXIS_NAMES["n"], y="EPE at the origin", log="x", width=15.5
     )
     small = table[(table["d"] <= SMALL_D) & (table["n"] <= SMALL_N)]
     for series, (d, rows) in enumerate(groups(small if len(small) else table, "d", 5)):
-        marks.measured(axes, rows, "n", "epe", series, f"d = {count(d)}", size=0.7)
+        marks.measured(axes, rows, "n", "epe", series, f"d = {setting(d)}", size=0.7)
     marks.landmark(axes, threshold, "Goal")
 
     near = sizes[sizes["d"] <= NEAR_D]
@@ -81,11 +81,11 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
 
     read_off = " Circles are where the simulated curves cross that level." if len(found) else ""
     if len(found) and (last := found.iloc[-1])["d"] > NEAR_D:
-        read_off += f" At d = {count(last['d'])} that is at n = {number(last['n'], 2)}."
+        read_off += f" At d = {setting(last['d'])} that is at n = {number(last['n'], 2)}."
     examples = [near.iloc[-1], sizes.iloc[-1]]
-    needed = listed(f"{number(row['n_exact'], 2)} at d = {count(row['d'])}" for row in examples)
+    needed = listed(f"{number(row['n_exact'], 2)} at d = {setting(row['d'])}" for row in examples)
     return (
-        f"(a) The expected prediction error (EPE) of {count(k)}-NN at the origin, for "
+        f"(a) The expected prediction error (EPE) of {setting(k)}-NN at the origin, for "
         f"f(x) = exp(−{BUMP_DECAY:g}‖x‖²) without noise. {error_bars(table)} Lines are exact. (b) "
         f"The n from which 1-NN has {goal}, exactly, and (c) the same further out. It takes "
         f"{needed}.{read_off}"

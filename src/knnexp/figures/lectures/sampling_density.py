@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from knnexp.basics.text import count, raised, scientific
+from knnexp.basics.text import raised, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
@@ -38,19 +38,19 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     marks.theory(axes, table["d"], table["points"])
     marks.landmark(axes, atoms, None)
-    marks.note(axes, f"Atoms in the universe, {scientific(atoms)}", (0, atoms), (0.01, 0.2))
+    marks.note(axes, f"Atoms in the universe, {setting(atoms)}", (0, atoms), (0.01, 0.2))
     example, past = closest(table, d=EXAMPLE_D).iloc[0], table[table["points"] > atoms].iloc[0]
     marks.dots(
         axes,
         np.array([[example["d"], example["points"]]]),
         0,
-        f"d = {count(example['d'])}: {scientific(example['points'])}",
+        f"d = {setting(example['d'])}: {setting(example['points'])}",
         1.3,
     )
-    marks.ring(axes, past["d"], past["points"], f"Past the atoms: d = {count(past['d'])}")
+    marks.ring(axes, past["d"], past["points"], f"Past the atoms: d = {setting(past['d'])}")
     return (
         f"(a) A sampling density of {density} in one and two dimensions. (b) In d dimensions it "
-        f"takes {power} points. At d = {count(example['d'])} that is "
-        f"{scientific(example['points'])}. The observable universe has about {scientific(atoms)} "
-        f"atoms, a number that {power} passes at d = {count(past['d'])}."
+        f"takes {power} points. At d = {setting(example['d'])} that is "
+        f"{setting(example['points'])}. The observable universe has about {setting(atoms)} "
+        f"atoms, a number that {power} passes at d = {setting(past['d'])}."
     )

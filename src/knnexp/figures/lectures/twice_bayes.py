@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from knnexp.basics.text import count, number
+from knnexp.basics.text import number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest, groups_near
@@ -10,7 +10,7 @@ from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 
 
 def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
-    first, rule = rows.iloc[0], f"{count(rows['K'].iloc[0])}-NN"
+    first, rule = rows.iloc[0], f"{setting(rows['K'].iloc[0])}-NN"
     axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES["n"], y="Test error", log="x")
     marks.measured(axes, rows, "n", "error", 0, "Simulated")
     marks.limit(axes, first["limit_error_exact"], "Limit, n → ∞")
@@ -28,7 +28,7 @@ def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
 def _limits(canvas: Canvas, table: pd.DataFrame) -> str:
     axes = canvas.plot("The limit, at any noise", x="Bayes error R*", y="Error as n → ∞")
     for series, (k, rows) in enumerate(groups_near(table, "K", (1, 3, 15))):
-        marks.theory(axes, rows["bayes_error"], rows["limit_error"], series, f"K = {count(k)}")
+        marks.theory(axes, rows["bayes_error"], rows["limit_error"], series, f"K = {setting(k)}")
     top = table["bayes_error"].max()
     marks.bound(axes, [0, top], "2R*", x=[0, top / 2])
     marks.floor(axes, [0, top], "R*", x=[0, top])

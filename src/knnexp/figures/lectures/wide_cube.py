@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
-from knnexp.basics.text import count, listed, number
+from knnexp.basics.text import listed, number, setting
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.projection import project
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import at_largest_d, closest, groups_near
-from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed, percent
+from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
 
 FRACTION = 0.1
 TURN, TILT = -28, 20
@@ -32,7 +32,7 @@ def _cube(axes: Axes, edge: float, color: Any, fill: float) -> None:
 
 def _picture(canvas: Canvas, lengths: pd.DataFrame) -> str:
     row = closest(lengths, d=3, fraction=FRACTION).iloc[0]
-    share, edge = percent(row["fraction"]), row["edge"]
+    share, edge = f"{setting(100 * row['fraction'])}%", row["edge"]
     axes = canvas.picture(f"{share} of a cube", shape=1.65 / 1.45, width=10.5)
     axes.set(xlim=(-0.05, 1.4), ylim=(-0.35, 1.3))
     _cube(axes, 1, marks.GREY, 0)
@@ -59,13 +59,13 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
 
     axes = canvas.plot("Against the share", x="Share captured, K/n", y="Edge", width=16.5)
     for series, (d, rows) in enumerate(groups_near(table, "d", (1, 3, 10, 100))):
-        marks.measured(axes, rows, "fraction", "edge", series, f"d = {count(d)}")
+        marks.measured(axes, rows, "fraction", "edge", series, f"d = {setting(d)}")
     axes.set_ylim(-0.04, 1.04)
 
     axes = canvas.plot("Against d", x=AXIS_NAMES["d"], y="Edge", width=16.5)
     count_scale(axes, table["d"])
     for series, (share, rows) in enumerate(groups_near(table, "fraction", (0.001, 0.01, 0.1))):
-        marks.measured(axes, rows, "d", "edge", series, f"K/n = {number(share)}")
+        marks.measured(axes, rows, "d", "edge", series, f"K/n = {setting(share)}")
     marks.limit(axes, 1, "Limit")
     axes.set_ylim(-0.04, 1.04)
 
@@ -74,7 +74,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     return (
         f"{caption} (b, c) The edge of the smallest cube at a corner of [0, 1]ᵈ that holds K of "
         f"{fixed(table, 'n')} uniform points. For large K it is close to the d-th root of K/n, "
-        f"which tends to 1: for K/n = {number(example['fraction'].iloc[0])} that root is "
+        f"which tends to 1: for K/n = {setting(example['fraction'].iloc[0])} that root is "
         f"{listed(number(edge, 2) for edge in example['edge'])} at d = {listed(example['d'])}. "
         f"{error_bars(table)} Lines are exact."
     )

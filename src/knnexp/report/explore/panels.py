@@ -1,12 +1,11 @@
 """A study's numbers, to be plotted and read out. A list of them has one for each row."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from knnexp.basics.text import counted, places_for, plain, with_interval
+from knnexp.basics.text import counted, exact_beside, with_interval
 from knnexp.displays.choosing import labelled
 from knnexp.displays.sources import Source
 from knnexp.grid.quantities import Level, Quantity
@@ -33,20 +32,9 @@ def _as_json(values: np.ndarray) -> list[float | None]:
     return [None if math.isnan(value) else value for value in values.tolist()]
 
 
-def _signed(texts: Iterable[str]) -> list[str]:
-    return [text.replace("-", "−") for text in texts]
-
-
 def _readout(source: Source, name: str, label: str) -> dict[str, Any]:
     numbers = (column.tolist() for column in (_column(source, name), *_ends(source, name)))
-    return {"column": name, "label": label, "texts": _signed(map(with_interval, *numbers))}
-
-
-def _exact_text(exact: float, reach: float) -> str:
-    """With the digits of the estimate beside it, up to the eight that a table keeps."""
-    is_known = reach > 0 and abs(exact) > 0
-    digits = places_for(reach) + math.floor(math.log10(abs(exact))) + 1 if is_known else 4
-    return plain(exact, min(max(digits, 2), 8))
+    return {"column": name, "label": label, "texts": [*map(with_interval, *numbers)]}
 
 
 def _series(source: Source, name: str, label: str, place: int) -> dict[str, Any]:
@@ -54,8 +42,8 @@ def _series(source: Source, name: str, label: str, place: int) -> dict[str, Any]
     series = _readout(source, name, label) | looks.of_series(place)
     series |= {"values": _as_json(values), "low": _as_json(low), "high": _as_json(high)}
     if _has(source, f"{name}_exact"):
-        exact, reach = _column(source, f"{name}_exact"), np.maximum(values - low, high - values)
-        texts = _signed(map(_exact_text, exact.tolist(), reach.tolist()))
+        exact = _column(source, f"{name}_exact")
+        texts = [*map(exact_beside, *(column.tolist() for column in (exact, values, low, high)))]
         series["exact"] = {"values": _as_json(exact), "texts": texts}
     return series
 
