@@ -1,13 +1,18 @@
 """What a user's function imports or reads counts as an input."""
 
 import json
+import os
+import py_compile
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 
+import pandas as pd
 import pytest
 from conftest import Project
 
-from knnexp import run_study
+from knnexp import KnnexpError, run_study
 from knnexp.runs.plan import Plan
 
 OWN = """
@@ -86,7 +91,7 @@ def test_an_edit_reruns_the_study_and_the_run_verifies_elsewhere(project, tmp_pa
 
 
 def test_a_file_that_the_try_out_missed_is_refused(project):
-    late_read = "    if n > 5: open('late.py').close()\n"
+    late_read = "    if n > 5: open('late' + '.py').close()\n"
     write(
         project.folder,
         FILES
@@ -94,6 +99,8 @@ def test_a_file_that_the_try_out_missed_is_refused(project):
     )
     project.write_config({"studies": {"own": STUDY}})
     assert "used late.py, but not when it was tried" in project.run("tables", succeeds=False)
+    project.write_config({"studies": {"own": STUDY | {"inputs": "late.py"}}})
+    project.run("tables")
 
 
 def test_files_named_like_modules_are_not_run(project):
@@ -102,3 +109,78 @@ def test_files_named_like_modules_are_not_run(project):
     project.write_config({"formats": ["svg"], "studies": {"own": STUDY}})
     project.knnexp("run", "config.yaml")
     assert not (project.folder / "ran").exists()
+
+
+def reading(expression, top=""):
+    return (
+        "import os, sqlite3\nfrom pathlib import Path\nimport numpy as np, pandas as pd, pyarrow\n"
+        f"{top}\ndef problem(rng, n, d):\n"
+        f"    return rng.random((n, d)), np.full(n, {expression})\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("expression", "file"),
+    [
+        ("pd.read_parquet('code/data/w2.parquet').w[0]", "code/data/w2.parquet"),
+        ("pd.read_parquet(f'code/data/w{d}.parquet').w[0]", "code/data/w2.parquet"),
+        ("pd.read_parquet(Path(__file__).parent / 'data').w[0]", "code/data/w2.parquet"),
+        ("pyarrow.memory_map('code/shift2.txt').size() / 40", "code/shift2.txt"),
+        ("sqlite3.connect('w' + '.db').execute('select w from t').fetchone()[0]", "w.db"),
+        ("sqlite3.connect('file:w.db?mode=ro', uri=True).total_changes", "w.db"),
+    ],
+)
+def test_a_file_that_a_compiled_library_opens_is_an_input(folder, expression, file):
+    (folder / "code" / "data").mkdir()
+    table = pd.DataFrame({"w": [0.1]})
+    table.to_parquet(folder / "code" / "data" / "w2.parquet")
+    with closing(sqlite3.connect(folder / "w.db")) as database:
+        table.to_sql("t", database)
+    write(folder, {"code/own.py": reading(expression)})
+    assert set(Plan({"studies": {"a": STUDY}}).inputs()) == {"code/own.py", file}
+
+
+def test_what_the_code_writes_or_only_plots_is_no_input(folder):
+    top = "open('calls.log', 'a').close()\nif __name__ == '__main__': open('results/tables/a.csv')"
+    write(folder, {"code/own.py": reading(0.1, top), "results/tables/a.csv": "", "calls.log": ""})
+    assert set(Plan({"studies": {"a": STUDY}}).inputs()) == {"code/own.py"}
+
+
+def test_a_study_may_list_further_files_and_folders(folder):
+    study = STUDY | {"problem": "ramp", "inputs": ["late.py", "code/lib"]}
+    assert set(Plan({"studies": {"a": study}}).inputs()) == {"late.py", "code/lib/scale.py"}
+    with pytest.raises(KnnexpError, match="key 'inputs': there is no file lost"):
+        run_study(study, inputs="lost")
+
+
+def test_bytecode_never_stands_in_for_the_source(folder):
+    write(folder, {"late.py": "PLUS = 0.3\n"})
+    py_compile.compile("late.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    write(folder, {"late.py": FILES["late.py"]})
+    assert run_study(STUDY).bayes_error[0] == pytest.approx(0.1)
+
+
+def test_own_code_may_change_the_working_folder(project, monkeypatch):
+    top = "os.chdir(Path(__file__).parent)"
+    files = {"code/own.py": reading("np.loadtxt('w.txt')", top), "code/w.txt": "0.1"}
+    write(project.folder, files | {"other.py": reading(0.2)})
+    study = STUDY | {"problem": ["code/own.py:problem", "other.py:problem"]}
+    project.write_config({"studies": {"own": study}})
+    project.run("tables")
+    assert list(project.table("own").bayes_error) == [0.1, 0.2]
+    assert {file.name for file in project.folder.glob("code/*")} == {"own.py", "w.txt"}
+    monkeypatch.chdir(project.folder)
+    run_study(study)
+    assert project.folder.samefile(".")
+
+
+def test_a_job_is_not_sealed_with_a_file_that_it_has_not_used(project):
+    """The first job is at work when its file is edited. Afterwards the edit is undone."""
+    edit = "n > 5 and os.getenv('EDIT') and os.system('sed -i s/0[.]1/0.3/ code/own.py') or 0.1"
+    write(project.folder, {"code/own.py": reading(edit)})
+    project.write_config({"studies": {"own": STUDY | {"d": [1, 2]}}})
+    said = project.run("tables", "-k", cores=1, succeeds=False, env=os.environ | {"EDIT": "1"})
+    assert said.count("code/own.py was changed during the run") == 2
+    write(project.folder, {"code/own.py": reading(edit)})
+    project.run("tables")
+    assert list(project.table("own").bayes_error) == [0.1, 0.1]

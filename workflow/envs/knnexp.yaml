@@ -7,7 +7,7 @@ dependencies:
   - filelock>=3.30
   - jinja2>=3.1
   - joblib>=1.5
-  - matplotlib-base>=3.10
+  - matplotlib-base>=3.11
   - numba>=0.68,<0.69
   - numpy>=2.1
   - pandas>=2.2

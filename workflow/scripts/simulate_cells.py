@@ -9,5 +9,5 @@ with job(snakemake) as recipe:
     study = study_in(recipe)
     with running(study.own_code()) as used:
         results = simulate(study, snakemake.threads)
-    require_foreseen(used, recipe["files"])
+    require_foreseen(used, recipe["inputs"])
     write_results(snakemake.output.statistics, results)

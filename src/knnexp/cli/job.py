@@ -12,7 +12,7 @@ from typing import Any
 
 from knnexp.basics.errors import KnnexpError, cause_of
 from knnexp.cli.usage import write_benchmark
-from knnexp.runs.seals import write_seal
+from knnexp.runs.seals import as_planned, write_seal
 
 log = logging.getLogger("knnexp")
 
@@ -62,7 +62,8 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
     log.info("Started: %s", title)
     started = time.monotonic()
     try:
-        yield recipe
+        with as_planned(recipe.get("inputs", {})):
+            yield recipe
         write_benchmark(snakemake.log.benchmark, time.monotonic() - started)
         write_seal(files.pop("seal"), files.values(), recipe)
     except KeyboardInterrupt:

@@ -122,6 +122,9 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
 
     verify = command("verify", "rerun a manifest in a scratch folder and say what matches")
     verify.add_argument("manifest", metavar="MANIFEST", help="such as results/manifest.json")
+    verify.add_argument(
+        "-n", "--dry-run", action="store_true", help="only name the code that it would run"
+    )
     return parser, commands.choices
 
 

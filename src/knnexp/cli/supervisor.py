@@ -25,6 +25,7 @@ from knnexp.runs.locking import lock_results
 from knnexp.runs.overwriting import require_inputs_spared, withdraw_manifest
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipe, Recipes
+from knnexp.runs.seals import note_last_edit
 from knnexp.runs.summary import summary
 from knnexp.runs.yaml_file import check_yaml
 
@@ -65,6 +66,7 @@ class Supervisor(logging.Handler):
             )
         for file in self.internals.config_files:
             check_yaml(file)
+        note_last_edit()
         self.config, self.plan = config, Plan(config)
         scripts = Path(workflow.basedir, "workflow", "scripts")
         self.recipes = Recipes(self.plan, scripts, self.internals.targets)

@@ -14,9 +14,16 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import write_file
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.leftovers import temporary_folder
+from knnexp.grid.watching import LISTED_CODE
 from knnexp.manifests.comparison import Verdict
 from knnexp.manifests.record import Record, read_record
-from knnexp.manifests.staging import find_inputs, stage
+from knnexp.manifests.staging import (
+    code_among,
+    find_inputs,
+    require_only_inputs,
+    stage,
+    what_it_runs,
+)
 from knnexp.manifests.verification import Verification
 from knnexp.runs.config import parse_config
 from knnexp.runs.paths import NAMES
@@ -125,9 +132,16 @@ def main(options: Namespace, _others: list[str]) -> int:
         write_file(scratch / "config.yaml", yaml.safe_dump(config, sort_keys=False))
         with chdir(folder):
             try:
-                studies = parse_config(config).studies
+                parsed = parse_config(config)
+                require_only_inputs(parsed, inputs, scratch)
             except KnnexpError as error:
                 raise KnnexpError(f"The config in {manifest} cannot be run. {error}") from None
+        studies, code = parsed.studies, [*what_it_runs(parsed, inputs)]
+        if code or options.dry_run:
+            print(*code or ["Verifying runs only knnexp's own code."], sep="\n", flush=True)
+        if options.dry_run:
+            return 0
+        os.environ[LISTED_CODE] = " ".join(map(file_digest, code_among(inputs)))
         _rerun(scratch / "config.yaml", folder, options.cores or "all")
         rerun = scratch / "results"
         changes = _changes(record, read_record(rerun / NAMES.manifest()), inputs)

@@ -168,14 +168,14 @@ class Dataset(Comparing):
     def columns_to_try(self) -> int:
         return min(measure(self.data)[1], 100)
 
-    def try_out(self) -> None:
-        super().try_out()
+    def try_out(self) -> list[Any]:
         rows, columns = measure(self.data)
         if self.test:
             measure(self.test)
         smallest = self.d[0] if isinstance(self.d[0], int) else 1  # Categories may add dimensions.
         if not any(self.sizes(rows, max(columns, smallest))):
             raise KnnexpError(f"no cell is left: {self.data} is too small for every d, n and K.")
+        return super().try_out()
 
     def sizes(self, rows: int, columns: int) -> dict[int, dict[int, list[int]]]:
         """n -> d -> the values of K: the cells that training data of this shape allows."""

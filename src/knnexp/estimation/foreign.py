@@ -95,8 +95,8 @@ class Foreign(Fitter):
     def regress(self, x: np.ndarray, y: np.ndarray, queries: np.ndarray, seed: int) -> Predictions:
         return Predictions(self._predict("regressor", x, y, queries, seed))
 
-    def try_out(self, kind: str | None, d: int) -> None:
-        """Refuse a wrong parameter or kind, and randomness that no seed reaches."""
+    def try_out(self, kind: str | None, d: int) -> np.ndarray:
+        """Some predictions. Refuses a wrong parameter or kind, and draws that no seed reaches."""
         kind = _kind(self._fresh(0, kind)) or kind or "classifier"
         x = np.random.default_rng(0).random((260, d))
         y = np.arange(60) % 2 if kind == "classifier" else x[-60:, 0]
@@ -106,9 +106,10 @@ class Foreign(Fitter):
         except Exception as error:
             if type(error).__name__ == "InvalidParameterError":
                 raise
-            return  # These few rows may be to blame. If not, the job will say so.
+            return np.empty(0)  # These few rows may be to blame. If not, the job will say so.
         if not np.array_equal(first, again):
             raise KnnexpError("it does not repeat. Let it draw from a parameter `random_state`.")
+        return first
 
     def packages(self) -> set[str]:
         model = self._fresh(0)

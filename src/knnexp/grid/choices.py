@@ -1,7 +1,7 @@
 """An estimator as a config names it: built in, by its import path, or as the user's function."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -14,6 +14,8 @@ from knnexp.grid.own_code import Reference, call_own, is_own
 
 _WORDS = {"true": True, "false": False, "None": None, "null": None}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_FILE_KEY = re.compile(r"(path|file|filename|dir|directory|folder)s?$", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
 # What one fit takes, for the job to ask of a cluster.
 _COSTS = ("fit_seconds", "fit_mb")
 
@@ -49,6 +51,26 @@ def _parts(value: Any) -> list["Choice"]:
     return [value, *_parts(value.parameters)] if isinstance(value, Choice) else []
 
 
+def _entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each single value at any depth, with the key nearest above it, as in a search's grid."""
+    if isinstance(value, dict):
+        yield from (entry for name, item in value.items() for entry in _entries(item, str(name)))
+    elif isinstance(value, list | tuple):
+        yield from (entry for item in value for entry in _entries(item, key))
+    else:
+        yield key, value
+
+
+def _refuse_files(parameters: dict[str, Any]) -> None:
+    """Another package might unpickle such a file, run it or write over it."""
+    for key, value in _entries(parameters):
+        if isinstance(value, str) and (_FILE_KEY.search(key) or _FILE_NAME.search(value)):
+            raise ValueError(
+                f"the parameter {key!r} names a file or a folder, which an estimator from an "
+                "import path is not given. Build it in a function of your own, FILE.py:FUNCTION."
+            )
+
+
 @dataclass(frozen=True)
 class Choice:
     # From Python it may also be a function, or the estimator itself.
@@ -72,6 +94,9 @@ class Choice:
         return choice
 
     def _check(self) -> None:
+        for key, value in _entries(self.parameters):
+            if key.rpartition("__")[2] == "memory" and value is not None:
+                raise ValueError(f"the parameter {key!r} would load pickles. Leave it out.")
         if self.is_built_in:
             known = [parameter.name for parameter in fields(ESTIMATORS[self.use])]  # type: ignore[arg-type]
             for key in self.parameters.keys() - known:
@@ -81,8 +106,7 @@ class Choice:
                 )
             self.rule()
         elif isinstance(self.use, str) and IMPORT_PATH.fullmatch(self.use):
-            if "memory" in self.parameters:
-                raise ValueError("the parameter 'memory' would load pickles. Leave it out.")
+            _refuse_files(self.parameters)
         elif hasattr(self.use, "fit") and not isinstance(self.use, type):
             if self.parameters:
                 raise ValueError("an estimator object takes no further parameters.")

@@ -114,14 +114,15 @@ class Comparing(Study):
     def brought(self) -> list[Any]:
         return [*super().brought(), self.estimator]
 
-    def try_out(self) -> None:
-        super().try_out()
+    def try_out(self) -> list[Any]:
+        tried = super().try_out()
         if isinstance(rule := self.estimator.rule(), Foreign):
             try:
-                rule.try_out(self.estimator_kind, self.columns_to_try())
+                tried.append(rule.try_out(self.estimator_kind, self.columns_to_try()))
             except (Exception, SystemExit) as error:
                 name = label_of(self.estimator.use)
                 raise KnnexpError(f"the estimator {name}: {cause_of(error)}") from None
+        return tried
 
     def columns_to_try(self) -> int:
         return min(self.grid()["d"][-1], 100)

@@ -1,11 +1,14 @@
 """Problems, targets and estimators from the user's own Python file, named as `FILE.py:FUNCTION`."""
 
+import ast
 import pickle
 import runpy
+import sys
 import threading
 import traceback
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,12 +18,17 @@ from pydantic import PlainValidator
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.grid.fields import unknown
-from knnexp.grid.watching import watching
+from knnexp.grid.watching import is_library, require_listed, watching
 from knnexp.problems import Problem, Sample, centered_cube
 from knnexp.targets import Target
 
 # The name of a built-in function, FILE.py:FUNCTION or, from a notebook, the function itself.
 Reference = str | Callable[..., Any]
+
+# How many samples of five points are compared between two loads of a file.
+_SAMPLES = 20
+# Otherwise a config could hand its parameters to any function, such as one that runs a command.
+_WRAP_IT = "Call it from a function in a file of your own."
 
 
 def file_of(reference: Reference | None) -> Path | None:
@@ -30,10 +38,16 @@ def file_of(reference: Reference | None) -> Path | None:
 
 
 def is_own(reference: Any) -> bool:
-    """Whether it names a function in a file. Raises ValueError if that file is not there."""
-    if (file := file_of(reference)) and not file.is_file():
+    """Whether it names a function in a file. Raises ValueError unless that is the user's own."""
+    if not (file := file_of(reference)):
+        return False
+    if not file.is_file():
         raise ValueError(f"there is no file {file}. Paths start at the working folder.")
-    return file is not None
+    if file.suffix != ".py":
+        raise ValueError(f"{file} is not run, because its name does not end in .py.")
+    if is_library(str(file.resolve())):
+        raise ValueError(f"{file} belongs to Python or to an installed package. {_WRAP_IT}")
+    return True
 
 
 def built_in_or_own(kind: str, built_in: Mapping[str, Any]) -> PlainValidator:
@@ -50,40 +64,67 @@ def _call(reference: Reference, function: Callable[..., Any], *arguments: Any) -
         return function(*arguments)
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if Path(frame.filename) == file_of(reference)]
+        file = _files.get(str(file_of(reference)))
+        lines = [frame.lineno for frame in frames if Path(frame.filename) == file]
         where = f" in line {lines[-1]}" if lines else ""
         raise KnnexpError(f"{reference} failed{where}: {type(error).__name__}: {error}") from error
 
 
-# What each file has defined, for as long as one study uses it.
+# For as long as one study uses them: where each file is, and what it has defined.
+_files: dict[str, Path] = {}
 _namespaces: dict[Path, dict[str, Any]] = {}
 _loading = threading.Lock()
 
 
 @contextmanager
 def running(references: Iterable[Reference]) -> Iterator[list[Path]]:
-    """Load the user's files afresh. The list ends up with the files that they imported or read."""
+    """Load the user's files afresh. The list ends up with the files that they imported or read.
+
+    Their code may change the working folder, which is changed back at the end.
+    """
+    code = [file for file in map(file_of, references) if file]
+    _files.update({str(file): file.absolute() for file in code})
     _namespaces.clear()
     try:
-        with watching([file for file in map(file_of, references) if file]) as used:
+        with watching(code) as used, chdir(Path.cwd()):
             yield used
     finally:
         _namespaces.clear()
 
 
+def _is_borrowed(function: Any) -> bool:
+    """Whether the file has merely imported it from a library. An estimator's class may be."""
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    if not module or hasattr(function, "fit"):
+        return False
+    is_exported = any(value is function for value in vars(module).values())
+    return is_exported and is_library(getattr(module, "__file__", None) or "<frozen>")
+
+
 def _load(reference: Reference) -> Callable[..., Any]:
     if callable(reference):
         return reference
-    file, name = file_of(reference), reference.rpartition(":")[2]
-    assert file is not None
+    named, name = file_of(reference), reference.rpartition(":")[2]
+    file = _files[str(named)]
     with _loading:
         if file not in _namespaces:
-            _namespaces[file] = _call(reference, runpy.run_path, str(file))
+            require_listed(file)
+            _namespaces[file] = _call(reference, _run_source, file)
         names = _namespaces[file]
     functions = [key for key, value in names.items() if callable(value)]
     if name not in functions:
-        raise KnnexpError(f"{file}: {unknown('function', name, functions)}")
+        raise KnnexpError(f"{named}: {unknown('function', name, functions)}")
+    if _is_borrowed(names[name]):
+        raise KnnexpError(f"{named} only imports {name} from a library. {_WRAP_IT}")
     return names[name]
+
+
+def _run_source(file: Path) -> dict[str, Any]:
+    """runpy would also run bytecode or a zip archive under this name, which no one can read."""
+    ast.parse(file.read_bytes(), file)
+    if zipfile.is_zipfile(file):
+        raise ValueError("it is a zip archive")
+    return runpy.run_path(str(file))
 
 
 def call_own(reference: Reference, **keywords: Any) -> Any:
@@ -135,8 +176,11 @@ def own_target(reference: Reference) -> Target:
     return lambda x: _numbers(reference, "f", _call(reference, function, x.copy()), (len(x),))
 
 
-def try_problem(reference: Reference, problem: Problem, d: int) -> None:
-    """Refuse a problem whose samples are not a function of `rng`, or not a random one."""
+def try_problem(reference: Reference, problem: Problem, d: int) -> list[np.ndarray]:
+    """Refuse a problem whose samples are not a function of `rng`, or not a random one.
+
+    Returns some samples, enough to tell it from another problem.
+    """
 
     def sample(seed: int, n: int = 5) -> Sample:
         return problem(np.random.default_rng(seed), n, d)
@@ -158,10 +202,16 @@ def try_problem(reference: Reference, problem: Problem, d: int) -> None:
         raise KnnexpError(
             f"{reference} draws from np.random, which all threads share. Draw from its `rng` alone."
         )
+    return [
+        array for seed in range(_SAMPLES if file_of(reference) else 0) for array in sample(seed)
+    ]
 
 
-def try_target(reference: Reference, f: Target, d: int) -> None:
-    """Refuse a target whose value at a point depends on anything but that point."""
+def try_target(reference: Reference, f: Target, d: int) -> list[np.ndarray]:
+    """Refuse a target whose value at a point depends on anything but that point.
+
+    Returns some values, enough to tell it from another target.
+    """
     x = centered_cube(np.random.default_rng(0), (5, d))
     values = f(x)
     if not np.array_equal(values, f(x)):
@@ -172,6 +222,8 @@ def try_target(reference: Reference, f: Target, d: int) -> None:
             f"{reference} gives a point another value when it comes with other points. Work out "
             "each value from its own row of x."
         )
+    rngs = map(np.random.default_rng, range(_SAMPLES if file_of(reference) else 0))
+    return [f(centered_cube(rng, (5, d))) for rng in rngs]
 
 
 def require_foreseen(used: Iterable[Path], foreseen: Iterable[str]) -> None:
@@ -179,5 +231,5 @@ def require_foreseen(used: Iterable[Path], foreseen: Iterable[str]) -> None:
     if unseen := sorted(set(map(str, used)) - set(foreseen)):
         raise KnnexpError(
             f"your function used {unseen[0]}, but not when it was tried on a few points, so an "
-            "edit of that file would go unnoticed. Read or import it at the top of your file."
+            "edit of that file would go unnoticed. List it under the study's key `inputs`."
         )

@@ -23,6 +23,7 @@ from knnexp.grid.options import as_plain, in_file_name, is_several
 from knnexp.grid.own_code import Reference, file_of
 from knnexp.grid.quantities import Quantity
 from knnexp.grid.variants import Variant, Varied
+from knnexp.grid.watching import files_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +32,14 @@ MOST_CELLS = 2_000_000
 MOST_VARIANTS = 2000
 
 FanOut = Annotated[tuple[str, ...], BeforeValidator(as_list)]
+
+
+def _places(given: Any) -> list[str]:
+    names = [*map(str, given if isinstance(given, list | tuple) else [given])]
+    for name in names:
+        if not (name and Path(name).expanduser().exists()):
+            raise ValueError(f"there is no file {name}. Paths start at the working folder.")
+    return names
 
 
 class Study(Varied):
@@ -47,7 +56,7 @@ class Study(Varied):
     trial_noun: ClassVar[str] = "training set"
     # The measured shares of a histogram, which the table gives with no SE.
     bins: ClassVar[tuple[str, ...]] = ()
-    list_keys: ClassVar[tuple[str, ...]] = ("seed", "fan_out")
+    list_keys: ClassVar[tuple[str, ...]] = ("seed", "fan_out", "inputs")
     single_keys = dict.fromkeys(
         ("simulation", "title", "on_request", "trials", "compare_to"), "Write a study for each."
     )
@@ -60,6 +69,9 @@ class Study(Varied):
     title: str | None = Field(None, description="A title for the figure and the report.")
     on_request: bool = Field(
         False, description="Run only once a target names the study; then keep it up to date."
+    )
+    inputs: Annotated[tuple[str, ...], BeforeValidator(_places)] | None = Field(
+        None, description="Further files or folders. An edit of one reruns the study."
     )
 
     @model_validator(mode="before")
@@ -167,18 +179,20 @@ class Study(Varied):
 
     def files(self) -> list[Path]:
         """The user's files that the config names. Their code may use more."""
-        return [file for file in map(file_of, self.own_code()) if file]
+        further = (f for name in self.inputs or () for f in files_in(Path(name).expanduser()))
+        return [*filter(None, map(file_of, self.own_code())), *further]
 
     def brought(self) -> list[Any]:
         """*Variant*: all of the user's that `try_out` looks at."""
-        return [*self.own_code(), *self.files()]
+        return [*self.own_code(), self.inputs]
 
     def needs_processes(self) -> bool:
         """Whether it runs code that threads cannot share."""
         return False
 
-    def try_out(self) -> None:
-        """*Variant*: raise KnnexpError, before any job starts, if what the user brings won't do."""
+    def try_out(self) -> list[Any]:
+        """*Variant*: refuse what the user brings if it won't do; else return what it gave."""
+        return []
 
     def packages(self) -> set[str]:
         """*Variant*: the installed packages that the user brings into it."""

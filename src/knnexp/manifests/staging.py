@@ -2,17 +2,23 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
+from knnexp.basics.text import listed
+from knnexp.estimation.import_paths import IMPORT_PATH
+from knnexp.grid.watching import is_library
 from knnexp.manifests.record import Record
+from knnexp.runs.config import Config
 
-_KEYS_WITH_FILES = ("data", "test", "labels", "style_file")
+_KEYS_WITH_FILES = ("data", "test", "labels", "style_file", "inputs")
 _KEYS_WITH_FUNCTIONS = ("problem", "target", "estimator")
+# Libraries look for these in the working folder, and would load code or pickles at their word.
+_SETTINGS = (".snakemake", ".numba_config.yaml", "matplotlibrc")
 
 
 def find_inputs(record: Record, manifest: Path) -> dict[str, Path]:
@@ -22,6 +28,8 @@ def find_inputs(record: Record, manifest: Path) -> dict[str, Path]:
     found = {}
     for name, digest in record.inputs.items():
         path = record.path(name)
+        if {part.casefold() for part in path.parts}.intersection(_SETTINGS):
+            raise KnnexpError(f"{manifest} lists {name}, which holds a library's settings.")
         places = [folder / here for here in (path.as_posix(), path.name) for folder in folders]
         files = [place for place in places if place.is_file()]
         if not files:
@@ -30,6 +38,11 @@ def find_inputs(record: Record, manifest: Path) -> dict[str, Path]:
                 "verify from the folder in which the run was made."
             )
         found[name] = next((file for file in files if file_digest(file) == digest), files[0])
+    for file in code_among(found):
+        if is_library(str(file.resolve())):
+            raise KnnexpError(
+                f"{file} belongs to Python or to an installed package, so it is not run."
+            )
     return found
 
 
@@ -62,7 +75,9 @@ def _moved(value: Any, rename: Callable[[str], str], is_function: bool) -> Any:
 def _redirected(block: dict[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
     block = dict(block)
     for key in block.keys() & {*_KEYS_WITH_FILES, *_KEYS_WITH_FUNCTIONS}:
-        if isinstance(block[key], list):  # The tables keep the labels that they had.
+        if (
+            isinstance(block[key], list) and key != "inputs"
+        ):  # The tables keep the labels that they had.
             block[key] = {label: label for label in block[key]}
         block[key] = _moved(block[key], rename, key in _KEYS_WITH_FUNCTIONS)
     return block
@@ -89,3 +104,26 @@ def stage(record: Record, inputs: dict[str, Path], scratch: Path) -> tuple[Path,
         "pathvars": {"results": "../" * (depth + 1) + "results"},
     }
     return folder, config
+
+
+def require_only_inputs(config: Config, inputs: dict[str, Path], scratch: Path) -> None:
+    """Refuse a rerun whose config names a file that the manifest does not list."""
+    named = [file for study in config.studies.values() for file in study.files()]
+    originals = {file.resolve() for file in inputs.values()}
+    for file in [*named, *map(Path, filter(None, [config.style_file]))]:
+        if file.resolve() not in originals and not file.resolve().is_relative_to(scratch.resolve()):
+            raise KnnexpError(f"It names the file {file}, which is not among its inputs.")
+
+
+def code_among(inputs: dict[str, Path]) -> list[Path]:
+    return [file for file in inputs.values() if file.suffix == ".py"]
+
+
+def what_it_runs(config: Config, inputs: dict[str, Path]) -> Iterator[str]:
+    """Lines that name all the code that a rerun brings in."""
+    if code := code_among(inputs):
+        yield "Verifying runs these Python files:"
+        yield from (f"  {file}" for file in code)
+    uses = (use for study in config.studies.values() for use in study.own_code())
+    if classes := [use for use in dict.fromkeys(map(str, uses)) if IMPORT_PATH.fullmatch(use)]:
+        yield f"Verifying imports and fits {listed(classes)}."

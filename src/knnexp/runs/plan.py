@@ -38,7 +38,7 @@ class Plan:
         for name, jobs in self.jobs.items():
             for job, study in jobs.items():
                 self.work(name, study.steps[0], job).require_fit(f"Study {name!r}")
-        self.brought = {name: _inputs_of(name, study) for name, study in self.studies.items()}
+        self.brought = {k: _inputs_of(k, v, self.paths.root) for k, v in self.studies.items()}
         # For each study, the hash of each of the user's files that it depends on.
         self.files = {name: self.brought[name].files(s) for name, s in self.studies.items()}
         if self.config.lectures:
@@ -69,8 +69,12 @@ class Plan:
     def inputs(self) -> dict[str, str]:
         """The hash of each of the user's files."""
         digests = {k: v for files in self.files.values() for k, v in files.items()}
+        return digests | self.style_digest
+
+    @cached_property
+    def style_digest(self) -> dict[str, str]:
         style = self.config.style_file
-        return digests | ({style: file_digest(style)} if style else {})
+        return {style: file_digest(style)} if style else {}
 
     def wanted(self, needs: Mapping[str, Iterable[str]], targets: Iterable[str]) -> list[str]:
         """These names, less those that need a study `on_request` that was never asked for."""
@@ -168,8 +172,8 @@ def _jobs_of(name: str, study: Study) -> dict[str, Study]:
     return dict(study.jobs())
 
 
-def _inputs_of(name: str, study: Study) -> Inputs:
+def _inputs_of(name: str, study: Study, results: str) -> Inputs:
     try:
-        return Inputs(study)
+        return Inputs(study, results)
     except KnnexpError as error:
         raise KnnexpError(f"Study {name!r}: {error}") from None

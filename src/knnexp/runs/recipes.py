@@ -14,7 +14,6 @@ from knnexp.basics.fingerprints import (
     PACKAGE,
     Root,
     code_digest,
-    file_digest,
     source_digest,
 )
 from knnexp.datasets.dataset import READING_KEYS, Dataset
@@ -64,7 +63,7 @@ class Recipes:
         return {
             "class": f"{module}:{type(study).__name__}",
             "study": study.settings(),
-            "files": self.plan.brought[name].files(study),
+            "inputs": self.plan.brought[name].files(study),
             "packages": self.plan.brought[name].packages(study),
             "code": self._code(rule, module, libraries=libraries, unused=unused),
         }
@@ -75,7 +74,7 @@ class Recipes:
         assert isinstance(study, Dataset)
         settings = {k: v for k, v in study.described().study.settings().items() if k in kept}
         files = {str(file): self.plan.files[name][str(file)] for file in study.data_files()}
-        return self._of_study(rule, name) | {"study": settings, "files": files, "packages": {}}
+        return self._of_study(rule, name) | {"study": settings, "inputs": files, "packages": {}}
 
     def simulate_cells(self, study: str, job: str) -> Recipe:
         return self._of_study("simulate_cells", study, job)
@@ -146,7 +145,7 @@ class Recipes:
             "module": entry.module,
             "graphics": {kind: NAMES.figure(figure, kind) for kind in ("pdf", "png")},
             "tables": list(entry.tables),
-            "style_file_digest": plan.config.style_file and file_digest(plan.config.style_file),
+            "inputs": plan.style_digest,
             "title": keys.get("title", getattr(plan.studies.get(figure), "title", None)),
             "studies": {name: study.settings() for name, study in studies.items()},
             "files": [plan.files[name] for name in studies],

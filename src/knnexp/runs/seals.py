@@ -7,12 +7,44 @@ records are lost.
 
 import hashlib
 import json
-from collections.abc import Iterable
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import write_file
-from knnexp.basics.fingerprints import file_digest
+from knnexp.basics.fingerprints import PACKAGE, file_digest
+
+# Through this variable a job learns when knnexp's source had last been edited, as it was planned.
+_LAST_EDIT = "KNNEXP_LAST_EDIT"
+
+
+def note_last_edit() -> None:
+    os.environ[_LAST_EDIT] = str(max(file.stat().st_mtime_ns for file in PACKAGE.rglob("*.py")))
+
+
+def _refuse(changed: Iterable[str]) -> None:
+    for file in changed:
+        raise KnnexpError(f"{file} was changed during the run. Give the same command again.")
+
+
+@contextmanager
+def as_planned(inputs: Mapping[str, str]) -> Iterator[None]:
+    """Around a job's work. It fails unless it has used the very files that its seal will name."""
+
+    def edited(file: str) -> int:
+        return Path(file).stat().st_mtime_ns
+
+    before = {file: edited(file) for file in inputs}
+    _refuse(file for file, digest in inputs.items() if file_digest(file) != digest)
+    yield
+    _refuse(file for file in inputs if edited(file) != before[file])
+    if last_edit := os.environ.get(_LAST_EDIT):
+        ours = (module for name, module in [*sys.modules.items()] if name.startswith("knnexp."))
+        _refuse(file for m in ours if (file := m.__file__) and edited(file) > int(last_edit))
 
 
 def _seal_text(files: Iterable[str], recipe: Any) -> str:

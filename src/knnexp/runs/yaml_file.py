@@ -21,13 +21,17 @@ class _Extent:
     is_open: bool = False
 
 
-def _refuse_runaways(text: str, file: str | Path) -> None:
+def _check_events(text: str, file: str | Path) -> None:
     """Read the events, which needs no recursion and writes out no alias."""
     parents, aliased = [_Extent()], 0
     anchors: dict[str | None, _Extent] = {}
     for event in yaml.parse(text):
         assert event.start_mark
         place = f"{file}, line {event.start_mark.line + 1}"
+        # Snakemake's loader would import a Python object, or run the file as a template.
+        tag, word = (getattr(event, name, None) or "" for name in ("tag", "value"))
+        if "python/" in tag or word == "__use_yte__":
+            raise KnnexpError(f"{place}: a config holds plain values, and cannot run Python.")
         node = _Extent(is_open=isinstance(event, yaml.CollectionStartEvent))
         if isinstance(event, yaml.AliasEvent):
             node = anchors.get(event.anchor, node)
@@ -69,7 +73,7 @@ def _refuse_repeated_keys(node: yaml.Node, file: str | Path) -> None:
 def check_yaml(file: str | Path) -> None:
     try:
         text = Path(file).read_text(encoding="utf-8-sig")
-        _refuse_runaways(text, file)
+        _check_events(text, file)
         root = yaml.compose(text)
     except OSError as error:
         raise KnnexpError(f"{file}: {error.strerror}.") from None

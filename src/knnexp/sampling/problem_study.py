@@ -1,7 +1,8 @@
 """What every study on the points of a `problem` has."""
 
 from functools import partial
-from typing import Annotated, Self
+from itertools import chain
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -51,10 +52,9 @@ class ProblemStudy(SyntheticStudy):
             return partial(PROBLEMS[str(self.problem)], **self.problem_options())
         return own_problem(self.problem)
 
-    def try_out(self) -> None:
-        super().try_out()
-        for d in self.d:
-            try_problem(self.problem, self.sampler(), d)
+    def try_out(self) -> list[Any]:
+        tried = (try_problem(self.problem, self.sampler(), d) for d in self.d)
+        return [*super().try_out(), *chain(*tried)]
 
     def drawing_cost(self, d: int) -> float:
         """The seconds for one point."""

@@ -102,10 +102,9 @@ class Epe(ComparingSamples, QueriedStudy):
     def function(self) -> Target:
         return TARGETS.get(str(self.target)) or own_target(self.target)
 
-    def try_out(self) -> None:
-        super().try_out()
-        for d in self.d:
-            try_target(self.target, self.function(), d)
+    def try_out(self) -> list[Any]:
+        tried = (try_target(self.target, self.function(), d) for d in self.d)
+        return [*super().try_out(), *(values for at_d in tried for values in at_d)]
 
     def quantities(self) -> dict[str, Quantity]:
         where, noises = self._where, self.values("noise")
