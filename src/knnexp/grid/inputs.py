@@ -28,12 +28,12 @@ def _global_streams() -> bytes:
 
 def _try_out(variant: Study, results: Path | None) -> _Needs:
     code = [file for file in map(file_of, variant.own_code()) if file]
-    with running(variant.own_code()) as used, noting_names(code):
+    with running(variant.own_code()) as read:
         first = variant.try_out()
         packages = {name: version(name) for name in variant.packages()}
     # Each job loads the user's files anew, and must get the same functions from them.
     streams = _global_streams()
-    with running(variant.own_code()) as read:
+    with running(variant.own_code()) as used, noting_names(code):
         again = variant.try_out() if code else first
     if not all(map(np.array_equal, first, again)) or _global_streams() != streams:
         raise KnnexpError(

@@ -118,6 +118,7 @@ def noting_names(code: list[Path]) -> Iterator[None]:
     """Inside a watch, also count the files that the user's code names or passes on.
 
     Compiled libraries, such as those for Parquet and HDF5, open files where Python cannot see it.
+    This slows every call, so the libraries should have been imported before.
     """
     if not code:
         yield
