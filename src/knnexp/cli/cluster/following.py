@@ -34,6 +34,7 @@ class Follower:
         self, internals: Internals, has_results: Callable[[Any], bool], logger: logging.Logger
     ) -> None:
         slurm.require_commands()
+        slurm.require_one_cluster()
         self.executor, self.settings = internals.executor, internals.slurm_settings
         self.has_results, self.logger = has_results, logger
         self.asked = self.last_news = time.monotonic()
@@ -50,7 +51,7 @@ class Follower:
         self._run_job = replace("run_job", self.run_job)
         self.room = WaitingRoom(self._submit, self.settings.interval)
         self._report = replace("report_job_error", self.report_job_error)
-        self._cancel = replace("cancel_jobs", self.cancel_jobs)
+        replace("cancel_jobs", self.cancel_jobs)
         replace("check_active_jobs", self.check_active_jobs)
         replace("get_account_arg", self.get_account_arg)
 
@@ -63,6 +64,8 @@ class Follower:
         self.last_news = time.monotonic()
         if job in self.hopeless:
             self._fail(*self.hopeless[job])
+        elif refusal := reasons.other_cluster(job.resources):
+            self._give_up(base.SubmittedJobInfo(job), refusal)
         else:
             self.room.submit(job)
 
@@ -74,12 +77,13 @@ class Follower:
         except Exception as error:  # For a group the plugin's own handler fails, unheard.
             self.report_job_error(base.SubmittedJobInfo(job), str(error.__context__ or error))
         if self.is_stopped:  # While sbatch was at work.
-            slurm.cancel(f"--name={self.settings.run}")
+            self.cancel_jobs([])
 
-    def cancel_jobs(self, active: list[Any]) -> None:
-        self.is_stopped = True
-        slurm.cancel(f"--name={self.settings.run}")  # `active` is empty while jobs are checked.
-        self._cancel(active)
+    def cancel_jobs(self, _active: list[Any]) -> None:
+        """The plugin would cancel by number alone, and only the jobs that are not being checked."""
+        self.is_stopped, run = True, self.settings.run
+        if not slurm.cancel(run):
+            self._note(f"The jobs may not have been cancelled. Try `scancel --name={run}`.")
 
     def report_job_error(self, submitted: Any, msg: str) -> None:
         """The plugin calls it only when a submission fails."""
@@ -141,7 +145,7 @@ class Follower:
     def _may_start(self, submitted: Any, status: slurm.Status) -> bool:
         request = _request(submitted.job)
         if reasons.can_never_start(request, status):
-            slurm.cancel(submitted.external_jobid)
+            slurm.cancel(self.settings.run, submitted.external_jobid)
             self._give_up(submitted, reasons.never_starts(request, status))
             return False
         if not reasons.ITS_TURN.fullmatch(status.reason):

@@ -2,14 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from knnexp.cli.cluster import slurm
 
 # sbatch's refusals that time can cure. The user's own jobs fill the first kind of quota.
 OWN_QUOTA = re.compile(r"MaxSubmitJob(PerUser)?Limit")
 BUSY = re.compile(
-    r"SubmitJob|temporarily unavailable|Unable to contact slurm controller|Socket timed out"
+    r"SubmitJob|temporarily unavailable|MaxJobCount limit reached|Unable to create job record"
+    r"|Unable to contact slurm controller|Socket timed out|Zero Bytes were transmitted or received"
+    r"|in standby mode|[Rr]ate limit exceeded"
 )
 # Why a job is pending. These say only that its turn has not come.
 ITS_TURN = re.compile(r"None|Priority|Resources|BeginTime|Prolog|Cleaning|Nodes required.*")
@@ -85,6 +87,14 @@ def can_never_start(request: Request, status: slurm.Status) -> bool:
             most = slurm.most_for_a_user(status, resource)
             return most is not None and (asked or 0) > most
     return bool(_NEVER.fullmatch(status.reason))
+
+
+def other_cluster(resources: Any) -> list[str]:
+    """Why a job with these resources must not be submitted. Empty if it may be."""
+    keys = [key for key in ("cluster", "clusters", "slurm_cluster") if resources.get(key)]
+    if re.search(r"(?<![\w-])(-M|--clusters?(?![\w-]))", str(resources.get("slurm_extra"))):
+        keys.append("slurm_extra")
+    return [f"the resource `{key}` {slurm.ONLY_FOR_SBATCH}" for key in keys[:1]]
 
 
 def refused(request: Request, words: str) -> list[str]:

@@ -11,6 +11,10 @@ from knnexp.basics.errors import KnnexpError
 
 # A user's defaults for these commands could hide jobs from us.
 _FILTERS = ("SQUEUE_", "SACCT_", "SCANCEL_", "SINFO_")
+ONLY_FOR_SBATCH = (
+    "chooses a cluster for sbatch alone, so the run could not follow or cancel its jobs. "
+    "Remove it, and name the cluster with `export SLURM_CLUSTERS=NAME`."
+)
 
 
 class Status(NamedTuple):
@@ -29,6 +33,18 @@ def require_commands() -> None:
             )
 
 
+def require_one_cluster() -> None:
+    """Of the ways to choose a cluster, only SLURM_CLUSTERS reaches squeue and scancel too."""
+    followed = os.getenv("SLURM_CLUSTERS", "")
+    if "," in followed or followed.lower() == "all":
+        raise KnnexpError(
+            f"SLURM_CLUSTERS is {followed!r}, but a run can follow its jobs on only one cluster. "
+            "Set it to the name of one."
+        )
+    if os.getenv("SBATCH_CLUSTERS", followed) != followed:
+        raise KnnexpError(f"SBATCH_CLUSTERS {ONLY_FOR_SBATCH}")
+
+
 def _ask(*command: str) -> list[str] | None:
     """The lines of the answer. None if the site lacks that service, or it is down for now."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(_FILTERS)}
@@ -38,7 +54,8 @@ def _ask(*command: str) -> list[str] | None:
         )
     except (OSError, subprocess.SubprocessError):
         return None
-    return done.stdout.splitlines()
+    # With SLURM_CLUSTERS, some releases print this heading in spite of --noheader.
+    return [line for line in done.stdout.splitlines() if not line.startswith("CLUSTER: ")]
 
 
 def _my_queue(*options: str) -> list[str] | None:
@@ -69,8 +86,9 @@ def has_jobs() -> bool:
     return bool(_my_queue("--format=%i"))
 
 
-def cancel(*selection: str) -> None:
-    _ask("scancel", f"--user={os.getuid()}", *selection)
+def cancel(run: str, *numbers: str) -> bool:
+    """All of the run's jobs, or just these. By its name, no other job can be hit. True if done."""
+    return _ask("scancel", f"--user={os.getuid()}", f"--name={run}", *numbers) is not None
 
 
 def most_minutes(partitions: str) -> float | None:
