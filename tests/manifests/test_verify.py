@@ -5,12 +5,18 @@ import io
 import json
 import os
 import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
 
+import psutil
 import pytest
 from conftest import ROOT, Project
 
 from knnexp import run_study
 from knnexp.basics.errors import KnnexpError
+from knnexp.basics.leftovers import remove_abandoned
 from knnexp.grid.csv_files import read_table, rounded, write_table
 from knnexp.grid.pooling import tabulate
 from knnexp.grid.runner import simulate
@@ -18,7 +24,7 @@ from knnexp.manifests import writing
 from knnexp.manifests.comparison import Verdict, compare
 from knnexp.manifests.record import read_record
 from knnexp.manifests.staging import find_inputs, stage
-from knnexp.manifests.verification import CLAIMS, Verification
+from knnexp.manifests.verification import Verification
 from knnexp.runs.config import parse_config
 from knnexp.simulations.registry import parse_study
 
@@ -159,6 +165,22 @@ def test_verify_makes_no_symbolic_link_and_deletes_no_open_file(original, tmp_pa
     assert "byte for byte" in original.knnexp("verify", "results/manifest.json", env=env)
 
 
+def test_a_killed_verify_ends_its_rerun_and_its_folder_is_removed_later(original, tmp_path):
+    command = [sys.executable, "-m", "knnexp", "verify", original.results / "manifest.json"]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as verify:
+        while not [*tmp_path.glob("knnexp-*/results")]:
+            assert verify.poll() is None
+            time.sleep(0.02)
+        assert not remove_abandoned(tmp_path, "knnexp")
+        (rerun,) = psutil.Process(verify.pid).children()
+        verify.kill()
+    with suppress(psutil.NoSuchProcess):
+        while rerun.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.02)
+    assert not [*tmp_path.glob("knnexp-*/results/manifest.json")]
+    assert verify.pid in remove_abandoned(tmp_path, "knnexp")
+
+
 def verdicts(original, rerun, beside, monkeypatch, changed=("numpy",)):
     monkeypatch.chdir(original.folder)
     record = read_record(original.results / "manifest.json")
@@ -173,14 +195,17 @@ def verdicts(original, rerun, beside, monkeypatch, changed=("numpy",)):
     ("factor", "verdict"),
     [(1 + 1e-11, Verdict.ROUNDING_ONLY), (1.02, Verdict.CHANCE), (3, Verdict.REAL_DIFFERENCE)],
 )
-def test_files_follow_their_table(original, copy, monkeypatch, factor, verdict, has_originals):
+def test_only_a_table_is_judged_by_chance(
+    original, copy, monkeypatch, factor, verdict, has_originals
+):
     for name in (TABLE, CELLS):
         table = read_table(copy.results / name)
         write_table(copy.results / name, table.assign(epe=table["epe"] * factor))
     (copy.results / FIGURE).write_text("<svg/>")
     beside = original.results if has_originals else copy.folder
     found, _ = verdicts(original, copy.results, beside, monkeypatch)
-    assert found == dict.fromkeys([TABLE, CELLS, FIGURE], verdict)
+    of_cells = Verdict.NOT_COMPARED if verdict == Verdict.CHANCE else verdict
+    assert found == {TABLE: verdict, CELLS: of_cells, FIGURE: Verdict.NOT_COMPARED}
 
 
 @pytest.mark.parametrize("changed", [[], ["input own.py"], ["input own.py", "numpy"]])
@@ -208,26 +233,7 @@ def test_a_long_table_is_judged_by_some_rows(copy, original, monkeypatch):
     write_table(copy.results / TABLE, read_table(copy.results / TABLE).assign(noise2=1.0))
     finding = Verification(read_record(path), copy.folder, copy.results, {}, set()).findings[TABLE]
     assert finding.verdict == Verdict.REAL_DIFFERENCE
-    assert "one row in 2" in finding.reason
-
-
-@pytest.mark.parametrize(
-    ("now", "changed", "verdict"),
-    [
-        ("holds", {"knnexp hash"}, Verdict.SAME_NUMBERS),
-        ("not run", {"knnexp hash"}, Verdict.SAME_NUMBERS),
-        ("differs", {"knnexp hash"}, Verdict.REAL_DIFFERENCE),
-        ("not run", {"numpy"}, Verdict.REAL_DIFFERENCE),
-    ],
-)
-def test_a_claim_may_be_reworded_but_not_denied(tmp_path, now, changed, verdict):
-    record, name = read_record(VERSION_1.with_name("released") / "lectures/manifest.json"), CLAIMS
-    record.files = {name: record.files[name]}
-    claims = read_table(io.BytesIO(record.numbers[name].csv))
-    claims.loc[0, ["computed", "verdict"]] = "in other words", now
-    write_table(tmp_path / "new" / name, claims)
-    found = Verification(record, tmp_path, tmp_path / "new", {}, changed).findings
-    assert found[name].verdict == verdict
+    assert finding.left_out == ("1 of 2 rows (the manifest keeps one row in 2)",)
 
 
 def table_of(study):

@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
+from textwrap import wrap
 
 import yaml
 
@@ -15,7 +16,7 @@ from knnexp.basics.files import write_file
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.leftovers import temporary_folder
 from knnexp.grid.watching import LISTED_CODE
-from knnexp.manifests.comparison import Verdict
+from knnexp.manifests.comparison import Finding, Verdict
 from knnexp.manifests.record import Record, read_record
 from knnexp.manifests.staging import (
     code_among,
@@ -29,6 +30,15 @@ from knnexp.runs.config import parse_config
 from knnexp.runs.paths import NAMES
 
 MOST_LISTED = 8
+IN_FULL = ("Same bytes", "Same numbers", "Rounding only")
+PARTLY_COMPARED, NOT_COMPARED = "Partly compared", "Not compared"
+HEADINGS = (*IN_FULL, PARTLY_COMPARED, "Chance", NOT_COMPARED, "Real difference")
+HOW = {
+    Verdict.SAME_BYTES: "exactly",
+    Verdict.SAME_NUMBERS: "exactly",
+    Verdict.ROUNDING_ONLY: "up to rounding",
+    Verdict.CHANCE: "up to chance",
+}
 # `python -m knnexp`, which ends if `verify` is killed.
 _KNNEXP = """
 import runpy
@@ -44,16 +54,39 @@ def _first_few(lines: list[str]) -> Iterator[str]:
         yield f"  and {len(lines) - MOST_LISTED:,} more"
 
 
+def _heading(finding: Finding) -> str:
+    is_partial = finding.left_out and finding.verdict < Verdict.CHANCE
+    return PARTLY_COMPARED if is_partial else str(finding.verdict).capitalize()
+
+
+def _described(name: str, finding: Finding) -> Iterator[str]:
+    is_partial = _heading(finding) == PARTLY_COMPARED
+    reason = f"what was compared agrees {HOW[finding.verdict]}" if is_partial else finding.reason
+    yield f"  {name}: {reason}" if reason else f"  {name}"
+    yield from (f"    Not compared: {part}" for part in finding.left_out)
+
+
 def _findings(verification: Verification) -> Iterator[str]:
-    total = len(verification.findings)
-    for verdict in Verdict:
-        found = {k: v.reason for k, v in verification.findings.items() if v.verdict == verdict}
-        if found:
-            yield f"{str(verdict).capitalize()}: {len(found):,} of {total:,} files"
-        if verdict != Verdict.SAME_BYTES:
-            yield from _first_few(
-                [f"{name}: {why}" if why else name for name, why in found.items()]
-            )
+    """Only the files that agree in full may go unnamed."""
+    findings = verification.findings
+    for heading in HEADINGS:
+        found = {name: each for name, each in findings.items() if _heading(each) == heading}
+        if not found:
+            continue
+        yield f"{heading}: {len(found):,} of {len(findings):,} files"
+        lines = [line for name, each in found.items() for line in _described(name, each)]
+        if heading == NOT_COMPARED:
+            yield from (f"  {name}: {each.reason}" for name, each in found.items() if each.reason)
+            if others := ", ".join(name for name, each in found.items() if not each.reason):
+                yield "  These figures and texts have other bytes, and verify cannot read them:"
+                yield from (f"    {line}" for line in wrap(others, 96, break_on_hyphens=False))
+        elif heading in IN_FULL[1:]:
+            yield from _first_few([line.strip() for line in lines])
+        elif heading not in IN_FULL:
+            yield from lines
+    if verification.changed_claims:
+        yield "Claims whose verdict has changed:"
+        yield from (f"  {change}" for change in verification.changed_claims)
 
 
 def _changes(record: Record, rerun: Record, inputs: dict[str, Path]) -> dict[str, str]:
@@ -83,31 +116,29 @@ def _originals(verification: Verification) -> Iterator[str]:
 
 
 def _conclusion(verification: Verification) -> tuple[str, int]:
-    worst = max(finding.verdict for finding in verification.findings.values())
+    findings = verification.findings.values()
+    worst = max(finding.verdict for finding in findings)
     if worst == Verdict.REAL_DIFFERENCE:
         return "Not reproduced.", 1
+    if worst == Verdict.NOT_COMPARED:
+        return "No file could be compared, so nothing is verified.", 1
     if falsified := verification.falsified():
-        return f"The manifest is reproduced, but not the numbers now in {falsified[0]}.", 1
-    how = {
-        Verdict.SAME_BYTES: "byte for byte",
-        Verdict.SAME_NUMBERS: "number for number",
-        Verdict.ROUNDING_ONLY: "up to rounding",
-        Verdict.CHANCE: "up to chance",
-    }
-    return f"Reproduced {how[worst]}.", 0
+        return f"The rerun bears out the manifest, but not the numbers now in {falsified[0]}.", 1
+    gaps = sum(bool(each.left_out) or each.verdict == Verdict.NOT_COMPARED for each in findings)
+    if gaps:
+        return (
+            f"Reproduced in part: what was compared agrees {HOW[worst]}, but "
+            f"{gaps:,} of {len(findings):,} files could not be compared in full."
+        ), 0
+    how = {Verdict.SAME_BYTES: "byte for byte", Verdict.SAME_NUMBERS: "number for number"}
+    return f"Reproduced {(HOW | how)[worst]}.", 0
 
 
 def _rerun(config: Path, folder: Path, cores: str) -> None:
     """In a process of its own: a run holds files open, and Windows cannot delete those."""
-    command = [
-        sys.executable,
-        "-Pc",
-        _KNNEXP.format(parent=os.getpid()),
-        "run",
-        str(config),
-        "write_manifest",
-    ]
-    command += ["--cores", cores, "--replace-workflow-config", "--profile", "none"]
+    command = [sys.executable, "-Pc", _KNNEXP.format(parent=os.getpid())]
+    command += ["run", str(config), "write_manifest", "--cores", cores]
+    command += ["--replace-workflow-config", "--profile", "none"]
     run = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     try:
         run.wait()

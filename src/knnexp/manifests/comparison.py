@@ -1,12 +1,16 @@
 """Judge how two versions of a table differ: by rounding only, by chance, or really."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
+from knnexp.basics.text import listed
 from knnexp.grid.axes import axes_among
 from knnexp.grid.csv_files import digits_kept, is_interval_end
 from knnexp.grid.pooling import with_theory
@@ -23,6 +27,7 @@ _UNJUDGED = ("guess_error", "validation_error", "bayes_low", "bayes_high")
 
 
 class Verdict(IntEnum):
+    NOT_COMPARED = -1
     SAME_BYTES = 0
     SAME_NUMBERS = 1
     ROUNDING_ONLY = 2
@@ -35,8 +40,16 @@ class Verdict(IntEnum):
 
 @dataclass(frozen=True)
 class Finding:
+    """The verdict holds only for what was compared. `left_out` names the rest."""
+
     verdict: Verdict
     reason: str = ""
+    left_out: tuple[str, ...] = ()
+    # Whether its random numbers have changed, and so may those of the files that go with it.
+    has_moved: bool = False
+
+    def without(self, *parts: str) -> Self:
+        return replace(self, left_out=(*self.left_out, *parts))
 
 
 def _floor(name: str, table: pd.DataFrame) -> np.ndarray | float:
@@ -98,49 +111,103 @@ def _chance_under_theory(study: Study | None, table: pd.DataFrame) -> pd.DataFra
     return with_theory(table[measured], theory).filter(like="_chance").fillna(0)
 
 
+def _keys(table: pd.DataFrame) -> list[str]:
+    """A study's axes, or the first column of any other table."""
+    axes = axes_among(table)
+    return axes if len(axes) < table.shape[1] else axes[:1]
+
+
 def _at(name: str, rows: np.ndarray, old: pd.DataFrame, new: pd.DataFrame) -> str:
     row = int(rows.argmax())
-    axes = axes_among(new)
-    keys = [f"{key}={new[key][row]}" for key in (axes if len(axes) < new.shape[1] else axes[:1])]
-    return f"{name} at {', '.join(keys)} was {old[name][row]} and is {new[name][row]}"
+    keys = [f"{key}={new[key][row]}" for key in _keys(new) if pd.notna(new[key][row])]
+    at = f" at {', '.join(keys)}" if len(new) > 1 and keys else ""
+    then, now = ("empty" if pd.isna(table[name][row]) else table[name][row] for table in (old, new))
+    return f"{name}{at} was {then} and is {now}"
 
 
-def compare(old: pd.DataFrame, new: pd.DataFrame, study: Study | None = None) -> Finding:
-    """Chance is an answer only for a study's own table, whose `study` is then given."""
-    if lost := [name for name in old if name not in new]:
-        return Finding(Verdict.REAL_DIFFERENCE, f"the rerun lacks the column {lost[0]!r}")
-    if len(old) != len(new):
-        return Finding(Verdict.REAL_DIFFERENCE, f"it had {len(old):,} rows and has {len(new):,}")
-    old, new = old.reset_index(drop=True), new.reset_index(drop=True)
-    changed = {name: _beyond_rounding(name, old, new) for name in map(str, old)}
-    changed = {name: rows for name, rows in changed.items() if rows.any()}
-    if not changed:
-        return Finding(
-            Verdict.SAME_NUMBERS if old.equals(new[old.columns]) else Verdict.ROUNDING_ONLY
-        )
-
-    if study and set(changed).issubset(_UNJUDGED):
-        name = next(iter(changed))
-        return Finding(Verdict.CHANCE, _at(name, changed[name], old, new))
-    # New draws change the followers too. Followers that change alone are a new formula.
-    followers = [
-        k for k in changed if k.endswith((*_FOLLOWERS, *_UNJUDGED)) or is_interval_end(k, old)
-    ]
-    leaders = [name for name in changed if name not in followers] or list(changed)
-    tests = {name: _chance_of_difference(name, old, new) if study else None for name in leaders}
-    chances = {name: chance for name, chance in tests.items() if chance is not None}
-    for name in leaders:
-        if name not in chances:
-            return Finding(Verdict.REAL_DIFFERENCE, _at(name, changed[name], old, new))
-
-    least = FALSE_ALARM / sum(changed[name].sum() for name in leaders)
+def _by_chance(
+    changed: dict[str, np.ndarray], old: pd.DataFrame, new: pd.DataFrame, study: Study | None
+) -> Finding:
+    """Whether new draws explain the `changed` rows of these columns."""
+    chances = {}
+    for name, rows in changed.items():
+        if not study or (chance := _chance_of_difference(name, old, new)) is None:
+            return Finding(Verdict.REAL_DIFFERENCE, _at(name, rows, old, new))
+        chances[name] = chance
+    least = FALSE_ALARM / sum(rows.sum() for rows in changed.values())
     suspects = {name: changed[name] & (chance < least) for name, chance in chances.items()}
     suspects = {name: rows for name, rows in suspects.items() if rows.any()}
     theory = [_chance_under_theory(study, table) for table in (old, new)] if suspects else []
     for name, rows in suspects.items():
-        if f"{name}_chance" in theory[0]:
+        if all(f"{name}_chance" in side for side in theory):
             rows &= np.minimum(*(side[f"{name}_chance"].to_numpy() for side in theory)) < least
         if rows.any():
             return Finding(Verdict.REAL_DIFFERENCE, _at(name, rows, old, new))
-    name = leaders[0]
+    name = next(iter(changed))
     return Finding(Verdict.CHANCE, _at(name, changed[name], old, new))
+
+
+def _essential(table: pd.DataFrame) -> list[str]:
+    """What no release may take away: the columns that name a row, and the main result."""
+    estimates = [name for name in map(str, table) if f"{name}_se" in table]
+    return [*_keys(table), *estimates[:1]]
+
+
+def compare(
+    old: pd.DataFrame,
+    new: pd.DataFrame,
+    study: Study | None = None,
+    is_new_code: bool = False,
+    redefined: Collection[str] = (),
+) -> Finding:
+    """Chance is an answer only for a study's own table, whose `study` is then given.
+
+    Other code may fill or empty a column, or work out an SE or an interval in another way.
+    The `redefined` columns may change in any way. The finding names each such change.
+    """
+    if len(old) != len(new):
+        return Finding(Verdict.REAL_DIFFERENCE, f"it had {len(old):,} rows and has {len(new):,}")
+    old, new = old.reset_index(drop=True), new.reset_index(drop=True)
+    essential = _essential(old)
+    optional = [k for k in map(str, old) if k in redefined or (is_new_code and k not in essential)]
+    if lost := [name for name in old if name not in new and name not in optional]:
+        return Finding(Verdict.REAL_DIFFERENCE, f"the rerun lacks the column {lost[0]!r}")
+
+    # By the reason for leaving them out, columns that are not as they were.
+    excused: dict[str, list[str]] = defaultdict(list)
+    changed = {}
+    for name in map(str, old):
+        if name not in new:
+            excused["no longer in the table"].append(name)
+            continue
+        rows = _beyond_rounding(name, old, new)
+        if name in redefined and rows.any():
+            excused[f"now defined in another way: {_at(name, rows, old, new)}"].append(name)
+            continue
+        for table, why in ((new, "where it is now empty"), (old, "where it was empty")):
+            if name in optional and (empty := rows & table[name].isna().to_numpy()).any():
+                excused[why].append(name)
+                rows = rows & ~empty
+        if rows.any():
+            changed[name] = rows
+
+    unjudged = [name for name in changed if study and name.endswith(_UNJUDGED)]
+    followers = [k for k in changed if k.endswith(_FOLLOWERS) or is_interval_end(k, old)]
+    leaders = {k: rows for k, rows in changed.items() if k not in (*unjudged, *followers)}
+    has_moved = bool(leaders or unjudged)
+    # New draws change the followers too. Followers that change alone are a new formula.
+    if leaders or is_new_code:
+        unjudged += followers
+    else:
+        leaders = {name: changed[name] for name in followers}
+    excused["changed, with no SE to judge by"] = unjudged
+
+    left_out = tuple(f"{listed(names)} ({why})" for why, names in excused.items() if names)
+    if leaders:
+        finding = _by_chance(leaders, old, new, study)
+    else:
+        rest = [name for name in old if not any(name in names for names in excused.values())]
+        is_same = old[rest].equals(new[rest])
+        finding = Finding(Verdict.SAME_NUMBERS if is_same else Verdict.ROUNDING_ONLY)
+    has_moved &= finding.verdict < Verdict.REAL_DIFFERENCE
+    return replace(finding, left_out=left_out, has_moved=has_moved)

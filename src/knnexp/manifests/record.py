@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 import zlib
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, Self
@@ -63,6 +64,11 @@ class Record(BaseModel):
             for name, study in self.config["studies"].items()
         }
         return self.config | {"studies": studies}
+
+    def release(self) -> tuple[int, ...]:
+        """Release 0.2.0 calls itself 0.1.0, but it was the first to record `figures`."""
+        stated = tuple(map(int, re.findall(r"\d+", self.code.get("version", ""))[:3]))
+        return (0, 2, 0) if stated == (0, 1, 0) and "figures" in self.config else stated
 
     def path(self, name: str) -> PurePath:
         """A file's name as the system that made the run has read it."""

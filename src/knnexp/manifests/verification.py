@@ -1,11 +1,15 @@
 """Hold each file of a rerun against the manifest."""
 
 import io
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from knnexp.basics.fingerprints import file_digest
+from knnexp.basics.text import counted, listed
 from knnexp.grid.csv_files import read_table
 from knnexp.grid.study import Study
 from knnexp.manifests.comparison import Finding, Verdict, compare
@@ -13,20 +17,27 @@ from knnexp.manifests.record import Record
 from knnexp.runs.paths import NAMES
 
 CLAIMS = NAMES.table("claims")
-# An earlier release stated these also where it could not know them.
-MAY_BE_WITHDRAWN = ("bayes_error", "limit_error")
-# Release 0.1.0 set a data set beside uniform points, which these columns and rows tell it by. It
-# drew them before the intrinsic dimension's rows, and took the Bayes range from 1-NN alone.
-OF_OLD_PROFILE = ["uniform_spread", "twonn", "levina_bickel", "bayes_low", "bayes_high"]
 
 
-def _in_common(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """What an earlier release and this one both measure."""
-    if "source" in old and "uniform" in set(old["source"]):
-        old, new = (table[table["source"] == "data"] for table in (old, new))
-    withdrawn = [k for k in new if str(k).startswith(MAY_BE_WITHDRAWN) and new[k].isna().all()]
-    withdrawn += OF_OLD_PROFILE if "uniform_spread" in old else []
-    return old.drop(columns=withdrawn, errors="ignore"), new
+class Redefinition(NamedTuple):
+    """What a release has defined anew in some tables, so that older values cannot be compared."""
+
+    release: tuple[int, ...]
+    files: str  # As a shell's pattern.
+    columns: tuple[str, ...] = ()
+    # A column, and those of its values whose rows are left out.
+    rows: tuple[str, tuple[str, ...]] | None = None
+
+
+# A column that is only added, removed, filled or emptied needs no entry, and nor do new draws.
+REDEFINITIONS = (
+    Redefinition(
+        (0, 2, 0), "tables/*/profile.csv", ("twonn", "levina_bickel", "bayes_low", "bayes_high")
+    ),
+    Redefinition(
+        (0, 2, 0), "tables/*/distances.csv", rows=("source", ("uniform", "nearest", "shuffled"))
+    ),
+)
 
 
 class Verification:
@@ -62,6 +73,7 @@ class Verification:
         self.intact = {name for name in present if file_digest(beside / name) == record.files[name]}
         self.altered = [name for name in present if name not in self.intact]
         self.absent = len(record.files) - len(present)
+        self.changed_claims: list[str] = []
         self.findings: dict[str, Finding] = {}
         for name in sorted(record.files, key=self._depth):
             self.findings[name] = self._judge(name)
@@ -76,59 +88,80 @@ class Verification:
             return Finding(Verdict.REAL_DIFFERENCE, "the rerun did not make it")
         if file_digest(self.rerun / name) == self.record.files[name]:
             return Finding(Verdict.SAME_BYTES)
-        sources = [
-            source for source in self.record.sources.get(name, []) if source in self.findings
-        ]
-        source = max(sources, key=lambda source: self.findings[source].verdict, default="")
-        inherited = self.findings[source].verdict if source else Verdict.SAME_BYTES
-        follows = Finding(inherited, f"it follows {source}")
-        if inherited <= Verdict.SAME_NUMBERS:
-            follows = Finding(Verdict.SAME_NUMBERS, "its tables match; it is drawn or worded anew")
         if not name.endswith(".csv"):
-            return follows
+            return Finding(Verdict.NOT_COMPARED)
+        numbers = self.record.numbers[name]
+        if name not in self.intact and not numbers.belong_to(self.record.files[name]):
+            return Finding(Verdict.REAL_DIFFERENCE, "the manifest has no numbers with its hash")
+        sources = {
+            source: self.findings[source]
+            for source in self.record.sources.get(name, [])
+            if source in self.findings
+        }
+        if name == CLAIMS:
+            has_new_numbers = any(
+                found.has_moved or found.verdict >= Verdict.ROUNDING_ONLY
+                for found in sources.values()
+            )
+            return self._compare_claims(self.is_new_code or has_new_numbers)
         own = self._compare_numbers(name)
-        if own.verdict < Verdict.REAL_DIFFERENCE:
-            return own
-        may_be_reworded = self.is_new_code or inherited >= Verdict.ROUNDING_ONLY
-        if name == CLAIMS and may_be_reworded and inherited < Verdict.REAL_DIFFERENCE:
-            return self._compare_verdicts(name, follows)
-        return follows if inherited == Verdict.CHANCE else own
+        moved = [source for source, found in sources.items() if found.has_moved]
+        if own.verdict == Verdict.REAL_DIFFERENCE and moved:
+            reason = f"it goes with {moved[0]}, whose numbers have changed; {own.reason}"
+            return Finding(Verdict.NOT_COMPARED, reason, has_moved=True)
+        return own
 
-    def _compare_verdicts(self, name: str, otherwise: Finding) -> Finding:
-        """The words and the numbers that the claims quote may move, but not the verdicts."""
-        old, new = (table.set_index("id")["verdict"] for table in self._tables(name))
-        for claim, then in old.items():
-            now = new.get(claim, "missing")
-            # Another release may ask for more evidence, as long as it denies nothing that held.
-            is_rejudged = self.is_new_code and now in ("holds", "not run")
-            if now != then and not is_rejudged:
-                return Finding(Verdict.REAL_DIFFERENCE, f"{claim} was {then!r} and is {now!r}")
-        return otherwise
-
-    def _tables(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The original and the rerun, or those rows of each that the manifest has kept."""
-        new, numbers = read_table(self.rerun / name), self.record.numbers[name]
+    def _original(self, name: str) -> tuple[pd.DataFrame, int]:
+        """The rows that are known, and the step from one of them to the next."""
         if name in self.intact:
-            old = read_table(self.beside / name)
-        else:
-            old, new = read_table(io.BytesIO(numbers.csv)), new.iloc[:: numbers.step]
-        return _in_common(old, new) if self.is_new_code else (old, new)
+            return read_table(self.beside / name), 1
+        numbers = self.record.numbers[name]
+        return read_table(io.BytesIO(numbers.csv)), numbers.step
+
+    def _compare_claims(self, may_be_reworded: bool) -> Finding:
+        old, new = (
+            table.set_index("id").fillna("")
+            for table in (self._original(CLAIMS)[0], read_table(self.rerun / CLAIMS))
+        )
+        new = new.reindex(index=old.index, columns=old.columns).fillna("missing")
+        finding = Finding(Verdict.SAME_NUMBERS)
+        for claim in old.index[old["verdict"] != new["verdict"]]:
+            then, now = old["verdict"][claim], new["verdict"][claim]
+            self.changed_claims.append(f"{claim} was {then!r} and is {now!r}")
+            # Another release may ask for more evidence, or find more. It may not turn a claim over.
+            if not (self.is_new_code and "not run" in (then, now) and now != "missing"):
+                finding = Finding(Verdict.REAL_DIFFERENCE, self.changed_claims[-1])
+        if self.changed_claims and finding.verdict < Verdict.REAL_DIFFERENCE:
+            finding = finding.without("verdict (where it was or is 'not run')")
+        if reworded := [str(k) for k in old if k != "verdict" and (old[k] != new[k]).any()]:
+            if not may_be_reworded and finding.verdict < Verdict.REAL_DIFFERENCE:
+                return Finding(Verdict.REAL_DIFFERENCE, f"its column {reworded[0]!r} differs")
+            finding = finding.without(f"{listed(reworded)} (text that has changed)")
+        return finding
 
     def _compare_numbers(self, name: str) -> Finding:
-        numbers = self.record.numbers[name]
-        if name in self.intact:
-            return compare(*self._tables(name), self.studies.get(name))
-        if not numbers.belong_to(self.record.files[name]):
-            return Finding(Verdict.REAL_DIFFERENCE, "the manifest has no numbers with its hash")
-        if numbers.step > 1 and (rows := len(read_table(self.rerun / name))) != numbers.rows:
-            return Finding(
-                Verdict.REAL_DIFFERENCE, f"it had {numbers.rows:,} rows and has {rows:,}"
+        (old, step), new = self._original(name), read_table(self.rerun / name)
+        left_out, redefined = [], list[str]()
+        if step > 1:
+            if (rows := self.record.numbers[name].rows) != len(new):
+                reason = f"it had {rows:,} rows and has {len(new):,}"
+                return Finding(Verdict.REAL_DIFFERENCE, reason)
+            new = new.iloc[::step]
+            left_out.append(
+                f"{rows - len(old):,} of {rows:,} rows (the manifest keeps one row in {step:,})"
             )
-        finding = compare(*self._tables(name), self.studies.get(name))
-        if numbers.step == 1:
-            return finding
-        reason = f"{finding.reason} (judged by one row in {numbers.step:,})".strip()
-        return Finding(max(finding.verdict, Verdict.ROUNDING_ONLY), reason)
+        for change in REDEFINITIONS:
+            is_older = self.is_new_code and self.record.release() < change.release
+            if is_older and fnmatchcase(name, change.files):
+                redefined += change.columns
+                if change.rows:
+                    column, values = change.rows
+                    old, new = (table[~table[column].isin(values)] for table in (old, new))
+                    left_out.append(f"the rows whose {column} is one of {', '.join(values)}")
+        finding = compare(old, new, self.studies.get(name), self.is_new_code, redefined)
+        if not finding.reason and (added := [str(k) for k in new if k not in old]):
+            finding = replace(finding, reason=f"the rerun adds {counted(len(added), 'column')}")
+        return finding.without(*left_out)
 
     def falsified(self) -> list[str]:
         """The altered tables beside the manifest whose numbers the rerun does not bear out."""
