@@ -264,7 +264,7 @@ def test_points_bars_and_line_are_the_table():
         ("epe_decomposition", "At d = 10 and n = 100 the squared bias is 0.998"),
         ("epe_cubic", "mostly variance"),
         ("sampling_density", "7.9 × 10⁶⁹"),
-        ("cube_edge", "0.032, 0.5 and 0.79 at d = 2, 10 and 30"),
+        ("cube_edge", "0.032, 0.50 and 0.79 at d = 2, 10 and 30"),
         ("knn_vote", "2 to 1 for +1"),
         ("knn_vote", "2 to 1 for −1"),
     ],
