@@ -4,10 +4,11 @@ The truth is the exact value where there is one, and else the mean over all the 
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 from knnexp.grid.pooling import tabulate
 from knnexp.grid.runner import simulate
@@ -107,14 +108,78 @@ LOCAL = {
 }
 
 
-def coverage(study, columns) -> pd.DataFrame:
+def beyond_a_line(cell, distances):
+    """In the plane, for queries at these distances from a straight jump of 1: the mean and the
+    mean square of K-NN's error. Given neighbour K + 1, the K nearest are uniform within its circle.
+    """
+    k, levels = cell["K"], (np.arange(2000) + 0.5) / 2000
+    radii = np.sqrt(4 * special.gammaincinv(k + 1, levels) / (np.pi * cell["n"]))
+    u = np.minimum(np.divide.outer(distances, radii), 1)
+    across = (np.arccos(u) - u * np.sqrt(1 - u * u)) / np.pi
+    return across.mean(axis=-1), (across**2 + across * (1 - across) / k).mean(axis=-1)
+
+
+def over_the_square(cell, length=2, height=1, slope2=0):
+    """Exact as n → ∞, for a jump along a curve of this length, on a mean squared slope."""
+    n, k, noise2 = cell["n"], cell["K"], cell["noise2"]
+    step = np.sqrt(k / n) / 100
+    mean, square = beyond_a_line(cell, step * (np.arange(500) + 0.5))
+    bias2, epe = (x.sum() * step * height**2 * length / 2 for x in (mean**2, square))
+    epe += slope2 * (k + 1) / (np.pi * n * k) + noise2 / k
+    return {"epe": epe + noise2, "variance": epe - bias2, "bias2": bias2, "bias": 0}
+
+
+def at_the_origin(cell, distance):
+    bias, epe = beyond_a_line(cell, distance)
+    return {"epe": epe, "variance": epe - bias**2, "bias2": bias**2, "bias": bias}
+
+
+def half(x):
+    return x[:, 0] > 0
+
+
+def disc(radius):
+    return lambda x: np.hypot(x[:, 0] - 0.3, x[:, 1] + 0.2) < radius
+
+
+JUMP = {"simulation": "epe", "d": 2, "K": [1, 5], "sampling": "local"}
+RANDOM = JUMP | {"query": "random", "n": [1e4, 1e6, 1e14], "trials": 8, "test_points": 100}
+ORIGIN = JUMP | {"n": [1e4, 1e5, 3e5, 1e6], "trials": 100}
+WEIGHTS = {"knn": "knn", "weighted": PAIRED["estimator"]["weighted"]}
+# `exact` gives the values of even K-NN in a row of the table.
+JUMPING = {
+    "x₁ > 0": RANDOM | {"target": half, "trials": 20, "exact": over_the_square},
+    "x₁ > 0, in full, with noise": RANDOM
+    | {"target": half, "n": 5000, "test_points": 20, "sampling": "full", "noise": 0.1}
+    | {"exact": over_the_square},
+    "x₁ > 0, two estimators": RANDOM
+    | {"target": half, "n": [1e4, 1e6], "K": 5, "estimator": WEIGHTS, "compare_to": "knn"}
+    | {"exact": over_the_square},
+    "a step of 0.2 on a sine": RANDOM
+    | {"target": lambda x: np.sin(3 * x[:, 0]) + 0.2 * (x[:, 1] > 0.3)}
+    | {"exact": partial(over_the_square, height=0.2, slope2=4.5 + 0.75 * np.sin(6))},
+    "a disc of radius 0.05": RANDOM
+    | {"target": disc(0.05), "n": [1e6, 1e14]}
+    | {"exact": partial(over_the_square, length=0.1 * np.pi)},
+    "tanh(10⁶ x₁)": RANDOM
+    | {"target": lambda x: np.tanh(1e6 * x[:, 0]), "n": [1e4, 1e6]}
+    | {"exact": partial(over_the_square, height=2)},
+    "a jump at the origin": ORIGIN
+    | {"target": half, "n": 1e6, "exact": partial(at_the_origin, distance=0)},
+    "a jump near the origin": ORIGIN
+    | {"target": lambda x: x[:, 0] > 0.003, "exact": partial(at_the_origin, distance=0.003)},
+}
+
+
+def coverage(study, columns, known=None) -> pd.DataFrame:
     """A row for each cell and quantity."""
     cells, table = tabulate(study, columns)
     axes, rows = list(study.axes()), []
     by_cell = cells.groupby(axes, sort=False, dropna=False)
     for (place, seeds), (_, pooled) in zip(by_cell, table.iterrows(), strict=True):
+        values = known(pooled) if known and pooled.get("estimator", "knn") == "knn" else {}
         for name in (key[:-3] for key in pooled.dropna().index if key.endswith("_se")):
-            exact = pooled.get(f"{name}_exact", np.nan)
+            exact = values.get(name, pooled.get(f"{name}_exact", np.nan))
             truth = pooled[name] if np.isnan(exact) else exact
             truth = max(truth, 0) if name == "bias2" else truth
             low, high, slack = seeds[f"{name}_low"], seeds[f"{name}_high"], 1e-8 * abs(truth)
@@ -127,14 +192,15 @@ def coverage(study, columns) -> pd.DataFrame:
 
 def main(first_seed: int) -> None:
     kinds = {"Ordinary": ORDINARY, "Hard": HARD, "Compared": COMPARED, "Local": LOCAL}
-    for kind, studies in kinds.items():
+    for kind, studies in (kinds | {"Jumping": JUMPING}).items():
         print(f"\n| {kind} cells | Intervals | Mean coverage | Least | Median width over t's |")
         print("|---|--:|--:|--:|--:|")
         for name, settings in studies.items():
             if "sampling" in study_class(settings["simulation"]).model_fields:
                 settings = {"sampling": "full"} | settings
+            known = settings.pop("exact", None)
             study = parse_study(settings | {"seed": range(first_seed, first_seed + 400)})
-            found = coverage(study, simulate(study))
+            found = coverage(study, simulate(study), known)
             shares = f"{found.covered.mean():.1%} | {found.covered.min():.1%}"
             print(f"| {name} | {len(found)} | {shares} | {found.width.median():.2f} |", flush=True)
 

@@ -10,6 +10,9 @@ from knnexp.grid.study import Study
 from knnexp.grid.variants import Variant
 from knnexp.uncertainty.intervals import Estimate, columns_of
 
+# Beside `PAIRED`, and like it in no finished table: what the trials may all have missed.
+UNMET = "unmet"
+
 # From rows of one variant and those of the baseline, in step: the estimate of their difference.
 Difference = Callable[[pd.DataFrame, pd.DataFrame], Estimate]
 
@@ -38,7 +41,7 @@ def stacked(
 ) -> pd.DataFrame:
     """One table, with a column for each option that varies. An axis without effect is empty."""
     if not study.varied():
-        return tables[0][1].drop(columns=PAIRED, errors="ignore")
+        return tables[0][1].drop(columns=[PAIRED, UNMET], errors="ignore")
     tables = [(v, rows.drop(columns=list(v.study.idle()), errors="ignore")) for v, rows in tables]
     baseline = study.baseline()
     bases = [(v.at, rows) for v, rows in tables if baseline and baseline.items() <= v.at.items()]
@@ -49,7 +52,9 @@ def stacked(
         if not matching:
             parts.append(rows.assign(**variant.at))
         for base_at, base in matching:
-            part = _with_difference(study, rows, base, difference)
+            # The baseline's difference from itself is 0, whatever its trials have missed.
+            pair = [rows.assign(**{UNMET: 0.0})] * 2 if rows is base else [rows, base]
+            part = _with_difference(study, pair[0], pair[1], difference)
             parts.append(part.assign(**base_at | variant.at))
     table = pd.concat(parts, ignore_index=True)
     return _in_order(study, table)
@@ -58,7 +63,7 @@ def stacked(
 def _in_order(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     """The axes first, with whole numbers still whole where some are empty."""
     axes = [*study.axes(), *(["seed"] if "seed" in table else [])]
-    count, *others = (name for name in table if name not in (*axes, PAIRED))
+    count, *others = (name for name in table if name not in (*axes, PAIRED, UNMET))
     others = [count, *sorted(others, key=lambda name: not str(name).startswith(study.main()))]
     table = table.reindex(columns=[*axes, *others])
     for axis, values in study.grid().items():

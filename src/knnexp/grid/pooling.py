@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.grid.differences import stacked
+from knnexp.grid.differences import UNMET, stacked
 from knnexp.grid.expectations import Theory, compare_with
 from knnexp.grid.job_files import PAIRED, Columns, Found, columns_at
 from knnexp.uncertainty.intervals import ENDS, Estimate, columns_of
@@ -85,12 +85,15 @@ def _tabulate_variant(
     if paired is not None:
         cell_file[PAIRED] = pd.Series([*paired[rows.index]])
         table[PAIRED] = pd.Series([*paired[rows.index].reshape(len(cells), -1)])
+        cell_file[UNMET], table[UNMET] = study.unmet(by_seed), study.unmet(pooled)
     return cell_file, table
 
 
 def _difference(name: str, rows: pd.DataFrame, base: pd.DataFrame) -> Estimate:
     own, other = (Estimate(*(side[name + end].to_numpy() for end in ENDS)) for side in (rows, base))
-    return of_difference(np.array([*rows[PAIRED]]) - np.array([*base[PAIRED]]), own, other)
+    found = of_difference(np.array([*rows[PAIRED]]) - np.array([*base[PAIRED]]), own, other)
+    below, above = base[UNMET].to_numpy(), rows[UNMET].to_numpy()
+    return Estimate(*np.where(below + above > 0, found.allowing(below, above), found))
 
 
 def tabulate(study: "SyntheticStudy", results: list[Found]) -> tuple[pd.DataFrame, pd.DataFrame]:

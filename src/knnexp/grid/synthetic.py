@@ -67,6 +67,10 @@ class SyntheticStudy(Study):
             for name, quantity in self.quantities().items()
         }
 
+    def unmet(self, measured: dict[str, Moments]) -> np.ndarray | float:
+        """What an event that no trial met may add to the main quantity, and so to a difference."""
+        return 0.0
+
     def exact(self, cell: Cell) -> Theory:
         """What theory knows of a cell. Import it here: an edit of it then reruns no simulation."""
         return {}

@@ -21,6 +21,7 @@ from knnexp.grid.synthetic import Known
 from knnexp.problems import centered_cube
 from knnexp.sampling.draws import largest_block, rows_drawn
 from knnexp.sampling.growth import search_cost
+from knnexp.sampling.jumps import Jumps
 from knnexp.sampling.local.effort import Effort
 from knnexp.sampling.one_query import Nearest, QueriedStudy
 from knnexp.sampling.regression import HELD_VALUES, SetAndPoints, SetsAtOrigin, blur_of
@@ -130,7 +131,7 @@ class Epe(ComparingSamples, QueriedStudy):
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
         f, noise2 = self.function(), self.noise**2
-        at_origin = self.query == "origin"
+        at_origin, jumps = self.query == "origin", Jumps(f, batch)
         for one, n, ks, found in (self._at_origin if at_origin else self._over_cube)(batch, f):
             split = decomposition.at_one_point if at_origin else decomposition.at_shared_points
             parts = split(
@@ -138,11 +139,28 @@ class Epe(ComparingSamples, QueriedStudy):
             )
             # The noise of the test label is independent of all else, and adds its variance.
             parts["epe"] += noise2
-            if f not in CHANGES:
-                parts["blur"] = np.full_like(parts["epe"], blur_of(f, batch, at_origin))
             moments = {name: Moments.of(values) for name, values in parts.items()}
+            if f not in CHANGES:  # The built-in targets keep their digits, and do not jump.
+                blur = np.full_like(parts["epe"], blur_of(f, batch, at_origin))
+                moments |= {"blur": Moments.of(blur)} | self._of_jumps(jumps, one, n, ks, found)
             paired = parts["epe"] if one.is_compared else None
             yield Measured({"n": n, "K": ks}, moments, found.redone, one.at, paired)
+
+    def _of_jumps(
+        self, jumps: Jumps, one: Contender, n: int, ks: np.ndarray, found: Predictions
+    ) -> dict[str, Moments]:
+        """Only the first batch of a seed looks for them. The others count as no trials."""
+        if jumps.batch.index:
+            return dict.fromkeys(decomposition.JUMPS, Moments.of_none(len(ks)))
+        gains = np.broadcast_to(found.noise_gain, np.atleast_2d(found.values).shape)
+        # An estimator that does not tell its weights may put them all on one point.
+        gain = [np.ravel(own).mean() or 1.0 for own in np.moveaxis(gains, -2, 0)]
+        if self.query == "origin":
+            sizes = jumps.near_origin(n, ks)
+        else:
+            sizes = jumps.over_cube(n, ks, one.study.has_neighbors() and self.metric != "cosine")
+        moments = map(Moments.of_one, (*sizes, np.array(gain)))
+        return dict(zip(decomposition.JUMPS, moments, strict=True))
 
     def _each_alone(
         self, batch: Batch, f: Target, queries: np.ndarray, truth: float = 0
@@ -236,7 +254,18 @@ class Epe(ComparingSamples, QueriedStudy):
             parts = decomposition.of_shared_points(measured, self.noise**2)
         else:
             parts = decomposition.of_one_point(measured, known, self.noise**2, self.has_neighbors())
-        return decomposition.blurred(parts, measured["blur"].mean) if "blur" in measured else parts
+        if "blur" not in measured:
+            return parts
+        parts = decomposition.with_unmet(parts, self._unmet(measured), self.query == "origin")
+        return decomposition.blurred(parts, measured["blur"].mean)
+
+    def _unmet(self, measured: dict[str, Moments]) -> dict[str, np.ndarray]:
+        if self.query == "origin":
+            return decomposition.unmet_at_one_point(measured)
+        return decomposition.unmet_at_shared_points(measured, self.test_points)
+
+    def unmet(self, measured: dict[str, Moments]) -> np.ndarray | float:
+        return self._unmet(measured)["epe"] if "blur" in measured else 0.0
 
     def exact(self, cell: Cell) -> Theory:
         from knnexp.grid.predicted import expected_parts

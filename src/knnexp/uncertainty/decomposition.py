@@ -23,6 +23,8 @@ from knnexp.uncertainty.moments import Moments
 _SKEW_OF_SQUARES = 6
 # A mean over the test points has less, but a smooth fit errs at all of them at once.
 _SKEW_OF_MEANS = 1.5
+# What is kept of a target's jumps: the rows that `Jumps` gives, and a prediction's squared weights.
+JUMPS = ("highest_jump", "mean_jump", "mean_square_jump", "squared_weights")
 
 
 def at_one_point(errors: np.ndarray, noise: np.ndarray) -> dict[str, np.ndarray]:
@@ -82,6 +84,34 @@ def of_shared_points(measured: dict[str, Moments], noise2: float) -> dict[str, E
         "bias2": of_mean(bias2, least_skew=skew),
         "bias": of_mean(measured["bias"]),
     }
+
+
+def unmet_at_one_point(measured: dict[str, Moments]) -> dict[str, np.ndarray]:
+    """What a jump may add to each quantity, if no trial had a neighbour beyond it."""
+    errors, (highest, *_, gain) = measured["bias"], (measured[name].mean for name in JUMPS)
+    # The few neighbours beyond it would have only their share of the prediction.
+    step, chance = highest * np.sqrt(gain), np.minimum(UNSEEN / errors.trials, 1)
+    epe = chance * step * (step + 2 * abs(errors.mean))
+    return {"epe": epe, "variance": chance * step**2, "bias": chance * step}
+
+
+def unmet_at_shared_points(measured: dict[str, Moments], points: int) -> dict[str, np.ndarray]:
+    """What a jump may add to each quantity, if no test point was near it.
+
+    It is no more than all jumps add on average, which falls with the neighbours' distance.
+    """
+    highest, mean, mean_square, gain = (measured[name].mean for name in JUMPS)
+    chance = np.minimum(UNSEEN / (measured["bias"].trials * points), 1)
+    square, size = np.minimum(chance * highest**2, mean_square), np.minimum(chance * highest, mean)
+    return {"epe": square, "variance": square * gain, "bias2": square, "bias": size}
+
+
+def with_unmet(
+    parts: dict[str, Estimate], unmet: dict[str, np.ndarray], is_one_point: bool
+) -> dict[str, Estimate]:
+    """A jump can only add to a square, but may move the bias either way."""
+    wider = {name: parts[name].allowing(x * (name == "bias"), x) for name, x in unmet.items()}
+    return parts | wider | ({"bias2": of_square(wider["bias"])} if is_one_point else {})
 
 
 def blurred(parts: dict[str, Estimate], blur: np.ndarray) -> dict[str, Estimate]:

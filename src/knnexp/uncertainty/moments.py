@@ -45,6 +45,11 @@ class Moments(NamedTuple):
         return cls(none + 1, none + values, none, none, none, _unit_for(none))
 
     @classmethod
+    def of_none(cls, cells: int) -> "Moments":
+        """From no trials, so that pooling passes over it."""
+        return cls.of_one(np.zeros(cells))._replace(trials=np.zeros(cells))
+
+    @classmethod
     def of_share(cls, hits: np.ndarray, trials: int) -> "Moments":
         """From how many of the trials were 1 and not 0."""
         p = hits / trials
