@@ -89,13 +89,16 @@ class Jumps:
         """`is_near` says that a prediction comes from the K nearest points alone.
 
         Along an axis, they are on average within half the edge of a cube that holds K points. The
-        whole edge leaves room for the luck of the search. What f does within it counts as a jump.
+        whole edge leaves room for the luck of the search.
         """
         d, found = self.batch.d, self._by_halving(1.0)
-        edges = 2 * (ks / float(n) if is_near else np.ones(len(ks))) ** (1 / d)
-        halvings = np.log2(_length(d) / edges) if is_near else np.full(len(ks), HALVINGS)
-        highest, sizes, squares = found[:, halvings.clip(0, found.shape[1] - 1).astype(int)]
-        return np.array([highest, edges * sizes, edges * squares])
+        edges, halvings = np.full(len(ks), 2.0), HALVINGS
+        if is_near:
+            edges *= (ks / float(n)) ** (1 / d)
+            # To K-NN, a rise that fits between two training points is a jump too.
+            halvings = max(0, int(math.log2(_length(d) / 2) + math.log2(n) / d))
+        highest, sizes, squares = found[:, min(halvings, found.shape[1] - 1)]
+        return np.array([np.full(len(ks), highest), edges * sizes, edges * squares])
 
     def near_origin(self, n: int, ks: np.ndarray) -> np.ndarray:
         """As far out as the K-th neighbour lies with a chance above a float's precision."""

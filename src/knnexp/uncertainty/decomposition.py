@@ -109,8 +109,13 @@ def unmet_at_shared_points(measured: dict[str, Moments], points: int) -> dict[st
 def with_unmet(
     parts: dict[str, Estimate], unmet: dict[str, np.ndarray], is_one_point: bool
 ) -> dict[str, Estimate]:
-    """A jump can only add to a square, but may move the bias either way."""
-    wider = {name: parts[name].allowing(x * (name == "bias"), x) for name, x in unmet.items()}
+    """An unmet jump can only add to a square, but may move the bias either way.
+
+    At one point, errors on the two sides of a jump may all lie equally far from their mean. The
+    variance then has too small an SE, so it is widened downwards too.
+    """
+    both_ways = ("bias", "variance") if is_one_point else ("bias",)
+    wider = {name: parts[name].allowing(x * (name in both_ways), x) for name, x in unmet.items()}
     return parts | wider | ({"bias2": of_square(wider["bias"])} if is_one_point else {})
 
 
