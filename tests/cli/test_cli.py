@@ -30,7 +30,7 @@ def test_init_overwrites_nothing_and_its_config_runs_alone(project):
     assert starter.read_bytes() == edited
 
     output = project.knnexp("run", "knnexp.yaml", "--cores", 2, "--config", "formats=png")
-    assert "Checked 27 cells" in output and "localrule" not in output
+    assert "exact value in 0 of 27 cells" in output and "localrule" not in output
     assert [file.name for file in (project.results / "figures").iterdir()] == ["my_study.png"]
     assert "Nothing to be done" in project.knnexp(
         "run", "--cores", 2, "knnexp.yaml", "--config", "formats=png"

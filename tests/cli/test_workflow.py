@@ -38,12 +38,12 @@ def test_a_study_gets_its_cells_table_and_figure(finished):
         assert len(list((finished.results / folder / "simulate_cells" / "error").iterdir())) == 2
     assert finished.output.count("left out 2 (d, n, K) with K > n") == 1
     for words in (
-        "Checked 7 cells against exact",
+        "exact value in 1 of 7 cells (edge in 1)",
         "in 7 of 7 cells by a plain",
         "error of 6 cells",
     ):
         assert words in finished.output
-    assert "Exact values of: bayes_error (6), edge (1), limit_error (6)." in finished.output
+    assert "6 cells (error in 6) where the main result has no exact value" in finished.output
 
 
 def test_a_benchmark_is_of_the_job_and_not_of_its_stand_in(finished):

@@ -1,15 +1,20 @@
 """The check against theory fires on planted bugs, and not on honest runs."""
 
+import re
+
 import numpy as np
 import pytest
 
 from knnexp import KnnexpError, run_study
 from knnexp.estimation import majority, voting
 from knnexp.estimation.odds import TwoClasses
-from knnexp.grid.checking import check_rows
-from knnexp.grid.pooling import tabulate
+from knnexp.grid.checking import check_rows, what_chance_gives
+from knnexp.grid.csv_files import write_table
+from knnexp.grid.pooling import tabulate, with_theory
 from knnexp.grid.runner import simulate
 from knnexp.problems import waves
+from knnexp.report.check_table import check_table
+from knnexp.runs import summary
 from knnexp.sampling import one_query
 from knnexp.search.fast import engine
 from knnexp.simulations import nn_distance
@@ -122,6 +127,66 @@ def test_more_cells_allow_a_larger_gap():
     unlucky = row | {"edge_chance": 1e-7}
     assert check_rows([unlucky]).failures
     assert not check_rows([unlucky, *[row] * 99]).failures
+
+
+SMALL = {"simulation": "knn_error", "d": 2, "n": 50, "K": [1, 3], "trials": 4, "test_points": 50}
+
+
+@pytest.mark.parametrize(
+    ("settings", "main", "certain", "side"),
+    [
+        ({"problem": "ramp"}, 0, 0, 2),
+        ({"problem": "ramp", "d": [1, 2]}, 1, 0, 3),
+        ({"problem": "waves", "train_error": True}, 0, 0, 2),
+        ({"problem": "constant", "labels": "sampled"}, 2, 0, 0),
+        ({"problem": "constant"}, 0, 2, 0),
+        ({"problem": "constant", "trials": 1}, 0, 2, 0),
+        ({"problem": "constant", "labels": ["sampled", "integrated"]}, 2, 2, 0),
+    ],
+)
+def test_only_a_measured_main_result_counts_as_checked(settings, main, certain, side, tmp_path):
+    table = run_study(SMALL | settings)
+    write_table(tmp_path / "table.csv", table)
+    text = "\n".join(summary._theory({"mine": tmp_path / "table.csv"}))
+    assert f"main result against an exact value in {main} of {len(table)} cells" in text
+    assert ("agrees with it" in text) == bool(main)
+    assert (f"(error in {certain}) where every trial gives the exact" in text) == bool(certain)
+    assert (f"(error in {side}) where the main result has no exact" in text) == bool(side)
+
+    entry, check = {"title": "Mine", "settings": SMALL | settings}, check_rows(records(table))
+    (row,) = check_table({"mine": entry}, {"mine": check}).rows
+    assert row[4] == f"{main}" + f", and {certain} exact in every trial" * bool(certain)
+    assert "test error" not in row[5] and "Bayes error" in row[5]
+
+
+def records(table):
+    return table.to_dict("records")
+
+
+def test_normal_gaps_stay_under_what_the_summary_says():
+    row = records(run_study(simulation="cube_edge", d=2, n=10))[0]
+    text = what_chance_gives([check_rows([row] * 150), check_rows([row] * 50)])
+    reach = float(re.search(r"With 200 comparisons .* under ([\d.]+) SE", text)[1])
+    largest = abs(np.random.default_rng(0).standard_normal((10_000, 200))).max(axis=1)
+    assert 0.95 < np.mean(largest < reach) < 0.97
+
+
+def test_what_the_summary_says_of_long_tails_is_true():
+    """Each seed is a run with 2 trials of a rare event, which the normal reach does not fit."""
+    study = parse_study(
+        {"simulation": "nn_distance", "d": 2, "n": 9, "radius": 0.7, "trials": 2, "seed": "0..999"}
+    )
+    cells = tabulate(study, simulate(study, 1))[0]
+    runs = records(with_theory(cells, [study.exact(next(study.cells()))] * len(cells)))
+    checks = [check_rows([row]) for row in runs]
+    texts = [what_chance_gives([check]) for check in checks]
+    reach = float(re.search(r"under ([\d.]+) SE", texts[0])[1])
+    assert np.mean([check.largest_gap > reach for check in checks]) > 0.02
+    said = [re.search(r"at most 1 in ([\d,]+) runs", text) for text in texts]
+    rarities = np.array([int(found[1].replace(",", "")) if found else 1 for found in said])
+    assert rarities.max() > 3
+    for rarity in (2, 4, 10, 100):
+        assert np.mean(rarities >= rarity) <= 1 / rarity
 
 
 def own_problem(rng, n, d):

@@ -58,7 +58,7 @@ def test_a_new_simulation_with_a_new_axis_is_one_file_and_one_line(project, sour
     study = {"simulation": "shell", "d": [1, 9], "skin": [1, 5, 20], "trials": 300}
     project.write_config({"studies": {"mine": study | {"fan_out": ["skin"]}}})
 
-    assert "Exact values of: outer (6)" in project.run(env=env)
+    assert "in 6 of 6 cells (outer in 6)" in project.run(env=env)
     table = project.table("mine")
     assert list(table.columns[:4]) == ["d", "skin", "trials", "outer"]
     assert table.outer.iloc[-1] == pytest.approx(1 - 0.8**9, abs=0.08)

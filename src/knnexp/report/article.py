@@ -13,6 +13,7 @@ from knnexp.basics.files import read_json
 from knnexp.basics.rewording import Rewording
 from knnexp.displays.table_files import pivot_of
 from knnexp.figures.catalog import REQUESTED, SUPPORTING
+from knnexp.grid.checking import Check, what_chance_gives
 from knnexp.grid.csv_files import read_table
 from knnexp.lectures.claims import CLAIMS
 from knnexp.lectures.reading_tables import reading_table
@@ -72,7 +73,7 @@ def article(contents: Mapping[str, Any], inputs: Iterable[str]) -> str:
     tables = {name: read_table(files[NAMES.table(name)]) for name in (*studies, *reading)}
     profiles = (f"{name}/profile" for name in studies)  # They hold a data set's best K.
     tables |= {p: read_table(files[NAMES.table(p)]) for p in profiles if NAMES.table(p) in files}
-    checks = {name: read_json(files[NAMES.check(name)]) for name in studies}
+    checks = {name: Check(**read_json(files[NAMES.check(name)])) for name in studies}
     context = {
         **contents,
         "files": files,
@@ -83,6 +84,7 @@ def article(contents: Mapping[str, Any], inputs: Iterable[str]) -> str:
             for name, recipe in contents["tables"].items()
         },
         "check_sheet": check_table(studies, checks),
+        "chance": what_chance_gives(checks.values()),
         "claims": tables["claims"].fillna("").to_dict("records") if contents["lectures"] else [],
         "views": views(studies, tables),
         "typeset": partial(typeset, as_typed=contents["own_words"]),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from knnexp.basics.files import read_json
 from knnexp.basics.text import counted, listed, quoted
-from knnexp.grid.checking import check_file
+from knnexp.grid.checking import Check, check_file, what_chance_gives
 from knnexp.lectures.syllabus import ROUTINE_FINDINGS
 from knnexp.runs.paths import Paths
 from knnexp.runs.plan import Plan
@@ -46,22 +46,42 @@ def _theory(tables: dict[str, Path]) -> Iterable[str]:
     rows = counted(sum(check.rows for check in checks.values()), "cell")
     if redone := sum(check.redone for check in checks.values()):
         yield (
-            f"Redid a few test points in {redone:,} of {rows} by a plain path (all distances, "
-            "a direct vote or fit); all agree."
+            f"Redid a few test points in {redone:,} of {rows} by a plain path (every distance "
+            "that was drawn, a direct vote or fit); all agree."
         )
     if floored := sum(check.held_against_bayes for check in checks.values()):
         yield (
             f"Held the error of {counted(floored, 'cell')} against the Bayes error; none is below "
             "it beyond chance."
         )
-    if cells := sum(check.cells for check in checks.values()):
-        name, worst = max(checks.items(), key=lambda item: item[1].largest_gap)
-        exact = sum((Counter(check.exact) for check in checks.values()), Counter[str]())
+    if any(check.exact for check in checks.values()):
+        yield from _exact_values(checks, rows)
+
+
+def _exact_values(checks: dict[str, Check], rows: str) -> Iterable[str]:
+    def tally(field: str) -> tuple[int, str]:
+        """The cells of this kind, and how many of them have each main result."""
+        cells = sum((Counter({c.main: getattr(c, field)}) for c in checks.values()), Counter[str]())
+        return cells.total(), ", ".join(f"{name} in {x:,}" for name, x in sorted(cells.items()))
+
+    cells, names = tally("main_cells")
+    outcome = f" ({names}); each agrees with it" if cells else ""
+    yield f"Checked the main result against an exact value in {cells:,} of {rows}{outcome}."
+    cells, names = tally("certain_cells")
+    if cells:
         yield (
-            f"Checked {counted(cells, 'cell')} against exact theory; all agree. Largest gap: "
-            f"{worst.largest_gap:.1f} SE ({name}, {worst.largest_gap_at})."
+            f"  Not counted: {counted(cells, 'cell')} ({names}) where every trial gives the exact "
+            "value, so that agreement shows little."
         )
-        yield f"  Exact values of: {', '.join(f'{k} ({v:,})' for k, v in sorted(exact.items()))}."
+    cells, names = tally("side_cells")
+    if cells:
+        yield (
+            f"  Not counted: {counted(cells, 'cell')} ({names}) where the main result has no exact "
+            "value. Only side results, such as the test points' Bayes error, were checked there."
+        )
+    name, worst = max(checks.items(), key=lambda item: (bool(item[1].exact), item[1].largest_gap))
+    yield f"  Largest gap: {worst.largest_gap:.1f} SE ({name}, {worst.largest_gap_at})."
+    yield f"  {what_chance_gives(checks.values())}"
 
 
 def _claims(table: Path) -> Iterable[str]:
