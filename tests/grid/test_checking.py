@@ -169,6 +169,9 @@ def test_normal_gaps_stay_under_what_the_summary_says():
     reach = float(re.search(r"With 200 comparisons .* under ([\d.]+) SE", text)[1])
     largest = abs(np.random.default_rng(0).standard_normal((10_000, 200))).max(axis=1)
     assert 0.95 < np.mean(largest < reach) < 0.97
+    for chance, words in ((1e-3, "no sign of a fault"), (1e-5, "at most 1 in 100 runs")):
+        unlucky = row | {"edge_gap": 9, "edge_chance": chance * 0.999}
+        assert words in what_chance_gives([check_rows([row] * 999), check_rows([unlucky])])
 
 
 def test_what_the_summary_says_of_long_tails_is_true():

@@ -114,16 +114,10 @@ def what_chance_gives(checks: Iterable[Check]) -> str:
     chance = max(compared, key=lambda check: check.largest_gap).largest_gap_chance
     # Both bounds add up chances, so they hold however the comparisons depend on each other.
     reach = math.ceil(-10 * NormalDist().inv_cdf(0.05 / (2 * count))) / 10
-    expected = count * chance
-    if chance == 1:
-        tails = "which the check allows for"
-    elif expected > 0.5:
-        gaps = counted(math.ceil(expected), "gap")
-        tails = f"and then an average run may have up to {gaps} as unlikely as the largest here"
-    else:
-        runs = counted(math.floor(1 / max(expected, FALSE_ALARM)), "run")
-        tails = f"but even so at most 1 in {runs} has a gap as unlikely as the largest here"
+    runs = math.floor(1 / max(count * chance, FALSE_ALARM))
+    rarity = f"at most 1 in {runs:,} runs has a gap as unlikely as the largest here"
     return (
         f"With {counted(count, 'comparison')} and normal errors, chance keeps every gap under "
-        f"{reach:.1f} SE in at least 19 runs of 20. The errors may have longer tails, {tails}."
+        f"{reach:.1f} SE in at least 19 runs of 20. The errors may have longer tails. Allowing for "
+        f"those, {rarity if runs > 1 else 'the largest gap here is no sign of a fault'}."
     )

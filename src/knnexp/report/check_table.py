@@ -47,5 +47,5 @@ def check_table(studies: Mapping[str, Any], checks: Mapping[str, Check]) -> Shee
     return Sheet(
         headings=[(heading,) for heading in HEADINGS],
         rows=[_row(entry, checks[name]) for name, entry in studies.items()],
-        widths=(0.2, 0.07, 0.09, 0.09, 0.12, 0.22, 0.21),
+        widths=(0.19, 0.07, 0.09, 0.09, 0.15, 0.21, 0.2),
     )
