@@ -126,6 +126,8 @@ def with_interval(
         exponent = Decimal(float(size)).adjusted()
         value, low, high = (float(Decimal(float(x)).scaleb(-exponent)) for x in (value, low, high))
         return f"({with_interval(value, low, high, None, as_range)}) × 10{raised(exponent)}"
+    if places is None and not value and _TINY <= reach < _HUGE:
+        places = places_for(reach)  # The zeros of 0.000 say how well it is known.
 
     def text(x: float) -> str:
         if places is not None:
