@@ -42,7 +42,8 @@ FROM_A_THREAD = WORKERS.format(
 def started(code, folder):
     """The process, and its two busy workers."""
     options = {"env": os.environ | {"TMPDIR": str(folder)}, "start_new_session": True}
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, **options) as job:
+    options |= {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **options) as job:
         try:
             yield job, [psutil.Process(int(job.stdout.readline())) for _ in range(2)]
         finally:
@@ -69,6 +70,7 @@ def test_workers_end_with_a_killed_job(tmp_path, code):
         job.kill()
         assert soon(lambda: not any(leftovers._is_alive(worker.pid) for worker in workers))
         assert soon(lambda: len(files_of(job, tmp_path)) == 1)  # joblib has removed its own.
+        assert b"resource_tracker" not in job.stderr.read()
 
 
 @pytest.mark.slow

@@ -56,6 +56,8 @@ def _mark_as_ours(_pid: int) -> None:
 def _parallel(workers: int, **options: Any) -> Parallel:
     """joblib's own workers would outlive a killed process by five minutes."""
     _mark_as_ours(os.getpid())
+    # Or joblib would list all that it removes after a kill, ahead of the run's own message.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     parent = (os.getpid(), threading.current_thread() is threading.main_thread())
     return Parallel(workers, backend="loky", initializer=end_with, initargs=parent, **options)
 
