@@ -16,14 +16,17 @@ PROBLEM = """
 import os, signal, time
 from pathlib import Path
 
+def switch(question):  # A string that named the file itself would make it an input.
+    return Path(question.rstrip("?"))
+
 def problem(rng, n, d):
     if n > 5 and d == 2:
-        while Path("hold").exists():
-            Path("holding").touch()
+        while switch("hold?").exists():
+            switch("holding?").touch()
             time.sleep(0.02)
-        if Path("die").exists():
+        if switch("die?").exists():
             os.kill(os.getpid(), signal.SIGKILL)
-        if Path("raise").exists():
+        if switch("raise?").exists():
             raise ZeroDivisionError("out of luck")
     x = rng.random((n, d))
     return x, x[:, 0]

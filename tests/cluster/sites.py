@@ -22,9 +22,12 @@ PROBLEM = """
 import time
 from pathlib import Path
 
+def switch(question):  # A string that named the file itself would make it an input.
+    return Path(question.rstrip("?"))
+
 def problem(rng, n, d):
     assert n <= 5 or d != 13, "unlucky"
-    while n > 5 and d >= 128 and Path("hold").exists():
+    while n > 5 and d >= 128 and switch("hold?").exists():
         Path(f"holding{d}").touch()
         ballast = b"x" * (2 * 10**9 if d == 129 else 0)
         time.sleep(5 if ballast else 0.1)
