@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from workflow_run import run_study
 
-from knnexp.grid.pooling import tabulate
-from knnexp.grid.runner import simulate
 from knnexp.problems import PROBLEMS
-from knnexp.sampling.local.effort import POWERS
+from knnexp.samplers.local.rungs import POWERS
 from knnexp.simulations.registry import parse_study
+from knnexp.study.estimates import tabulate
+from knnexp.study.runner import simulate
 
 RAMP = {"simulation": "knn_error", "problem": "ramp", "d": 60, "trials": 2}
 SHAPES = 40

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from knnexp.grid.pooling import tabulate
-from knnexp.grid.runner import simulate
 from knnexp.simulations.registry import parse_study, study_class
+from knnexp.study.estimates import tabulate
+from knnexp.study.runner import simulate
 
 ERROR = {"simulation": "knn_error", "n": [30, 100, 1000], "K": [1, 15]}
 TINY = {"n": 10, "K": [1, 5, 9]}

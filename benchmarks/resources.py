@@ -1,4 +1,4 @@
-"""Hold the estimates of knnexp.grid.cost against measured peaks and times.
+"""Hold the estimates of knnexp.runs.resources against measured peaks and times.
 
 python benchmarks/resources.py [WORD]   measures the cases whose description has WORD in it
 
@@ -15,7 +15,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
-from knnexp.grid import cost
+from knnexp.runs import resources
 from knnexp.simulations.registry import parse_study
 
 KS = [1, 3, 5, 9, 15, 31, 51, 99]
@@ -79,22 +79,20 @@ DATA = [
 
 
 def simulate(settings, threads, folder):
-    from knnexp.grid import job_files, runner
+    from knnexp.study import jobs, runner
 
     with patch("knnexp.basics.threads.cpu_count", lambda: threads):
-        job_files.write_results(
-            folder / "job.json", runner.simulate(parse_study(settings), threads)
-        )
+        jobs.write_results(folder / "job.json", runner.simulate(parse_study(settings), threads))
 
 
 def tabulate(settings, _threads, folder):
-    from knnexp.grid import checking, csv_files, pooling
-    from knnexp.grid.job_files import read_results
+    from knnexp.study import checks, csv_files, estimates
+    from knnexp.study.jobs import read_results
 
-    tables = pooling.tabulate(parse_study(settings), read_results([folder / "job.json"]))
+    tables = estimates.tabulate(parse_study(settings), read_results([folder / "job.json"]))
     for table in tables:
         csv_files.write_table(folder / "table.csv", table)
-    checking.check_file(folder / "table.csv")
+    checks.check_file(folder / "table.csv")
 
 
 def make_data(file, rows, columns):
@@ -147,7 +145,7 @@ def hold(step, rule, settings, folder):
     """Print a row, and say whether the job stayed within what it asked for."""
     work = parse_study(settings).work(rule)
     seconds, megabytes = in_fresh_process(step, settings, work.threads, folder)
-    megabytes += cost.SNAKEMAKE_MB
+    megabytes += resources.SNAKEMAKE_MB
     asked, minutes = work.mem_mb(work.threads), work.minutes(work.threads)
     print(
         f"{work.threads:7} {asked:8} {megabytes:7.0f} {asked / megabytes:5.2f} {minutes:7} "

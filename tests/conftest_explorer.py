@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from knnexp.basics.text import with_interval
-from knnexp.grid.csv_files import read_table
+from knnexp.study.csv_files import read_table
 
 NAME = "<b>50% & $x_1$ {x} </script>"
 LOGISTIC = "sklearn.linear_model.LogisticRegression"

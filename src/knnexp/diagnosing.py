@@ -16,8 +16,10 @@ from knnexp.datasets.leaks import separated
 from knnexp.datasets.reading.loading import load_data
 from knnexp.datasets.scores import tabulate_scores
 from knnexp.datasets.scoring import score
-from knnexp.grid.csv_files import as_read
-from knnexp.grid.model import validate
+from knnexp.study.csv_files import as_read
+from knnexp.study.grid import Study
+from knnexp.study.jobs import Job
+from knnexp.study.validation import read_study
 
 if TYPE_CHECKING:
     from knnexp.figures.page import Page
@@ -29,7 +31,7 @@ class Diagnosis:
     # The columns of profile.csv. None stands for an empty cell.
     profile: dict[str, Any]
     findings: str
-    _study: Dataset = field(repr=False)
+    _study: Study = field(repr=False)
     _parts: dict[str, pd.DataFrame] = field(repr=False)
 
     def figure(self, style: str = "paper") -> "Page":
@@ -40,7 +42,7 @@ class Diagnosis:
 
         parts = self._parts | {"profile": pd.DataFrame([self.profile])}
         tables = {"data": self.table} | {f"data/{name}": part for name, part in parts.items()}
-        kind = "study_plot" if self._study.figure() == "study_plot" else "diagnosis"
+        kind = "study_plot" if self._study.about.figure == "study_plot" else "diagnosis"
         with styled(style):
             return compose(
                 study_figure(kind, "", ()).module,
@@ -80,14 +82,14 @@ def diagnose(
         if key not in ("ignore", "features")
     }
     keys = {key: value for key, value in options.items() if value is not None and key != "name"}
-    validate(Dataset, usual_study(0) | named | keys, "diagnose")  # Before a long read.
+    read_study(Dataset, usual_study(0) | named | keys, "diagnose")  # Before a long read.
     threads = usable_threads(threads)
     rows = separated(load_data(reading.pop("data", None), **reading), threads)
     if not isinstance(label, str | int):
         named.pop("label", None)
-    study = validate(Dataset, usual_study(rows.X.size) | named | keys, "diagnose")
-    facts, parts = describe(study.described().study, rows, threads)
-    scores = tabulate_scores(study, score(study, rows, threads), facts)
+    study = read_study(Dataset, usual_study(rows.X.size) | named | keys, "diagnose")
+    facts, parts = describe(study.first_with_neighbors.simulation, rows, threads)
+    scores = tabulate_scores(study, score(Job(study), rows, threads), facts)
     (row,) = as_read(pd.DataFrame([scores.profile])).to_dict("records")
     profile = {str(key): None if pd.isna(value) else value for key, value in row.items()}
     return Diagnosis(as_read(scores.table), profile, findings(study, facts, scores), study, parts)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import threads_for
-from knnexp.estimation.knn import Knn, Vote
+from knnexp.prediction.knn import Knn, Vote
 from knnexp.search.api import RepeatedSearch, without_own_row
 from knnexp.search.metrics import Metric, Minkowski, as_metric
 

@@ -4,10 +4,27 @@ from typing import Any
 
 import pandas as pd
 
-from knnexp.grid.checking import check_rows
-from knnexp.grid.csv_files import as_read
-from knnexp.grid.inputs import Inputs
+from knnexp.basics.errors import KnnexpError
+from knnexp.runs.costs import work_of
 from knnexp.simulations.registry import parse_study
+from knnexp.study.checks import check_rows
+from knnexp.study.csv_files import as_read
+from knnexp.study.estimates import tabulate
+from knnexp.study.grid import Study
+from knnexp.study.jobs import Job
+from knnexp.study.runner import simulate
+from knnexp.study.tryout import Inputs
+
+
+def _score(study: Study, threads: int | None) -> pd.DataFrame:
+    from knnexp.datasets.scores import tabulate_scores  # A simulation does without these.
+    from knnexp.datasets.scoring import score
+
+    dataset = study.first_with_neighbors.simulation
+    if not (data := dataset.read(threads)).task:
+        raise KnnexpError("there is no label to predict. `knnexp.diagnose` describes such data.")
+    facts = {"numbers": dataset.counts(data), "evidence": {}}
+    return tabulate_scores(study, score(Job(study), data, threads), facts).table
 
 
 def run_study(
@@ -22,7 +39,10 @@ def run_study(
     """
     study = parse_study((settings or {}) | keys)
     Inputs(study)
-    study.work().require_fit()
-    table = study.table(threads)
+    work_of(study).require_fit()
+    if study.simulation == "dataset":
+        table = _score(study, threads)
+    else:
+        table = tabulate(study, simulate(Job(study), threads))[1]
     check_rows(table.to_dict("records")).require("this study")
     return as_read(table)

@@ -1,24 +1,82 @@
-"""Classification problems.
+"""Classification problems. Each is a distribution of x, and the odds η(x) = P(y = +1 | x).
 
-A problem is a function `(rng, n, d) -> (x, eta)`: n points of shape (n, d), and at each of them
-eta = P(y = +1 | x). With M classes, eta is (n, M). Keyword arguments are options of the study.
+To add one, write its odds and add a record to `PROBLEMS`. A function gets those keys of the study
+that it names after `*`.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
 
+# Points of shape (n, d), and η at each. With M classes, η is (n, M).
 Sample = tuple[np.ndarray, np.ndarray]
-Problem = Callable[[Generator, int, int], Sample]
+DrawSample = Callable[[Generator, int, int], Sample]
+
+# The shapes whose densities the local sampler knows.
+CUBE, GAUSSIANS, SHEET = "cube", "gaussians", "sheet"
 
 WAVE_HEIGHT = 0.5
 WAVE_STEEPNESS = 5.0
 CURVATURE = 0.75 * np.pi
 
 
-def uniform_cube(rng: Generator, shape: tuple[int, ...], low: int) -> np.ndarray:
+@dataclass(frozen=True)
+class Distribution:
+    shape: str
+    # From (rng, n, d) to n independent points, in the coordinates that the odds take.
+    draw: Callable[..., np.ndarray]
+    # A cube is [low, 1]^d.
+    low: int = -1
+    # For points on a surface: its dimension, and how they are placed in d dimensions.
+    own_dimension: int | None = None
+    embed: Callable[[np.ndarray, int], np.ndarray] = lambda x, d: x
+
+
+def _keys_of(function: Callable[..., Any]) -> tuple[str, ...]:
+    code = function.__code__
+    return code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+
+
+@dataclass(frozen=True)
+class Problem:
+    distribution: Distribution
+    odds: Callable[..., np.ndarray]
+    # What a sentence calls it, and the sentence that defines it in the report.
+    title: str
+    meaning: str
+    smallest_d: int = 1
+    # Whether `knn_error` reduces its variance with the known mean of the error as n → ∞.
+    # `theory.limits` must then have the law of its odds.
+    has_control_variate: bool = False
+    # The study's value of each of its `keys`.
+    values: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(_keys_of(self.distribution.draw) + _keys_of(self.odds)))
+
+    def given(self, study: Mapping[str, Any]) -> Self:
+        return replace(self, values={key: study[key] for key in self.keys})
+
+    def _call(self, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
+        return function(*arguments, **{key: self.values[key] for key in _keys_of(function)})
+
+    def points(self, rng: Generator, n: int, d: int) -> np.ndarray:
+        return self._call(self.distribution.draw, rng, n, d)
+
+    def eta(self, x: np.ndarray) -> np.ndarray:
+        return self._call(self.odds, x)
+
+    def sample(self, rng: Generator, n: int, d: int) -> Sample:
+        x = self.points(rng, n, d)
+        return self.distribution.embed(x, d), self.eta(x)
+
+
+def uniform_cube(rng: Generator, shape: tuple[int, ...], low: int = -1) -> np.ndarray:
     """Uniform on [low, 1], for low = 0 or -1. More rows continue the same sample.
 
     Drawing is most of a simulation's time, so each 64 random bits make two coordinates. Their 2³²
@@ -33,25 +91,10 @@ def uniform_cube(rng: Generator, shape: tuple[int, ...], low: int) -> np.ndarray
     return x.reshape(shape)
 
 
-def unit_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
-    return uniform_cube(rng, shape, 0)
-
-
-def centered_cube(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
-    return uniform_cube(rng, shape, -1)
-
-
-def logistic(z: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -z))
-
-
-def wave(x1: np.ndarray) -> np.ndarray:
-    """The height of the Bayes boundary of `waves`."""
-    return WAVE_HEIGHT * np.sin(1.5 * np.pi * x1)
-
-
-def waves_eta(x: np.ndarray) -> np.ndarray:
-    return logistic(WAVE_STEEPNESS * (x[:, 1] - wave(x[:, 0])))
+def two_gaussians(rng: Generator, n: int, d: int, *, separation: float) -> np.ndarray:
+    x = rng.standard_normal((n, d))
+    x[:, 0] += separation * (rng.integers(2, size=n) - 0.5)
+    return x
 
 
 def roll_up(sheet: np.ndarray) -> np.ndarray:
@@ -74,49 +117,76 @@ def turn(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return x
 
 
-def constant(rng: Generator, n: int, d: int, *, eta: float) -> Sample:
-    return centered_cube(rng, (n, d)), np.full(n, eta)
+CENTERED_CUBE = Distribution(CUBE, lambda rng, n, d: uniform_cube(rng, (n, d)))
+UNIT_CUBE = Distribution(CUBE, lambda rng, n, d: uniform_cube(rng, (n, d), 0), low=0)
+TWO_GAUSSIANS = Distribution(GAUSSIANS, two_gaussians)
+ROLLED_SHEET = Distribution(
+    SHEET,
+    lambda rng, n, d: uniform_cube(rng, (n, 2)),
+    own_dimension=2,
+    embed=lambda sheet, d: turn(roll_up(sheet), frame(d)),
+)
 
 
-def ramp(rng: Generator, n: int, d: int) -> Sample:
-    x = unit_cube(rng, (n, d))
-    return x, x[:, 0].copy()
+def logistic(z: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -z))
 
 
-def waves(rng: Generator, n: int, d: int) -> Sample:
-    x = centered_cube(rng, (n, d))
-    return x, waves_eta(x)
+def wave(x1: np.ndarray) -> np.ndarray:
+    """The height of the Bayes boundary of `waves`."""
+    return WAVE_HEIGHT * np.sin(1.5 * np.pi * x1)
 
 
-def gaussians_eta(x: np.ndarray, separation: float) -> np.ndarray:
+def constant_eta(x: np.ndarray, *, eta: float) -> np.ndarray:
+    return np.full(len(x), eta)
+
+
+def waves_eta(x: np.ndarray) -> np.ndarray:
+    return logistic(WAVE_STEEPNESS * (x[:, 1] - wave(x[:, 0])))
+
+
+def gaussians_eta(x: np.ndarray, *, separation: float) -> np.ndarray:
     return logistic(separation * x[:, 0])
 
 
-def gaussians(rng: Generator, n: int, d: int, *, separation: float) -> Sample:
-    x = rng.standard_normal((n, d))
-    x[:, 0] += separation * (rng.integers(2, size=n) - 0.5)
-    return x, gaussians_eta(x, separation)
-
-
-def gaussians_gap(rng: Generator, n: int, d: int, *, separation: float) -> Sample:
-    """Points of `gaussians` whose x₁ lies evenly between the two means."""
-    x = rng.standard_normal((n, d))
-    x[:, 0] = separation * ((np.arange(n) + rng.random(n)) / n - 0.5)
-    return x, gaussians_eta(x, separation)
-
-
-def gaussians_density(x1: np.ndarray, separation: float) -> np.ndarray:
-    left, right = (np.exp(-((x1 - mean) ** 2) / 2) for mean in (-separation / 2, separation / 2))
-    return (left + right) / math.sqrt(8 * math.pi)
-
-
-def manifold(rng: Generator, n: int, d: int) -> Sample:
-    """The two-dimensional `waves`, rolled up and turned so that it uses all d coordinates."""
-    sheet, eta = waves(rng, n, 2)
-    return turn(roll_up(sheet), frame(d)), eta
-
-
-PROBLEMS: dict[str, Callable[..., Sample]] = {
-    problem.__name__: problem for problem in (constant, ramp, waves, gaussians, manifold)
+PROBLEMS = {
+    "constant": Problem(
+        CENTERED_CUBE,
+        constant_eta,
+        "the constant problem",
+        "x is uniform on [−1, 1]ᵈ, and η is the same everywhere.",
+        has_control_variate=True,
+    ),
+    "ramp": Problem(
+        UNIT_CUBE,
+        lambda x: x[:, 0].copy(),
+        "the ramp problem",
+        "x is uniform on [0, 1]ᵈ, and η(x) = x₁.",
+        has_control_variate=True,
+    ),
+    "waves": Problem(
+        CENTERED_CUBE,
+        waves_eta,
+        "the waves problem",
+        "x is uniform on [−1, 1]ᵈ. A sine wave runs across the first two coordinates, and η rises "
+        "smoothly from near 0 below it to near 1 above it.",
+        smallest_d=2,
+        has_control_variate=True,
+    ),
+    "gaussians": Problem(
+        TWO_GAUSSIANS,
+        gaussians_eta,
+        "two Gaussians",
+        "Each label has a normal cloud of points, with standard deviation 1 along every axis. "
+        "The two means lie apart along x₁, by the separation.",
+        has_control_variate=True,
+    ),
+    "manifold": Problem(
+        ROLLED_SHEET,
+        waves_eta,
+        "the sheet",
+        "The square of the waves problem, rolled up and turned so that it uses all d coordinates.",
+        smallest_d=3,
+        has_control_variate=True,
+    ),
 }
-SMALLEST_D = {"waves": 2, "manifold": 3}

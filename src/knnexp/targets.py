@@ -1,13 +1,37 @@
-"""Regression targets: functions from points of shape (n, d) to values of shape (n,)."""
+"""Regression problems. Each is a distribution of x, and a target f(x) to be predicted.
+
+To add one, write its function and add a record to `TARGETS`.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-Target = Callable[[np.ndarray], np.ndarray]
-Change = Callable[[np.ndarray, np.ndarray], np.ndarray]
+from knnexp.problems import CENTERED_CUBE, Distribution
+
+# From points of shape (n, d) to values of shape (n,).
+Function = Callable[[np.ndarray], np.ndarray]
 
 BUMP_DECAY = 8.0
+
+
+@dataclass(frozen=True)
+class Target:
+    f: Function
+    # What a sentence calls it, and the sentence that defines it in the report.
+    title: str = ""
+    meaning: str = ""
+    # f(x + step) - f(x), in a form that keeps its digits when the step is tiny. A target that has
+    # one is taken to be smooth. For any other, the intervals allow for rounding and for jumps.
+    precise_change: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    smallest_d: int = 1
+    distribution: Distribution = CENTERED_CUBE
+
+    def change(self, x: np.ndarray, step: np.ndarray) -> np.ndarray:
+        if self.precise_change:
+            return self.precise_change(x, step)
+        return self.f(x + step) - self.f(x)
 
 
 def bump(x: np.ndarray) -> np.ndarray:
@@ -50,16 +74,30 @@ def _friedman1_change(x: np.ndarray, step: np.ndarray) -> np.ndarray:
     return 10 * wave + 20 * dc * (2 * c - 1 + dc) + 10 * dd + 5 * de
 
 
-def change_of(f: Target) -> Change:
-    """f(x + step) - f(x). Only in `CHANGES` does it keep its digits when the step is tiny."""
-    return CHANGES.get(f) or (lambda x, step: f(x + step) - f(x))
-
-
-CHANGES: dict[Target, Change] = {
-    bump: _bump_change,
-    cubic: _cubic_change,
-    linear: lambda _, step: linear(step),
-    friedman1: _friedman1_change,
+TARGETS = {
+    "bump": Target(
+        bump,
+        "the bump target",
+        f"The function to be predicted is f(x) = exp(−{BUMP_DECAY:g}‖x‖²).",
+        _bump_change,
+    ),
+    "cubic": Target(
+        cubic,
+        "the cubic target",
+        "The function to be predicted is f(x) = ½(x₁ + 1)³.",
+        _cubic_change,
+    ),
+    "linear": Target(
+        linear,
+        "the linear target",
+        "The function to be predicted is f(x) = x₁.",
+        lambda _, step: linear(step),
+    ),
+    "friedman1": Target(
+        friedman1,
+        "Friedman's function",
+        "The function to be predicted is smooth, and depends on the first five coordinates.",
+        _friedman1_change,
+        smallest_d=5,
+    ),
 }
-TARGETS: dict[str, Target] = {f.__name__: f for f in (bump, cubic, linear, friedman1)}
-SMALLEST_D = {"friedman1": 5}

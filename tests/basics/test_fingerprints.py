@@ -40,7 +40,7 @@ def test_no_two_modules_share_a_name():
 MEASURE = """
 import sys
 from pkgutil import resolve_name
-from knnexp.grid.runner import simulate
+from knnexp.study.runner import simulate
 model = resolve_name(sys.argv[1])
 given = {"simulation": "", "d": 2, "n": 400, "K": 301, "trials": 1, "problem": "ramp"}
 simulate(model(**{key: value for key, value in given.items() if key in model.model_fields}))

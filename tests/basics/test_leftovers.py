@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="They use Linux'
 WORKERS = """
 import ctypes, os, threading, types
 import numpy as np
-from knnexp.grid.processes import on_processes
+from knnexp.study.workers import on_processes
 
 def task(array):
     os.write(1, b"%d\\n" % os.getpid())

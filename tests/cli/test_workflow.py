@@ -100,7 +100,7 @@ def test_a_style_or_a_title_reruns_no_simulation(rerun):
     [
         ("search/fast/scan.py", 3, 2, 2),
         ("simulations/cube_edge.py", 1, 1, 1),
-        ("sampling/growth.py", 2, 1, 1),
+        ("samplers/many_queries.py", 2, 1, 1),
         ("theory/neighbor.py", 0, 1, 1),
         ("figures/study_plot.py", 0, 0, 2),
         ("figures/styles/base.mplstyle", 0, 0, 2),

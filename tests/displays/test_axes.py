@@ -6,9 +6,9 @@ import pytest
 from knnexp import KnnexpError, plot, run_study
 from knnexp.displays.sources import of_study
 from knnexp.displays.table_files import pivot_of
-from knnexp.grid.csv_files import read_table, write_table
 from knnexp.report.explorer import views
 from knnexp.simulations.registry import parse_study
+from knnexp.study.csv_files import read_table, write_table
 
 MIXED = {"simulation": "epe", "noise": 0.5, "d": 2, "n": [1e3, 1e4], "K": [1, 31, 301]}
 MIXED |= {"trials": 50}

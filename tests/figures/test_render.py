@@ -16,9 +16,9 @@ from knnexp.basics.fingerprints import sources
 from knnexp.figures.catalog import CATALOG, lecture_figure
 from knnexp.figures.render import render
 from knnexp.figures.style import styled
-from knnexp.grid.csv_files import write_table
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes
+from knnexp.study.csv_files import write_table
 
 STUDY = {"simulation": "knn_error", "problem": "ramp", "d": [1, 2], "n": 20, "test_points": 20}
 KINDS = ("pdf", "svg", "png", "preview", "screens", "caption", "latex")

@@ -10,9 +10,9 @@ import pytest
 from test_released import RELEASED
 
 from knnexp.cli import verify
-from knnexp.grid.csv_files import read_table, write_table
 from knnexp.manifests.record import read_record
 from knnexp.manifests.verification import CLAIMS
+from knnexp.study.csv_files import read_table, write_table
 
 PROFILE, RIVALS = "tables/trees/profile.csv", "tables/rivals.csv"
 NEW_CODE, NEW_NUMPY = {"knnexp hash": "a then, b now"}, {"numpy": "1 then, 2 now"}

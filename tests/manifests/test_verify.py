@@ -17,9 +17,6 @@ from conftest import ROOT, Project
 from knnexp import run_study
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.leftovers import remove_abandoned
-from knnexp.grid.csv_files import read_table, rounded, write_table
-from knnexp.grid.pooling import tabulate
-from knnexp.grid.runner import simulate
 from knnexp.manifests import writing
 from knnexp.manifests.comparison import Verdict, compare
 from knnexp.manifests.record import read_record
@@ -27,6 +24,9 @@ from knnexp.manifests.staging import find_inputs, stage
 from knnexp.manifests.verification import Verification
 from knnexp.runs.config import parse_config
 from knnexp.simulations.registry import parse_study
+from knnexp.study.csv_files import read_table, rounded, write_table
+from knnexp.study.estimates import tabulate
+from knnexp.study.runner import simulate
 
 VERSION_1 = ROOT / "tests" / "data" / "manifest_version_1.json"
 RIDGE = "def ridge(x):\n    return x[:, 0] * x[:, 0] + {} * x[:, 1]\n"

@@ -11,10 +11,10 @@ import pytest
 import yaml
 from conftest import LABEL, ROOT, Project
 
-from knnexp.grid.csv_files import write_table
 from knnexp.report.article import article
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes
+from knnexp.study.csv_files import write_table
 
 pytestmark = pytest.mark.slow
 

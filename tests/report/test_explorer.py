@@ -22,7 +22,7 @@ import knnexp
 from knnexp.figures.parts import draw_parts
 from knnexp.figures.style import styled
 from knnexp.report.explorer import views
-from knnexp.sampling.sampled_study import SampledStudy
+from knnexp.samplers.auto import SampledStudy
 
 pytest_plugins = ["conftest_awkward"]
 pytestmark = pytest.mark.slow

@@ -21,13 +21,12 @@ from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_info
 
 from knnexp import KnnexpError, run_study
-from knnexp.estimation.knn import Knn
-from knnexp.estimation.odds import ManyClasses, TwoClasses
-from knnexp.estimation.plain_vote import plain_vote
-from knnexp.grid.pooling import tabulate
-from knnexp.grid.runner import simulate
+from knnexp.prediction.classes import ManyClasses, TwoClasses
+from knnexp.prediction.knn import Knn, plain_vote
 from knnexp.problems import gaussians
 from knnexp.simulations.registry import parse_study
+from knnexp.study.estimates import tabulate
+from knnexp.study.runner import simulate
 from knnexp.targets import friedman1
 
 WEIGHTED = {"use": "knn", "weights": "distance"}

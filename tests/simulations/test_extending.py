@@ -8,8 +8,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from knnexp import KnnexpError, KNNRegressor, run_study
-from knnexp.estimation import ESTIMATORS
-from knnexp.estimation.fitter import Fitter, Predictions
+from knnexp.prediction import ESTIMATORS
+from knnexp.prediction.fits import Fitter, Predictions
 from knnexp.search import METRICS, GrowingSearch, nearest_in_each, nearest_neighbors
 from knnexp.search.metrics import Minkowski
 from knnexp.simulations.cube_edge import CubeEdge
@@ -17,12 +17,12 @@ from knnexp.simulations.cube_edge import CubeEdge
 SHELL = """
 from typing import Annotated
 
-from knnexp.grid.axes import Axis
-from knnexp.grid.batch import Measured
-from knnexp.grid.expectations import mean_of
-from knnexp.grid.fields import whole_numbers
-from knnexp.grid.quantities import Quantity
-from knnexp.grid.synthetic import SyntheticStudy
+from knnexp.study.axes import Axis
+from knnexp.study.batch import Measured
+from knnexp.study.expectations import mean_of
+from knnexp.study.keys import whole_numbers
+from knnexp.study.quantities import Quantity
+from knnexp.study.simulation import SyntheticStudy
 from knnexp.theory.law import Law
 from knnexp.uncertainty.moments import Moments
 

@@ -12,14 +12,14 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from knnexp import run_study
-from knnexp.grid.pooling import tabulate
-from knnexp.grid.runner import simulate
 from knnexp.problems import PROBLEMS, centered_cube, manifold, roll_up, unit_cube
 from knnexp.search import paired_distances
 from knnexp.simulations import knn_error
 from knnexp.simulations.registry import parse_study
+from knnexp.study.estimates import tabulate
+from knnexp.study.runner import simulate
 from knnexp.targets import cubic
-from knnexp.uncertainty.control_variate import controlled_mean
+from knnexp.uncertainty.error_intervals import controlled_mean
 from knnexp.uncertainty.moments import Moments
 
 GRID = {"d": [3, 9], "n": [20, 300, 1500], "K": [1, 4, 15], "seed": [0, 5]}

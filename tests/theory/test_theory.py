@@ -10,8 +10,8 @@ from knnexp.problems import PROBLEMS
 from knnexp.targets import TARGETS
 from knnexp.theory import limits, neighbor, two_points
 from knnexp.theory.ball import ball
-from knnexp.theory.binomial import majority_chance
 from knnexp.theory.law import Law
+from knnexp.theory.limits import majority_chance
 from knnexp.theory.prediction import IN_BALL, knn_prediction, samples_needed
 
 # d, n, K, distance, share beyond 0.5, EPE, variance, bias²

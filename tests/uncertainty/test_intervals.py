@@ -8,10 +8,10 @@ from knnexp import run_study
 from knnexp.datasets.records import Data
 from knnexp.datasets.scores import tabulate_scores
 from knnexp.datasets.scoring import score
-from knnexp.grid.csv_files import rounded
-from knnexp.grid.pooling import tabulate
-from knnexp.grid.runner import simulate
 from knnexp.simulations.registry import parse_study
+from knnexp.study.csv_files import rounded
+from knnexp.study.estimates import tabulate
+from knnexp.study.runner import simulate
 from knnexp.uncertainty.intervals import of_share
 
 ERROR = {"simulation": "knn_error", "d": 2, "test_points": 200}

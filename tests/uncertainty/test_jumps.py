@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from knnexp import run_study
-from knnexp.grid.batch import Batch
-from knnexp.grid.pooling import tabulate
-from knnexp.grid.runner import simulate
-from knnexp.sampling.jumps import Jumps
+from knnexp.samplers.jumps import Jumps
 from knnexp.simulations.registry import parse_study
+from knnexp.study.batch import Batch
+from knnexp.study.estimates import tabulate
+from knnexp.study.runner import simulate
 from knnexp.uncertainty import decomposition
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from knnexp.grid.expectations import compare_with, mean_of
-from knnexp.grid.predicted import expected_parts
+from knnexp.simulations.exact import expected_parts
+from knnexp.study.expectations import compare_with, mean_of
 from knnexp.theory.neighbor import neighbor_distance
 from knnexp.theory.prediction import knn_prediction
 from knnexp.uncertainty import decomposition, error_intervals

@@ -1,7 +1,7 @@
 from knnexp.cli.job import job
 
 from knnexp.basics.files import write_json
-from knnexp.grid.checking import check_file
+from knnexp.study.checks import check_file
 
 with job(snakemake):
     check = check_file(snakemake.input.table)

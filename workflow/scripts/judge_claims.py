@@ -1,7 +1,7 @@
 from knnexp.cli.job import job
 
-from knnexp.grid.csv_files import read_table, write_table
 from knnexp.lectures.claims import judge_claims
+from knnexp.study.csv_files import read_table, write_table
 
 with job(snakemake) as recipe:
     tables = dict(zip(recipe["tables"], map(read_table, snakemake.input.tables), strict=True))

@@ -1,7 +1,8 @@
 from knnexp.cli.job import job
 
 from knnexp.datasets.records import save_data
-from knnexp.grid.study import study_in
+from knnexp.study.validation import study_in
 
 with job(snakemake) as recipe:
-    save_data(study_in(recipe).read(snakemake.threads), snakemake.output.data)
+    dataset = study_in(recipe).first_with_neighbors.simulation
+    save_data(dataset.read(snakemake.threads), snakemake.output.data)

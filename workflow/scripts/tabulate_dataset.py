@@ -5,9 +5,9 @@ import pandas as pd
 from knnexp.basics.files import read_json, write_file
 from knnexp.datasets.findings import findings
 from knnexp.datasets.scores import tabulate_scores
-from knnexp.grid.csv_files import write_table
-from knnexp.grid.job_files import read_results
-from knnexp.grid.study import study_in
+from knnexp.study.csv_files import write_table
+from knnexp.study.jobs import read_results
+from knnexp.study.validation import study_in
 
 with job(snakemake) as recipe:
     study, facts = study_in(recipe), read_json(snakemake.input.facts)

@@ -2,8 +2,8 @@ from knnexp.cli.job import job
 
 from knnexp.basics.files import write_file
 from knnexp.basics.latex import fitted
-from knnexp.grid.csv_files import read_table
 from knnexp.lectures.reading_tables import reading_table
+from knnexp.study.csv_files import read_table
 
 with job(snakemake):
     sheet = reading_table(snakemake.wildcards.table, read_table(snakemake.input.table))

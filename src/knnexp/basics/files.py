@@ -1,9 +1,16 @@
-"""Write a file whole or not at all."""
+"""Where knnexp's own files are, and how a file is written whole or not at all."""
 
 import json
 import os
 from pathlib import Path
 from typing import Any
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the workflow inside the package; a checkout has it at the top.
+HOME = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
+LECTURE_CONFIGS = (HOME / "config" / "config.yaml", HOME / "config" / "datasets.yaml")
+# The file that `knnexp init` writes, unless it is given another.
+STARTER = "knnexp.yaml"
 
 
 def write_file(path: str | Path, content: str | bytes) -> None:

@@ -22,30 +22,27 @@ def file_digest(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _imports(
-    nodes: Iterable[ast.AST], package: list[str], inside: str
-) -> Iterator[tuple[str, str]]:
-    """Each name that may be a module, with the function in which it is imported."""
+def _imports(nodes: Iterable[ast.AST], package: list[str]) -> Iterator[str]:
+    """Each name that may be a module, also if it is imported inside a function."""
     for node in nodes:
         if isinstance(node, ast.Import):
-            yield from ((alias.name, inside) for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             parents = package[: len(package) + 1 - node.level] if node.level else []
             module = ".".join(filter(None, [*parents, node.module]))
-            yield from ((f"{module}.{alias.name}", inside) for alias in node.names)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
         elif isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-            yield from _imports(node.orelse, package, inside)
+            yield from _imports(node.orelse, package)
         elif not isinstance(node, ast.expr):
-            name = node.name if isinstance(node, ast.FunctionDef) else inside
-            yield from _imports(ast.iter_child_nodes(node), package, name)
+            yield from _imports(ast.iter_child_nodes(node), package)
 
 
 @cache
-def _imports_of(file: Path) -> set[tuple[str, str]]:
+def _imports_of(file: Path) -> set[str]:
     if file.suffix != ".py":
         return set()
     package = file.parent.relative_to(PACKAGE.parent).parts if PACKAGE in file.parents else ()
-    return set(_imports(ast.parse(file.read_bytes()).body, list(package), ""))
+    return set(_imports(ast.parse(file.read_bytes()).body, list(package)))
 
 
 @cache
@@ -61,17 +58,14 @@ def _files_of(name: str) -> list[Path]:
     return sorted(PACKAGE.rglob("*.py")) if len(files) == 1 else files
 
 
-def sources(*roots: Root, unused: tuple[str, ...] = ()) -> tuple[set[Path], set[str]]:
-    """The files and the libraries that these import, in any way and at any depth.
-
-    `unused` names functions that the caller never runs, whose own imports do not count.
-    """
+def sources(*roots: Root) -> tuple[set[Path], set[str]]:
+    """The files and the libraries that these import, in any way and at any depth."""
     waiting = [f for root in roots for f in (_files_of(root) if isinstance(root, str) else [root])]
     files, packages = set(), set()
     while waiting:
         if (file := waiting.pop()) not in files:
             files.add(file)
-            for name in (name for name, inside in _imports_of(file) if inside not in unused):
+            for name in _imports_of(file):
                 waiting += _files_of(name)
                 packages.add(name.partition(".")[0])
     return files, {_LIBRARIES[name] for name in packages & _LIBRARIES.keys()}
@@ -87,7 +81,13 @@ def source_digest(*files: Path, versions: Iterable[str] = ()) -> str:
 
 
 @cache
-def code_digest(*roots: Root, libraries: tuple[str, ...] = (), unused: tuple[str, ...] = ()) -> str:
-    """A hash of the `sources`, and of the versions of their libraries and of these."""
-    files, imported = sources(*roots, unused=unused)
+def code_digest(
+    *roots: Root, libraries: tuple[str, ...] = (), without: tuple[str, ...] = ()
+) -> str:
+    """A hash of the `sources`, and of the versions of their libraries and of these.
+
+    The modules in `without` are left out, for a job whose output they cannot change.
+    """
+    files, imported = sources(*roots)
+    files -= {_files_of(name)[-1] for name in without}
     return source_digest(*files, versions=map(_version_once, sorted(imported.union(libraries))))

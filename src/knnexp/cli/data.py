@@ -12,22 +12,24 @@ from knnexp.basics.files import write_file
 from knnexp.cli.flags import require_known_flags
 from knnexp.cli.launch import run_workflow
 from knnexp.cli.overrides import way_to_set
-from knnexp.datasets.dataset import READING_KEYS, Dataset, usual_study
+from knnexp.datasets.dataset import READING_KEYS, usual_study
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.runs.config import name_for_file, parse_config
 from knnexp.runs.overwriting import require_name_free
 from knnexp.runs.paths import Paths
+from knnexp.simulations.registry import keys_of
+from knnexp.study.grid import Study
 
 QUICKLY_READ = 3e6
 
 
-def _try_reading(study: Dataset, given: dict[str, Any], other_flags: list[str]) -> int:
+def _try_reading(study: Study, given: dict[str, Any], other_flags: list[str]) -> int:
     """A refusal then comes at once, and before any result is touched. Returns the values used."""
     from knnexp.datasets.reading.loading import load_data
     from knnexp.datasets.splits import training_rows
 
     options = {key: given[key] for key in READING_KEYS[1:] if key in given}
-    data = load_data(study.data, **options, other_flags=other_flags)
+    data = load_data(study.keys["data"], **options, other_flags=other_flags)
     if data.task:
         training_rows(data, max(study.values("folds")))  # There may be too few for the folds.
     return data.X.size
@@ -39,11 +41,11 @@ def _as_flag(key: str, value: str | list[str]) -> str:
 
 def main(options: Namespace, others: list[str]) -> int:
     require_known_flags(others, options.flags, partial(way_to_set, studies={}))
-    given = {k: v for k, v in vars(options).items() if k in Dataset.model_fields and v is not None}
+    keys = keys_of("dataset")
+    given = {k: v for k, v in vars(options).items() if k in keys and v is not None}
     values = math.prod(measure(options.data))
     name = name_for_file(options.data) if options.name is None else options.name
     (parsed,) = parse_config({"studies": {name: usual_study(values) | given}}).studies.values()
-    assert isinstance(parsed, Dataset)
     paths = Paths("results")
     require_name_free(paths, name, options.data)
     if values < QUICKLY_READ and options.data not in BUILT_IN:

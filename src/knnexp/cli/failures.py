@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from knnexp.cli.job import FAILED, STOPPED, job_title
 
-from knnexp.grid.axes import grid_name
 from knnexp.runs.plan import Plan
 from knnexp.runs.seals import is_sealed
+from knnexp.study.axes import grid_name
 
 MOST_SHOWN = 4
 CARRY_ON = "Finished jobs are kept: the same command carries on from here."
@@ -126,5 +126,5 @@ class Failures:
     def _title(self, job: Job) -> str:
         title = job_title(job.rule, job.wildcards)
         if part := job.wildcards.get("job"):
-            title += f": at {grid_name(self.plan.jobs[job.wildcards['study']][part].grid())}"
+            title += f": at {grid_name(self.plan.jobs[job.wildcards['study']][part].part.grid())}"
         return title

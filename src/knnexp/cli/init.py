@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.home import HOME
+from knnexp.basics.files import HOME
 
 
 def main(options: Namespace, _others: list[str]) -> int:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.home import HOME
+from knnexp.basics.files import HOME
 from knnexp.cli.interpreter import path_with_this_python
 from knnexp.cli.overrides import check_overrides
 

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.home import STARTER
+from knnexp.basics.files import STARTER
 from knnexp.basics.spelling import nearest
 from knnexp.cli.flags import flags_of
 from knnexp.cli.terminal import spare_odd_characters

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.home import LECTURE_CONFIGS
+from knnexp.basics.files import LECTURE_CONFIGS
 from knnexp.basics.text import quoted
 from knnexp.runs.yaml_file import check_yaml, studies_in
 
@@ -42,7 +42,7 @@ def studies_run(files: Sequence[str]) -> dict[str, str]:
 def way_to_set(key: str, value: str, studies: Mapping[str, str]) -> str | None:
     """A sentence with the option that does what `key=value` was meant to, if that is plain."""
     from knnexp.runs.config import Config
-    from knnexp.simulations.registry import SIMULATIONS, study_class
+    from knnexp.simulations.registry import SIMULATIONS, keys_of
 
     first, *rest = key.split(".")
     if first in Config.model_fields:
@@ -50,7 +50,7 @@ def way_to_set(key: str, value: str, studies: Mapping[str, str]) -> str | None:
     if rest and first in studies:
         return f"Write {_option(['studies', first, *rest], value)}"
     for name, simulation in studies.items():
-        fields = study_class(simulation).model_fields if simulation in SIMULATIONS else ()
+        fields = keys_of(simulation) if simulation in SIMULATIONS else ()
         for field in (field for field in fields if field.casefold() == key.casefold()):
             option = _option(["studies", name, field], value)
             return f"Each study has its own {field}. For {quoted(name)}, write {option}"
@@ -58,8 +58,8 @@ def way_to_set(key: str, value: str, studies: Mapping[str, str]) -> str | None:
 
 
 def _check_entry(entry: str, files: Sequence[str]) -> None:
-    from knnexp.grid.fields import unknown
     from knnexp.runs.config import Config
+    from knnexp.study.keys import unknown
 
     key, equals, value = entry.partition("=")
     if not (key and equals):

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from knnexp.basics.home import STARTER
+from knnexp.basics.files import STARTER
 from knnexp.cli.flags import require_known_flags
 from knnexp.cli.launch import run_workflow, short_usage_errors
 from knnexp.cli.overrides import studies_run, way_to_set

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from knnexp.cli.supervisor import Supervisor
-from knnexp.grid.cost import JOBS_IN_A_GROUP, Work
 from knnexp.runs.paths import Paths
 from knnexp.runs.recipes import Recipe
+from knnexp.runs.resources import JOBS_IN_A_GROUP, Work
 
 # Snakemake fills in the folder.
 RESULTS = Paths("<results>")

@@ -15,7 +15,6 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import write_file
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.leftovers import temporary_folder
-from knnexp.grid.watching import LISTED_CODE
 from knnexp.manifests.comparison import Finding, Verdict
 from knnexp.manifests.record import Record, read_record
 from knnexp.manifests.staging import (
@@ -28,6 +27,7 @@ from knnexp.manifests.staging import (
 from knnexp.manifests.verification import Verification
 from knnexp.runs.config import parse_config
 from knnexp.runs.paths import NAMES
+from knnexp.study.own_files import LISTED_CODE
 
 MOST_LISTED = 8
 IN_FULL = ("Same bytes", "Same numbers", "Rounding only")

@@ -4,7 +4,7 @@ from typing import Any
 
 from knnexp.basics.text import counted, listed, number, quoted
 from knnexp.datasets.verdict import RIVALS, Profile, lead
-from knnexp.uncertainty.spans import Span
+from knnexp.uncertainty.differences import Span
 
 MOST_NAMED = 10
 

@@ -1,30 +1,27 @@
-"""K-NN on a real data set, as a study."""
+"""K-NN on a real data set, as a simulation. Its steps read, score and describe the data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import usable_threads
-from knnexp.datasets import grids, needs
+from knnexp.datasets import grids
 from knnexp.datasets.grids import ALL, AUTO, CANDIDATES, USUAL_K
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.datasets.records import Data
-from knnexp.grid.axes import USUAL_AXES, Axis
-from knnexp.grid.comparing import Comparing
-from knnexp.grid.cost import Work, in_turn
-from knnexp.grid.fields import as_list, count, one_of, read_axis
-from knnexp.grid.quantities import Level, Quantity
-from knnexp.grid.study import FanOut
-from knnexp.grid.variants import Variant
-
-if TYPE_CHECKING:
-    import pandas as pd
+from knnexp.datasets.splits import training_rows
+from knnexp.study.axes import USUAL_AXES, Axis
+from knnexp.study.estimator_choice import KNN, Baseline, EstimatorKey
+from knnexp.study.keys import MetricName, as_list, count, one_of, read_axis
+from knnexp.study.quantities import GUESSING_LEVEL, QUANTITIES
+from knnexp.study.simulation import About, Cell, Simulation, Variant
 
 # The keys that say how to read the file.
 READING_KEYS = ("data", "label", "labels", "group", "test", "task", "ignore", "features", "decimal")
@@ -61,7 +58,7 @@ Names = Annotated[
 FileName = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)]
 
 
-class Dataset(Comparing):
+class Dataset(Simulation):
     steps = (
         "score_dataset",
         "read_dataset",
@@ -71,16 +68,16 @@ class Dataset(Comparing):
     )
     # It is named after its file, and people put more into file names.
     names = re.compile(r"\w([\w.() +-]*[\w)+])?")
-    has_findings = True
-    subject = "Error on held-out rows"
-    trial_noun = "split"
-    list_keys = (*Comparing.list_keys, "ignore", "features")
-    single_keys = Comparing.single_keys | dict.fromkeys(
+    usual_fan_out = ()
+    list_keys = (*Simulation.list_keys, "ignore", "features")
+    single_keys = Simulation.single_keys | dict.fromkeys(
         ("data", "label", "labels", "group", "test", "task", "decimal"),
         "Write a study for each: a figure or a table can be `from` several.",
     )
 
-    fan_out: FanOut = Field((), description="The axes that are split into separate jobs.")
+    estimator: EstimatorKey = KNN
+    metric: MetricName = "euclidean"
+    compare_to: Baseline = None
     d: Annotated[Sizes, Axis("Principal components d")] = Field(
         (ALL,),
         description="Leading principal components; `all` is no reduction, `auto` a few up to it.",
@@ -118,64 +115,56 @@ class Dataset(Comparing):
         None, description="`.` or `,`, for a file that leaves it in doubt."
     )
 
-    def cells(self) -> Iterator[dict[str, Any]]:
-        """Before the data are read, `auto` stands for all that it may come to."""
+    @classmethod
+    def about(cls, variants: Sequence[Variant]) -> About:
+        at, first = variants[0]
+        figure = "faces" if first.data == "faces" else "diagnosis"
+        if at or not first.estimator.has_neighbors:
+            figure = "study_plot"
+        short = "Error" if figure == "study_plot" else "K-NN"
+        error = replace(
+            QUANTITIES["error"], label="Error", unit="", short=short, levels=(GUESSING_LEVEL,)
+        )
+        parts = {"spectrum": False, "distances": False, "profile": True}
+        return About(
+            "Error on held-out rows",
+            {"error": error},
+            trial_noun="split",
+            figure=figure,
+            parts=parts | ({"rebuilt": False} if figure == "faces" else {}),
+            has_findings=True,
+        )
+
+    def idle(self) -> dict[str, str]:
+        return self.estimator.idle()
+
+    def grid_points(self) -> Iterator[Cell]:
+        """Before the data are read, `auto` stands for all the values that can be run."""
         values = [grids.candidates(axis, getattr(self, axis)) for axis in CANDIDATES]
-        cells = (dict(zip(CANDIDATES, cell, strict=True)) for cell in product(*values))
-        return filter(self.admits, cells)
+        points = [dict(zip(CANDIDATES, point, strict=True)) for point in product(*values)]
+        is_automatic = any(AUTO in getattr(self, axis) for axis in CANDIDATES)
+        return iter([x for x in points if not (is_automatic and self.why_left_out(x))] or points)
 
-    def left_out(self) -> int:
-        return 0 if any(AUTO in getattr(self, axis) for axis in CANDIDATES) else super().left_out()
-
-    def admits(self, cell: dict[str, Any]) -> bool:
+    def why_left_out(self, cell: Cell) -> str:
         d, n = cell["d"], cell["n"]
-        return n == ALL or (cell["K"] <= n and (d == ALL or d < n))
+        is_run = n == ALL or (cell["K"] <= n and (d == ALL or d < n))
+        return "" if is_run else "K > n, or with d ≥ n principal components"
 
-    def exclusion(self) -> str:
-        return "K > n, or with d ≥ n principal components"
+    def own_code(self) -> list[Any]:
+        return self.estimator.own_code()
 
-    def source(self) -> str:
-        return self.data
+    def data_files(self) -> list[str]:
+        named = (self.data, self.test, self.labels)
+        return [name for name in named if name and name not in BUILT_IN]
 
-    def quantities(self) -> dict[str, Quantity]:
-        guessing = Level("landmark", "guess_error", "Guessing")
-        short = "K-NN" if self.figure() != "study_plot" else "Error"
-        error = Quantity("Error", levels=(guessing,), short=short)
-        return self.with_difference({"error": error}, "Error")
-
-    def described(self) -> Variant:
-        """The variant of which the findings speak: the first with neighbours, if any has them."""
-        return min(self.variants(), key=lambda variant: not variant.study.has_neighbors())
-
-    def parts(self) -> dict[str, bool]:
-        images = {"rebuilt": False} if self.figure() == "faces" else {}
-        return {"spectrum": False, "distances": False, "profile": True, **images}
-
-    def figure(self) -> str:
-        if self.varied() or not self.has_neighbors():
-            return "study_plot"
-        return "faces" if self.data == "faces" else "diagnosis"
-
-    def files(self) -> list[Path]:
-        return [*self.data_files(), *super().files()]
-
-    def data_files(self) -> list[Path]:
-        named = [
-            name for name in (self.data, self.test, self.labels) if name and name not in BUILT_IN
-        ]
-        return [Path(name).expanduser() for name in named]
-
-    def columns_to_try(self) -> int:
-        return min(measure(self.data)[1], 100)
-
-    def try_out(self) -> list[Any]:
+    def try_out(self) -> list[np.ndarray]:
         rows, columns = measure(self.data)
         if self.test:
             measure(self.test)
         smallest = self.d[0] if isinstance(self.d[0], int) else 1  # Categories may add dimensions.
         if not any(self.sizes(rows, max(columns, smallest))):
             raise KnnexpError(f"no cell is left: {self.data} is too small for every d, n and K.")
-        return super().try_out()
+        return self.estimator.try_out(None, columns)
 
     def sizes(self, rows: int, columns: int) -> dict[int, dict[int, list[int]]]:
         """n -> d -> the values of K: the cells that training data of this shape allows."""
@@ -190,8 +179,6 @@ class Dataset(Comparing):
         return sizes
 
     def counts(self, data: Data) -> dict[str, int]:
-        from knnexp.datasets.splits import training_rows
-
         classes = data.y.max() + 1 if data.y is not None and data.task == "classification" else 0
         return {
             "rows": len(data.X),
@@ -212,30 +199,3 @@ class Dataset(Comparing):
 
         data = load_data(self.data, **{key: getattr(self, key) for key in READING_KEYS[1:]})
         return separated(data, usable_threads(threads))
-
-    def table(self, threads: int | None = None) -> "pd.DataFrame":
-        from knnexp.datasets.scores import tabulate_scores
-        from knnexp.datasets.scoring import score
-
-        data = self.read(threads)
-        if not data.task:
-            raise KnnexpError(
-                "there is no label to predict. `knnexp.diagnose` describes such data."
-            )
-        facts = {"numbers": self.described().study.counts(data), "evidence": {}}
-        return tabulate_scores(self, score(self, data, threads), facts).table
-
-    def weight(self) -> int:
-        automatic = sum(AUTO in values for values in self.grid().values())
-        return super().weight() * 8**automatic * max(self.values("folds"))
-
-    def work(self, step: str = "score_dataset") -> Work:
-        rows, columns = measure(self.data)
-        shape = needs.Shape(rows, measure(self.test)[0] if self.test else 0, columns)
-        if step == "score_dataset":
-            return in_turn([needs.to_score(run, shape) for _, run in self.runs()])
-        if step == "read_dataset":
-            return needs.to_read(shape)
-        if step == "describe_dataset":
-            return needs.to_describe(self.described().study, shape)
-        return super().work(step)

@@ -104,7 +104,7 @@ def describe(
     numbers = study.counts(data) | numbers
     numbers["curse"] = crowding.curse(numbers, study.metric)
     evidence: dict[str, Any] = {}
-    if data.task and study.has_neighbors():
+    if data.task and study.estimator.has_neighbors:
         from knnexp.datasets.judging import judge  # Only this waits for scikit-learn.
 
         judged, evidence = judge(study, data, threads)

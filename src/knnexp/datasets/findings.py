@@ -10,7 +10,8 @@ from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.records import PERCENTS
 from knnexp.datasets.scores import Scores
 from knnexp.datasets.verdict import Profile, lead
-from knnexp.uncertainty.spans import Span
+from knnexp.study.grid import Study
+from knnexp.uncertainty.differences import Span
 
 Facts = dict[str, Any]
 
@@ -182,9 +183,9 @@ def _the_variants(scores: Scores) -> list[str]:
     ]
 
 
-def findings(study: Dataset, facts: Facts, scores: Scores) -> str:
+def findings(study: Study, facts: Facts, scores: Scores) -> str:
     """One paragraph a line."""
-    (at, first), p = study.described(), scores.profile
+    (at, first), p = study.first_with_neighbors, scores.profile
     is_knn = p["knn_helps"] is not None
     paragraphs = [
         _the_answer(p, facts),

@@ -20,7 +20,7 @@ from knnexp.datasets.records import Data
 from knnexp.datasets.scores import pooled_difference, pooled_error
 from knnexp.datasets.scoring import views
 from knnexp.datasets.splits import Case, Split, splits
-from knnexp.estimation.knn import Knn
+from knnexp.prediction.knn import Knn
 from knnexp.uncertainty.intervals import columns_of
 
 # K-NN is also scored on this fraction of its training rows.

@@ -9,8 +9,8 @@ from knnexp.datasets.grids import FURTHER_K, USUAL_K
 from knnexp.datasets.neighbors import fair_neighbors, strangers
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case
-from knnexp.estimation.fitter import Fitter
-from knnexp.estimation.knn import Knn
+from knnexp.prediction.fits import Fitter
+from knnexp.prediction.knn import Knn
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from knnexp.datasets.predicting import Neighborhoods
-from knnexp.estimation.knn import Knn
+from knnexp.prediction.knn import Knn
 
 
 def _shares(

@@ -17,8 +17,8 @@ from knnexp.datasets.encoding import encode
 from knnexp.datasets.predicting import Neighborhoods, fitted
 from knnexp.datasets.scoring import views
 from knnexp.datasets.splits import Case
-from knnexp.estimation.foreign import Foreign
-from knnexp.estimation.knn import Knn
+from knnexp.prediction.foreign import Foreign
+from knnexp.prediction.knn import Knn
 
 # The trees get at most so many columns and make about so many trees.
 MOST_COLUMNS, TREES = 250, 240

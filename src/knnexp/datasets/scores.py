@@ -1,15 +1,16 @@
 """From the scores of a data set's splits to its cells, its table and its best K."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.datasets.verdict import with_verdict
-from knnexp.grid.differences import stacked
-from knnexp.grid.job_files import PAIRED, Columns, Found, columns_at
+from knnexp.study.estimates import stacked
+from knnexp.study.grid import Study
+from knnexp.study.jobs import PAIRED, Columns, Found, columns_at
 from knnexp.uncertainty.intervals import (
     ENDS,
     Estimate,
@@ -18,9 +19,6 @@ from knnexp.uncertainty.intervals import (
     of_share,
     skew_of_size,
 )
-
-if TYPE_CHECKING:
-    from knnexp.datasets.dataset import Dataset
 
 _KEYS = ["d", "n", "K", "seed", "fold"]
 # In cross-validation two rows may be each other's neighbours, and then err together. A few splits
@@ -157,7 +155,7 @@ class Scores(NamedTuple):
     variants: list[tuple[dict[str, Any], dict[str, Any]]]
 
 
-def _unscored(study: "Dataset", numbers: dict[str, Any]) -> Scores:
+def _unscored(study: Study, numbers: dict[str, Any]) -> Scores:
     measured = [
         "splits",
         *(f"error{end}" for end in ENDS),
@@ -171,12 +169,12 @@ def _unscored(study: "Dataset", numbers: dict[str, Any]) -> Scores:
     return Scores(cells, table, with_verdict(numbers, {}, table), table, [])
 
 
-def tabulate_scores(study: "Dataset", results: list[Found], facts: dict[str, Any]) -> Scores:
+def tabulate_scores(study: Study, results: list[Found], facts: dict[str, Any]) -> Scores:
     """`facts` are from `describe`. The profile starts with their numbers."""
-    numbers, described = facts["numbers"], study.described().at
+    numbers, described = facts["numbers"], study.first_with_neighbors.at
     if facts.get("task") == "":
         return _unscored(study, numbers)
-    found = [(v, columns) for v in study.variants() if (columns := columns_at(v.at, results))]
+    found = [(v, columns) for v in study.variants if (columns := columns_at(v.at, results))]
     if described not in [variant.at for variant, _ in found]:
         raise KnnexpError(
             f"no cell is left: {numbers['training_rows']:,} training rows of "
@@ -193,7 +191,7 @@ def tabulate_scores(study: "Dataset", results: list[Found], facts: dict[str, Any
         )
         for axes in (_KEYS[:3], _KEYS[:4])
     )
-    variants = [(v.at, _profile(own, numbers, v.study.has_neighbors())) for v, own in by_variant]
+    variants = [(v.at, _profile(own, numbers, v.has_neighbors)) for v, own in by_variant]
     place = [at for at, _ in variants].index(described)
     profile = with_verdict(numbers | variants[place][1], facts["evidence"], table)
     largest = _pool(_largest(by_variant[place][1]), _KEYS[:3], numbers)

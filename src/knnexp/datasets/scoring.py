@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from knnexp.basics.errors import InCell
 from knnexp.basics.threads import one_thread, usable_threads
+from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.encoding import project
 from knnexp.datasets.geometry import principal_axes
 from knnexp.datasets.grids import AUTO
@@ -20,17 +21,13 @@ from knnexp.datasets.predicting import (
 )
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case, Split, splits, training_rows
-from knnexp.grid.axes import grid_name
-from knnexp.grid.comparing import Contender
-from knnexp.grid.job_files import PAIRED, Found
-from knnexp.grid.own_code import running
-from knnexp.grid.processes import on_processes
-from knnexp.grid.progress import Progress
 from knnexp.search.spot_check import points_to_redo
-from knnexp.uncertainty.pairing import Groups
-
-if TYPE_CHECKING:
-    from knnexp.datasets.dataset import Dataset
+from knnexp.study.axes import grid_name
+from knnexp.study.estimator_choice import Contender
+from knnexp.study.jobs import PAIRED, Found, Job, Run
+from knnexp.study.own_code import running
+from knnexp.study.workers import Progress, on_processes
+from knnexp.uncertainty.differences import Groups
 
 # Into how many groups a split's rows are dealt, for paired differences.
 MOST_GROUPS = 64
@@ -41,13 +38,13 @@ Score = tuple[dict[str, Any], dict[str, Any]]
 Sizes = dict[int, dict[int, list[int]]]
 
 
-def grid_of(study: "Dataset", data: Data, threads: int) -> Sizes:
+def grid_of(dataset: Dataset, data: Data, threads: int) -> Sizes:
     """The cells to score. On all rows and columns, `K: auto` goes on past the usual values."""
-    rows = training_rows(data, study.folds)
-    sizes = study.sizes(rows, data.width)
-    if AUTO in study.K and study.has_neighbors() and data.width in sizes.get(rows, ()):
-        case = Case.of(data, next(splits(data, 0, study.folds, 1)), study.is_standardised(data))
-        near, ran_out = reaching_past_the_best(case, study.metric, threads)
+    rows = training_rows(data, dataset.folds)
+    sizes = dataset.sizes(rows, data.width)
+    if AUTO in dataset.K and dataset.estimator.has_neighbors and data.width in sizes.get(rows, ()):
+        case = Case.of(data, next(splits(data, 0, dataset.folds, 1)), dataset.is_standardised(data))
+        near, ran_out = reaching_past_the_best(case, dataset.metric, threads)
         # With all the rows as neighbours, K-NN only guesses.
         ks = {*sizes[rows][data.width], *near.ks, *([rows] if ran_out else [])}
         sizes[rows][data.width] = sorted(k for k in ks if k <= rows)
@@ -65,11 +62,12 @@ def views(case: Case, dimensions: list[int]) -> Iterator[tuple[int, Case]]:
 
 
 def _score_split(
-    study: "Dataset", data: Data, sizes: Sizes, overlap: float, threads: int, split: Split
+    run: Run, data: Data, sizes: Sizes, overlap: float, threads: int, split: Split
 ) -> list[Score]:
     """For each estimator, d and K, from these training rows."""
-    whole, n = Case.of(data, split, study.is_standardised(data)), len(split.training)
-    (voters, fitters), scores = study.contenders(), list[Score]()
+    dataset = run.simulation
+    whole, n = Case.of(data, split, dataset.is_standardised(data)), len(split.training)
+    voters, fitters, scores = run.contenders(True), run.contenders(False), list[Score]()
     shared = {"n": n, "guess_error": guessing_losses(data, whole.truth).mean(), "overlap": overlap}
 
     def keep(one: Contender, predicted: np.ndarray, **cell: Any) -> None:
@@ -82,7 +80,7 @@ def _score_split(
 
     for (d, case), ks in zip(views(whole, [*sizes[n]]), sizes[n].values(), strict=True):
         redo = min(points_to_redo(d, n), len(case.truth)) if split.fold == 0 else 0
-        near = Neighborhoods(case, ks, study.metric, threads, redo)
+        near = Neighborhoods(case, ks, dataset.metric, threads, redo)
         for one in voters if ks else ():
             errors = near.validation_losses(one.rule).mean(axis=1)
             for k, predicted, error in zip(ks, near.predictions(one.rule), errors, strict=True):
@@ -93,22 +91,23 @@ def _score_split(
     return scores
 
 
-def _score_run(study: "Dataset", data: Data, threads: int) -> Iterator[Score]:
-    sizes, rows = grid_of(study, data, threads), training_rows(data, study.folds)
+def _score_run(run: Run, data: Data, threads: int) -> Iterator[Score]:
+    dataset = run.simulation
+    sizes, rows = grid_of(dataset, data, threads), training_rows(data, dataset.folds)
     # An estimator without neighbours has cells even where every K is too large.
-    for one in study.contenders()[1][:1]:
-        widest = one.study.sizes(rows, data.width)
+    for _, fitter in [variant for variant in run.variants if not variant.has_neighbors][:1]:
+        widest = fitter.sizes(rows, data.width)
         sizes = {n: {d: sizes.get(n, {}).get(d, []) for d in widest[n]} for n in widest}
-    score_split = partial(_score_split, study, data, sizes, len(data.X) / rows - 1)
+    score_split = partial(_score_split, run, data, sizes, len(data.X) / rows - 1)
     tasks = (
         split.first(n)
-        for seed in study.seed
-        for split in splits(data, seed, study.folds, study.test_points)
+        for seed in dataset.seed
+        for split in splits(data, seed, dataset.folds, dataset.test_points)
         for n in sizes
     )
-    count = len(study.seed) * (study.folds if data.X_test is None else 1)
-    if study.needs_processes() and (workers := min(threads, count * len(sizes))) > 1:
-        done = on_processes(partial(score_split, 1), [*tasks], workers, study)
+    count = len(dataset.seed) * (dataset.folds if data.X_test is None else 1)
+    if run.needs_processes() and (workers := min(threads, count * len(sizes))) > 1:
+        done = on_processes(partial(score_split, 1), [*tasks], workers, run)
     else:
         done = map(partial(score_split, threads), tasks)
     progress = Progress(count * sum(sizes))
@@ -117,16 +116,16 @@ def _score_run(study: "Dataset", data: Data, threads: int) -> Iterator[Score]:
         yield from scores
 
 
-def score(study: "Dataset", data: Data, threads: int | None = None) -> list[Found]:
+def score(job: Job, data: Data, threads: int | None = None) -> list[Found]:
     """For each variant, a row for each (d, n, K, seed, fold). Without a label there are none."""
     records = defaultdict(list)
-    for at, run in study.runs() if data.task else ():
+    for run in job.runs() if data.task else ():
         with one_thread(), running(run.own_code()):
             try:
                 for own, record in _score_run(run, data, usable_threads(threads)):
-                    records[tuple((at | own).items())].append(record)
+                    records[tuple((run.at | own).items())].append(record)
             except InCell as error:
-                if at:
+                if at := run.at:
                     error.args = (f"with {grid_name({k: (v,) for k, v in at.items()})}, {error}",)
                 raise
     return [

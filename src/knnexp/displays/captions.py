@@ -7,8 +7,8 @@ from knnexp.displays.choosing import Choice
 from knnexp.displays.coordinates import BEST, QUANTITY, STUDY, Value, in_words, is_number, spelled
 from knnexp.displays.glossary import is_exact
 from knnexp.displays.points import Point
-from knnexp.grid.options import label_of
-from knnexp.grid.quantities import DIFF
+from knnexp.study.axes import label_of
+from knnexp.study.quantities import DIFF
 
 # Said elsewhere, or of no use to a reader.
 _UNSAID = (STUDY, QUANTITY, "simulation", "trials", "train_error", "decimal")

@@ -25,8 +25,8 @@ from knnexp.displays.filtering import Where, kept
 from knnexp.displays.glossary import BEST_K, described
 from knnexp.displays.points import Key, Point
 from knnexp.displays.sources import Source
-from knnexp.grid.fields import unknown
-from knnexp.grid.quantities import DIFF, Quantity
+from knnexp.study.keys import unknown
+from knnexp.study.quantities import DIFF, Quantity
 
 Axes = tuple[str, ...]
 _PACKAGES = re.compile(r"^([a-z_]\w*\.)+(?=[A-Z])")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeGuard
 
 from knnexp.basics.text import setting, typed
-from knnexp.grid.fields import as_number
+from knnexp.study.keys import as_number
 
 # None is an empty cell: the axis has no effect in that row.
 Value = bool | int | float | str | None

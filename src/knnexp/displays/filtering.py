@@ -9,7 +9,7 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.displays.coordinates import BEST, Value, abridged, matching, spelled
 from knnexp.displays.points import Key, Point
 from knnexp.displays.sources import Source
-from knnexp.grid.quantities import DIFF
+from knnexp.study.quantities import DIFF
 
 Where = Mapping[str, Sequence[str]]
 

@@ -4,30 +4,15 @@ import math
 from dataclasses import replace
 
 from knnexp.displays.coordinates import as_label
-from knnexp.grid.quantities import DIFF, Level, Quantity
+from knnexp.study.quantities import DIFF, QUANTITIES, Quantity
 
-_SQUARED = "Squared error"
-_ERROR_LEVELS = (
-    Level("floor", "bayes_error_exact", "Bayes error"),
-    Level("landmark", "guess_error", "Guessing"),
-)
-_USUAL = {
-    "error": Quantity("Test error", "Error", levels=_ERROR_LEVELS),
-    "train_error": Quantity("Training error", "Error", can_vanish=True),
-    "bayes_error": Quantity("Bayes error", "Error"),
-    "limit_error": Quantity("Error as n → ∞", "Error"),
-    "epe": Quantity("EPE", _SQUARED, levels=(Level("floor", "noise2", "Noise²"),)),
-    "bias2": Quantity("Bias²", _SQUARED, can_vanish=True),
-    "variance": Quantity("Variance", _SQUARED),
-    "bias": Quantity("Bias", least=-math.inf),
-}
 BEST_K = Quantity("Best K", least=1)
 
 
 def described(column: str) -> Quantity:
     if column.endswith(DIFF):
         return Quantity(f"{described(column.removesuffix(DIFF)).label} difference", least=-math.inf)
-    return _USUAL.get(column) or Quantity(as_label(column))
+    return QUANTITIES.get(column) or Quantity(as_label(column))
 
 
 def is_exact(column: str) -> bool:

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from knnexp.basics.text import typed
-from knnexp.grid.fields import as_list, one_of, unknown
-from knnexp.grid.model import Model
+from knnexp.study.keys import Model, as_list, one_of, unknown
 
 
 def _names(given: Any) -> list[Any]:

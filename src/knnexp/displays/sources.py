@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from knnexp.displays.coordinates import STUDY, Cell, Value, as_label, meaning, tidy
 from knnexp.displays.glossary import described, with_companions
-from knnexp.grid.axes import USUAL_AXES, axes_among
-from knnexp.grid.options import Several, label_of
-from knnexp.grid.quantities import DIFF, Quantity
-from knnexp.grid.study import Study
+from knnexp.study.axes import USUAL_AXES, axes_among, label_of
+from knnexp.study.grid import Study
+from knnexp.study.partners import BORROWED, borrowed_axes, planned_rows
+from knnexp.study.quantities import DIFF, Quantity
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# An estimator without neighbours has no use for these.
-NEIGHBOR_AXES = ("K", "metric")
 # The columns that say how a cell was measured. They follow from its axes.
-_NOTES = ("sampling",)
+_NOTES = ("sampling", BORROWED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,25 +54,14 @@ class Source:
     @cached_property
     def repeats(self) -> dict[Value, list[str]]:
         """For an estimator, the axes along which `compare_to` has only repeated its error."""
-        if not self.error or self.error + DIFF not in self.columns:
-            return {}
-        others = [axis for axis in self.axes if axis not in NEIGHBOR_AXES]
-        errors: dict[Value, dict[tuple[Value, ...], list[float]]] = defaultdict(dict)
-        values: dict[tuple[Value, str], set[Value]] = defaultdict(set)
-        for cell, error in zip(self.cells, self.columns[self.error], strict=True):
-            estimator = cell.get("estimator")
-            errors[estimator].setdefault(tuple(map(cell.get, others)), []).append(error)
-            for axis in NEIGHBOR_AXES:
-                values[estimator, axis].add(cell.get(axis))
-        choices = self.study.varied().get("estimator", Several()) if self.study else {}
-        voters = [tidy(name) for name, choice in choices.items() if choice.has_neighbors]
-        return {
-            estimator: [axis for axis in NEIGHBOR_AXES if len(values[estimator, axis]) > 1]
-            for estimator, groups in errors.items()
-            if estimator not in (self.baseline, *voters)
-            and any(len(seen) > 1 for seen in groups.values())
-            and all(len(set(seen)) == 1 for seen in groups.values())
+        values: dict[Value, dict[str, set[Value]]] = defaultdict(lambda: defaultdict(set))
+        for cell, borrowed in zip(self.cells, self.notes.get(BORROWED, ()), strict=False):
+            for axis in borrowed_axes(borrowed):
+                values[cell.get("estimator")][axis].add(cell.get(axis))
+        varying = {
+            k: [a for a in self.axes if len(seen.get(a, ())) > 1] for k, seen in values.items()
         }
+        return {estimator: axes for estimator, axes in varying.items() if axes}
 
 
 def of_table(name: str, table: "pd.DataFrame", also: Sequence[str] = ()) -> Source:
@@ -88,6 +75,7 @@ def of_table(name: str, table: "pd.DataFrame", also: Sequence[str] = ()) -> Sour
     # Where the user has stacked two tables, a note may be all that tells their rows apart.
     if (proper := [c for c in axes if c not in notes]) and not table.duplicated(proper).any():
         axes = proper
+    axes = [axis for axis in axes if axis != BORROWED]
     known = list(dict.fromkeys([*axes, *(c for c in notes if c in also)]))
     values = table[known].astype(object).where(table[known].notna(), None)
     cells = [dict(zip(known, map(tidy, row), strict=True)) for row in values.to_numpy().tolist()]
@@ -119,7 +107,11 @@ def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> So
     options |= {key: None for key in idle if key not in axes}
     baseline = tidy(settings.get("compare_to"))
     found = of_table(name, table) if table is not None else None
-    cells = found.cells if found else _planned_cells(study, baseline)
+    cells = (
+        found.cells
+        if found
+        else [{k: tidy(x) for k, x in row.items()} for row in planned_rows(study)]
+    )
     names = {axis: _as_read(values) for axis, values in study.varied().items() if found}
     cells = [
         {a: None if a in idle else names.get(a, {}).get(cell.get(a), cell.get(a)) for a in axes}
@@ -133,25 +125,3 @@ def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> So
 def _as_read(labels: Iterable[Any]) -> dict[Value, Value]:
     """A CSV file does not say that the name 2 is text, or that a 2 among names is a number."""
     return {meaning(x) if isinstance(x, str) else str(x): tidy(x) for x in labels}
-
-
-def _planned_cells(study: Study, baseline: Value) -> list[Cell]:
-    """Those of the table to come, where `compare_to` fills in the K and metric that a row lacks."""
-    axes = list(study.axes())
-    cells: list[Cell] = []
-    for at, variant in study.variants():
-        idle = variant.idle()
-        for cell in variant.cells():
-            cells.append({a: None if a in idle else tidy((cell | at).get(a)) for a in axes})
-    if baseline is None:
-        return cells
-    shared = [axis for axis in axes if axis not in (*NEIGHBOR_AXES, "estimator")]
-    partners = defaultdict(list)
-    for cell in cells:
-        if cell["estimator"] == baseline:
-            partners[tuple(map(cell.get, shared))].append(cell)
-    filled = []
-    for cell in cells:
-        found = partners[tuple(map(cell.get, shared))] if cell["K"] is None else []
-        filled += [partner | {"estimator": cell["estimator"]} for partner in found] or [cell]
-    return filled

@@ -13,8 +13,8 @@ from knnexp.basics.sheets import Sheet
 from knnexp.displays.pivot import Pivot
 from knnexp.displays.requests import TableRequest
 from knnexp.displays.sources import of_study
-from knnexp.grid.csv_files import read_table
 from knnexp.simulations.registry import parse_study
+from knnexp.study.csv_files import read_table
 
 ROWS_ON_A_PAGE = 32
 

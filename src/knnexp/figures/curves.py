@@ -21,7 +21,7 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas
 from knnexp.figures.levels import draw_level, fitting
 from knnexp.figures.scales import LEAST_LINEAR, value_scale
-from knnexp.grid.quantities import DIFF, Level
+from knnexp.study.quantities import DIFF, Level
 
 _ENDS = ("", "_low", "_high", "_exact")
 # The share of the step between two names on the x axis over which the series are spread.

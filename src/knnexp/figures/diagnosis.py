@@ -37,7 +37,7 @@ def draw_errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: 
     panels = []
     for x, rows in slices.items():
         title = ", ".join(f"{axis} = {setting(rows[axis].iloc[0])}" for axis in "Knd" if axis != x)
-        axes = canvas.plot(title, x=Dataset.own_axes()[x].label, y=y, log=log, width=WIDTH)
+        axes = canvas.plot(title, x=Dataset.axes()[x].label, y=y, log=log, width=WIDTH)
         value_scale(axes, "x", rows[x], rows[x].max() >= 8 * rows[x].min())
         marks.measured(axes, rows, x, "error", label="K-NN")
         marks.landmark(axes, rows["guess_error"], "Guessing", rows[x])

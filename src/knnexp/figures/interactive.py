@@ -16,7 +16,7 @@ from knnexp.figures.canvas import Canvas
 from knnexp.figures.curves import Curves
 from knnexp.figures.render import finished
 from knnexp.figures.style import styled
-from knnexp.grid.model import validate
+from knnexp.study.keys import validate
 
 
 def plot(

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from knnexp.displays.points import Point
 from knnexp.figures import marks
-from knnexp.grid.quantities import Level
+from knnexp.study.quantities import Level
 
 # With a level of this kind, the share of the y axis that the data must keep. The first come first.
 LEAST_SHARE = {"floor": 0.15, "landmark": 0.3, "limit": 0.3, "bound": 0.6}

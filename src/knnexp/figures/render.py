@@ -14,7 +14,7 @@ from knnexp.figures.layout import lay_out
 from knnexp.figures.page import FORMATS, Page
 from knnexp.figures.screens import for_screens
 from knnexp.figures.style import shrink_type, styled
-from knnexp.grid.csv_files import read_table
+from knnexp.study.csv_files import read_table
 
 
 def finished(

@@ -21,8 +21,8 @@ from knnexp.figures.curves import Curves
 from knnexp.figures.histograms import draw_relative
 from knnexp.figures.levels import LEAST_SHARE
 from knnexp.figures.selection import groups, spread
-from knnexp.grid.quantities import DIFF
 from knnexp.simulations.registry import parse_study
+from knnexp.study.quantities import DIFF
 
 MOST_PANELS = 3
 
@@ -104,7 +104,7 @@ def draw(
     request, left_out = _request(source)
     curves = Curves(canvas, request, for_figure(request, [source]), [*LEAST_SHARE])
     curves.draw()
-    sentences = [f"{study.subject},{captions.arrangement(curves.choice)}", *left_out]
-    if study.bins:
+    sentences = [f"{study.about.subject},{captions.arrangement(curves.choice)}", *left_out]
+    if study.about.bins:
         sentences.append(_histograms(canvas, tables[name], source))
     return " ".join([*sentences, *captions.context(curves.choice, phrases), *curves.sentences()])

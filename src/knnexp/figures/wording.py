@@ -3,7 +3,7 @@
 import pandas as pd
 
 from knnexp.basics.text import counted, listed, setting
-from knnexp.grid.axes import USUAL_AXES
+from knnexp.study.axes import USUAL_AXES
 
 AXIS_NAMES = {name: axis.label for name, axis in USUAL_AXES.items()}
 GUESSING = 0.5

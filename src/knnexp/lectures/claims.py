@@ -7,7 +7,7 @@ import pandas as pd
 
 from knnexp.basics.text import number, percent, setting
 from knnexp.lectures.evidence import Evidence, NotRun, rate, single
-from knnexp.uncertainty.spans import Span, all_of, exceeds
+from knnexp.uncertainty.differences import Span, all_of, exceeds
 
 # What was computed, in words, and whether the claim holds: None if the intervals leave it open.
 Finding = tuple[str, bool | None]

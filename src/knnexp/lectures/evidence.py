@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from knnexp.uncertainty.spans import Span
+from knnexp.uncertainty.differences import Span
 
 
 class NotRun(Exception):

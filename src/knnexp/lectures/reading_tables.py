@@ -6,7 +6,7 @@ import pandas as pd
 
 from knnexp.basics.sheets import Sheet
 from knnexp.basics.text import INTERVAL_NOTE, number, setting
-from knnexp.uncertainty.spans import Span
+from knnexp.uncertainty.differences import Span
 
 # Columns of text, by their headings.
 Columns = dict[str, list[str]]

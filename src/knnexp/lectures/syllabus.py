@@ -1,6 +1,6 @@
 """The studies that the lectures rest on, and the tables made for them."""
 
-from knnexp.grid.study import Study
+from knnexp.study.grid import Study
 
 _EUCLIDEAN_ERROR = {"simulation": "knn_error", "estimator": "knn", "metric": "euclidean"}
 _AT_ORIGIN = {"simulation": "epe", "query": "origin"}

@@ -11,12 +11,12 @@ import pandas as pd
 from scipy.special import stdtr
 
 from knnexp.basics.text import listed
-from knnexp.grid.axes import axes_among
-from knnexp.grid.csv_files import digits_kept, is_interval_end
-from knnexp.grid.pooling import with_theory
-from knnexp.grid.quantities import BELOW_BAYES
-from knnexp.grid.study import Study
-from knnexp.grid.synthetic import SyntheticStudy
+from knnexp.study.axes import axes_among
+from knnexp.study.csv_files import digits_kept, is_interval_end
+from knnexp.study.estimates import with_theory
+from knnexp.study.expectations import theory_of
+from knnexp.study.grid import Study
+from knnexp.study.quantities import BELOW_BAYES
 
 # How often two honest draws of one table may be called really different.
 FALSE_ALARM = 1e-4
@@ -97,17 +97,17 @@ def _chance_of_difference(name: str, old: pd.DataFrame, new: pd.DataFrame) -> np
 
 def _chance_under_theory(study: Study | None, table: pd.DataFrame) -> pd.DataFrame:
     """Worked out afresh. Theory knows a heavy tail that a sample's SE has missed."""
-    if not isinstance(study, SyntheticStudy):
+    if not (study and study.model.exact_values):
         return pd.DataFrame()
     quantities = [str(name).removesuffix("_se") for name in table if str(name).endswith("_se")]
     measured = [*study.axes(), "trials", *quantities, *(f"{name}_se" for name in quantities)]
-    variants, theory = study.variants(), []
+    variants, theory = study.variants, []
     for row in table.to_dict("records"):
         variant = next(
             own for at, own in variants if all(row[k] in (x, str(x)) for k, x in at.items())
         )
-        cell = {axis: int(row[axis]) for axis in study.own_axes() if axis not in variant.idle()}
-        theory.append(variant.exact({"K": 1} | cell))
+        cell = {axis: int(row[axis]) for axis in study.model.axes() if axis not in variant.idle()}
+        theory.append(theory_of(variant, {"K": 1} | cell))
     return with_theory(table[measured], theory).filter(like="_chance").fillna(0)
 
 

@@ -10,10 +10,10 @@ from typing import Any
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.text import listed
-from knnexp.estimation.import_paths import IMPORT_PATH
-from knnexp.grid.watching import is_library
 from knnexp.manifests.record import Record
+from knnexp.prediction.foreign import IMPORT_PATH
 from knnexp.runs.config import Config
+from knnexp.study.own_files import is_library
 
 _KEYS_WITH_FILES = ("data", "test", "labels", "style_file", "inputs")
 _KEYS_WITH_FUNCTIONS = ("problem", "target", "estimator")

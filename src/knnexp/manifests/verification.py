@@ -10,11 +10,11 @@ import pandas as pd
 
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.text import counted, listed
-from knnexp.grid.csv_files import read_table
-from knnexp.grid.study import Study
 from knnexp.manifests.comparison import Finding, Verdict, compare
 from knnexp.manifests.record import Record
 from knnexp.runs.paths import NAMES
+from knnexp.study.csv_files import read_table
+from knnexp.study.grid import Study
 
 CLAIMS = NAMES.table("claims")
 
@@ -65,7 +65,7 @@ class Verification:
             for name, study in studies.items()
             for table in (
                 name,
-                *(f"{name}/{part}" for part, drawn in study.parts().items() if drawn),
+                *(f"{name}/{part}" for part, drawn in study.about.parts.items() if drawn),
             )
             if may_redraw and not (has_new_input and study.files())
         }

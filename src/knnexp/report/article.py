@@ -13,8 +13,6 @@ from knnexp.basics.files import read_json
 from knnexp.basics.rewording import Rewording
 from knnexp.displays.table_files import pivot_of
 from knnexp.figures.catalog import REQUESTED, SUPPORTING
-from knnexp.grid.checking import Check, what_chance_gives
-from knnexp.grid.csv_files import read_table
 from knnexp.lectures.claims import CLAIMS
 from knnexp.lectures.reading_tables import reading_table
 from knnexp.lectures.titles import title_of
@@ -25,6 +23,8 @@ from knnexp.report.outline import Outline, anchor
 from knnexp.report.table_widths import least_width, pieces
 from knnexp.report.terms import Terms
 from knnexp.runs.paths import NAMES
+from knnexp.study.checks import Check, what_chance_gives
+from knnexp.study.csv_files import read_table
 from knnexp.targets import BUMP_DECAY
 
 PAGE = Path(__file__).with_name("page")

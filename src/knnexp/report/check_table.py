@@ -9,8 +9,8 @@ from knnexp.basics.sheets import Sheet
 from knnexp.basics.text import listed
 from knnexp.displays.captions import in_a_sentence
 from knnexp.displays.coordinates import meaning, named
-from knnexp.grid.checking import Check
 from knnexp.simulations.registry import parse_study
+from knnexp.study.checks import Check
 
 HEADINGS = (
     "Study",

@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from knnexp.basics.text import typed
-from knnexp.datasets.dataset import Dataset
 from knnexp.displays.choosing import Choice
 from knnexp.displays.coordinates import Value, in_order, is_number, spelled
 from knnexp.displays.sources import Source, of_study
@@ -27,11 +26,15 @@ _TASKS = {"error_vs_dimension": "Classification", "bias_variance_vs_k": "Regress
 _OVERVIEW_IN_MENU = {"name": "*", "title": "Error, distance, bias and variance", "group": _OVERVIEW}
 
 
+def _is_data_set(source: Source) -> bool:
+    return source.options.get("simulation") == "dataset"
+
+
 def _start(source: Source, axis: str, values: list[Value]) -> int:
     if not all(map(is_number, values)):
         # The baseline differs from itself by nothing, which is a dull place to start.
         return int(axis == "estimator" and len(values) > 1 and values[0] == source.baseline)
-    is_size_of_data = isinstance(source.study, Dataset) and axis in ("d", "n")
+    is_size_of_data = _is_data_set(source) and axis in ("d", "n")
     return len(values) - 1 if is_size_of_data else (len(values) - 1) // 2
 
 
@@ -60,7 +63,7 @@ def _along(axes: list[dict[str, Any]], source: Source) -> str:
     """What runs along x at first: K for a data set, and else the numbers with the most values."""
 
     def merit(axis: dict[str, Any]) -> tuple[int, ...]:
-        is_k_of_data = axis["name"] == "K" and isinstance(source.study, Dataset)
+        is_k_of_data = axis["name"] == "K" and _is_data_set(source)
         return len(axis["values"]) > 1, is_k_of_data, not axis["is_text"], len(axis["values"])
 
     return str(max(axes, key=merit)["name"])
@@ -94,7 +97,7 @@ def _view(sources: Sequence[Source], best: Mapping[str, Any]) -> dict[str, Any]:
 def _in_menu(source: Source, entry: Mapping[str, Any]) -> dict[str, str]:
     """A lecture study stands under the heading that its figure has."""
     categories = [figure.category for figure in CATALOG.values() if source.name in figure.tables]
-    group = _DATA_SETS if isinstance(source.study, Dataset) else _OTHERS
+    group = _DATA_SETS if _is_data_set(source) else _OTHERS
     group = categories[0] if entry["is_lecture"] and categories else group
     return {"name": source.name, "title": entry["title"], "group": group}
 

@@ -7,15 +7,15 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.home import LECTURE_CONFIGS
+from knnexp.basics.files import LECTURE_CONFIGS
 from knnexp.basics.spelling import nearest
 from knnexp.displays.requests import Display, FigureRequest, Finish, TableRequest, Width
 from knnexp.figures.catalog import CATALOG
-from knnexp.grid.fields import as_list, one_of
-from knnexp.grid.model import Model, validate
-from knnexp.grid.study import Study
 from knnexp.runs.yaml_file import studies_in
 from knnexp.simulations.registry import parse_study
+from knnexp.study.grid import Study
+from knnexp.study.keys import Model, as_list, one_of, validate
+from knnexp.study.simulation import Simulation
 
 STYLES = ("paper", "column", "slides")
 FORMATS = ("pdf", "svg", "png")
@@ -110,7 +110,7 @@ def _displays(kind: str, entries: dict[str, Any]) -> dict[str, Display | None]:
         if kind == "Figure" and set(entry) <= set(Finish.model_fields):
             model = Finish
         else:
-            _check_name(kind, name, Study.names, taken)
+            _check_name(kind, name, Simulation.names, taken)
         displays[name] = validate(model, entry, f"{kind} {name!r}")
     return displays
 
@@ -143,7 +143,7 @@ def parse_config(given: dict[str, Any]) -> Config:
     for name, entry in entries["studies"].items():
         if entry is not False:
             studies[name] = parse_study(entry, name)
-            _check_name("Study", name, studies[name].names, taken)
+            _check_name("Study", name, studies[name].model.names, taken)
     if not studies and not config.lectures:
         raise KnnexpError(
             "Config: there is no study. Add one under 'studies', or set `lectures: true`."

@@ -1,6 +1,7 @@
 """From a config to the studies, jobs and figures of a run."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -9,14 +10,16 @@ from typing import Any
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
 from knnexp.figures.catalog import CATALOG, Entry, lecture_figure, requested_figure, study_figure
-from knnexp.grid.cost import Work
-from knnexp.grid.inputs import Inputs
-from knnexp.grid.study import Study
 from knnexp.lectures.syllabus import READING_TABLES, SIDE_STUDIES, THEORY_TABLES, is_lecture_study
 from knnexp.lectures.titles import title_of
 from knnexp.runs.config import parse_config
+from knnexp.runs.costs import work_of
 from knnexp.runs.overwriting import require_analyses_spared
 from knnexp.runs.paths import Paths
+from knnexp.runs.resources import Work
+from knnexp.study.grid import Study
+from knnexp.study.jobs import Job, jobs_of
+from knnexp.study.tryout import Inputs
 
 MOST_JOBS = 50_000
 
@@ -36,8 +39,10 @@ class Plan:
         self._works: dict[tuple[str, str, str], Work] = {}
         self.jobs = {name: _jobs_of(name, study) for name, study in self.studies.items()}
         for name, jobs in self.jobs.items():
-            for job, study in jobs.items():
-                self.work(name, study.steps[0], job).require_fit(f"Study {name!r}")
+            for job in jobs:
+                self.work(name, self.studies[name].model.steps[0], job).require_fit(
+                    f"Study {name!r}"
+                )
         self.brought = {k: _inputs_of(k, v, self.paths.root) for k, v in self.studies.items()}
         # For each study, the hash of each of the user's files that it depends on.
         self.files = {name: self.brought[name].files(s) for name, s in self.studies.items()}
@@ -49,15 +54,15 @@ class Plan:
             require_displays_possible(self.config)
         tables = (*THEORY_TABLES, "claims") if self.config.lectures else ()
         sources = dict.fromkeys([*tables, *self.config.tables, *self.figures])
-        sources |= {name: study.source() for name, study in self.studies.items()}
+        sources |= {name: study.keys.get("data") for name, study in self.studies.items()}
         require_analyses_spared(self.paths, sources)
 
     def work(self, name: str, step: str, job: str | None = None) -> Work:
         """Of a study, or of one of its jobs. Jobs that differ only in their seeds take the same."""
-        study = self.jobs[name][job] if job else self.studies[name]
-        key = name, step, repr(vars(study) | {"seed": len(study.seed)})
+        study = self.jobs[name][job].part if job else self.studies[name]
+        key = name, step, repr(study.keys | {"seed": len(study.keys["seed"])})
         if key not in self._works:
-            self._works[key] = study.work(step)
+            self._works[key] = work_of(study, step)
         return self._works[key]
 
     def check_style(self) -> None:
@@ -107,7 +112,7 @@ class Plan:
         return self.studies[study].title or (study if self.is_own(study) else title_of(study))
 
     def _figure_of(self, study: str) -> Entry:
-        kind = self.studies[study].figure()
+        kind = self.studies[study].about.figure
         if kind == "study_plot" and not self.is_own(study):
             kind = "supporting"
         return study_figure(kind, self.title(study), self.tables_of(study))
@@ -143,18 +148,18 @@ class Plan:
         return [table for table in self.figures[figure].tables if table in self.studies]
 
     def studies_with(self, step: str) -> list[str]:
-        return [name for name, study in self.studies.items() if step in study.steps]
+        return [name for name, study in self.studies.items() if step in study.model.steps]
 
     def tables_of(self, name: str) -> tuple[str, ...]:
-        return (name, *(f"{name}/{part}" for part in self.studies[name].parts()))
+        return (name, *(f"{name}/{part}" for part in self.studies[name].about.parts))
 
     def notes(self) -> list[str]:
         """What the run leaves out."""
         lines = [
-            f"Study {name!r}: left out {count} ({', '.join(study.axes())}) "
-            f"with {study.exclusions()}."
+            f"Study {name!r}: left out {reasons.total()} ({', '.join(study.axes())}) "
+            f"with {', or '.join(reasons)}."
             for name, study in self.studies.items()
-            if name not in self._waiting and (count := study.left_out())
+            if name not in self._waiting and (reasons := Counter(study.reasons_left_out()))
         ]
         undrawn = [figure for figure in CATALOG if figure not in self.lecture_figures]
         if self.config.lectures and undrawn:
@@ -164,12 +169,12 @@ class Plan:
         return lines
 
 
-def _jobs_of(name: str, study: Study) -> dict[str, Study]:
+def _jobs_of(name: str, study: Study) -> dict[str, Job]:
     place = f"Study {name!r}"
     count = math.prod(len(values) for axis, values in study.grid().items() if axis in study.fan_out)
     if count > MOST_JOBS:
         raise KnnexpError(f"{place}, key 'fan_out': {count:,} jobs; the limit is {MOST_JOBS:,}.")
-    return dict(study.jobs())
+    return jobs_of(study)
 
 
 def _inputs_of(name: str, study: Study, results: str) -> Inputs:

@@ -17,15 +17,17 @@ from knnexp.basics.fingerprints import (
     source_digest,
 )
 from knnexp.datasets.dataset import READING_KEYS, Dataset
-from knnexp.grid.own_code import file_of
 from knnexp.lectures.syllabus import THEORY_TABLES
 from knnexp.runs.paths import NAMES
 from knnexp.runs.plan import Plan
+from knnexp.study.own_code import file_of
 
 Recipe = dict[str, Any]
 
-# The methods of a study that only its table needs. What they import reruns nothing else.
-_FOR_THE_TABLE = ("exact", "table")
+# These only word messages, or watch over a job. An edit of one changes no output.
+_MESSAGES = ("knnexp.basics.spelling", "knnexp.basics.leftovers", "knnexp.cli.usage")
+# Nor can these change what a job measures, though they do change tables and figures.
+_PRESENTATION = ("knnexp.basics.text", "knnexp.study.quantities")
 _DISPLAYS = ("figures", "tables")
 _STYLES = tuple(PACKAGE.glob("figures/styles/*.mplstyle"))
 
@@ -49,38 +51,44 @@ class Recipes:
         needs = {name: request.studies for name, request in self.plan.config.tables.items()}
         return self.plan.wanted(needs, self.targets())
 
-    def _code(self, rule: str, *roots: Root, **options: tuple[str, ...]) -> str:
+    def _code(
+        self, rule: str, *roots: Root, libraries: tuple[str, ...] = (), is_measuring: bool = False
+    ) -> str:
         """`roots` are what the rule's script finds by name, and so does not import."""
-        return code_digest(self.scripts / f"{rule}.py", *roots, **options)
+        without = _MESSAGES + (_PRESENTATION if is_measuring else ())
+        return code_digest(
+            self.scripts / f"{rule}.py", *roots, libraries=libraries, without=without
+        )
 
-    def _of_study(
-        self, rule: str, name: str, job: str = "", unused: tuple[str, ...] = _FOR_THE_TABLE
-    ) -> Recipe:
-        study = self.plan.jobs[name][job] if job else self.plan.studies[name]
-        module = type(study).__module__
+    def _of_study(self, rule: str, name: str, job: str = "", with_theory: bool = False) -> Recipe:
+        study = self.plan.jobs[name][job].part if job else self.plan.studies[name]
+        roots = [study.model.__module__]
+        if with_theory and study.model.exact_values:
+            roots.append(study.model.exact_values.partition(":")[0])
         # The user's own code may draw on any of these.
         libraries = NUMERICAL if any(map(file_of, study.own_code())) else ()
         return {
-            "class": f"{module}:{type(study).__name__}",
+            "class": f"{roots[0]}:{study.model.__name__}",
             "study": study.settings(),
             "inputs": self.plan.brought[name].files(study),
             "packages": self.plan.brought[name].packages(study),
-            "code": self._code(rule, module, libraries=libraries, unused=unused),
+            "code": self._code(rule, *roots, libraries=libraries, is_measuring=bool(job)),
         }
 
     def _of_data(self, rule: str, name: str, *keys: str) -> Recipe:
         """For a step that needs just a data set, and these keys of its study's first variant."""
-        study, kept = self.plan.studies[name], ("simulation", *READING_KEYS, *keys)
-        assert isinstance(study, Dataset)
-        settings = {k: v for k, v in study.described().study.settings().items() if k in kept}
-        files = {str(file): self.plan.files[name][str(file)] for file in study.data_files()}
+        dataset = self.plan.studies[name].first_with_neighbors.simulation
+        settings = {k: v for k, v in dataset.settings().items() if k in (*READING_KEYS, *keys)}
+        settings["simulation"] = "dataset"
+        named = (str(Path(file).expanduser()) for file in dataset.data_files())
+        files = {file: self.plan.files[name][file] for file in named}
         return self._of_study(rule, name) | {"study": settings, "inputs": files, "packages": {}}
 
     def simulate_cells(self, study: str, job: str) -> Recipe:
         return self._of_study("simulate_cells", study, job)
 
     def tabulate_study(self, study: str) -> Recipe:
-        return self._of_study("tabulate_study", study, unused=())
+        return self._of_study("tabulate_study", study, with_theory=True)
 
     def check_theory(self, study: str) -> Recipe:
         return {"code": self._code("check_theory")}
@@ -92,12 +100,10 @@ class Recipes:
         return self._of_study("score_dataset", study, job)
 
     def describe_dataset(self, study: str) -> Recipe:
-        return self._of_data(
-            "describe_dataset", study, *Dataset.options(), *Dataset.own_axes(), "seed"
-        )
+        return self._of_data("describe_dataset", study, *Dataset.options(), *Dataset.axes(), "seed")
 
     def tabulate_dataset(self, study: str) -> Recipe:
-        return self._of_study("tabulate_dataset", study, unused=())
+        return self._of_study("tabulate_dataset", study, with_theory=True)
 
     def rebuild_images(self, study: str) -> Recipe:
         return self._of_data("rebuild_images", study)
@@ -109,7 +115,7 @@ class Recipes:
     def judge_claims(self) -> Recipe:
         studies = self.wanted(self.plan.lecture_studies)
         tables = [*THEORY_TABLES, *(t for study in studies for t in self.plan.tables_of(study))]
-        behind = [self._of_study("judge_claims", study, unused=()) for study in studies]
+        behind = [self._of_study("judge_claims", study, with_theory=True) for study in studies]
         return {"tables": tables, "studies": behind, "code": self._code("judge_claims")}
 
     def typeset_table(self, table: str) -> Recipe:
@@ -118,12 +124,12 @@ class Recipes:
     def compose_table(self, table: str) -> Recipe:
         request = self.plan.config.tables[table]
         studies = {name: self.plan.studies[name] for name in request.studies}
-        modules = (type(study).__module__ for study in studies.values())
+        modules = (study.model.__module__ for study in studies.values())
         return {
             "request": request.settings(),
             "wording": self.plan.config.wording,
             "studies": {name: study.settings() for name, study in studies.items()},
-            "code": self._code("compose_table", *modules, unused=_FOR_THE_TABLE),
+            "code": self._code("compose_table", *modules),
         }
 
     def draw_figure(self, figure: str) -> Recipe:
@@ -132,7 +138,7 @@ class Recipes:
         roots: tuple[Root, ...] = (
             entry.module,
             *_STYLES,
-            *(type(s).__module__ for s in studies.values()),
+            *(s.model.__module__ for s in studies.values()),
         )
         style = plan.config.model_dump(
             mode="json", include={"style", "style_file", "width", "formats", "headlines", "wording"}
@@ -149,7 +155,7 @@ class Recipes:
             "title": keys.get("title", getattr(plan.studies.get(figure), "title", None)),
             "studies": {name: study.settings() for name, study in studies.items()},
             "files": [plan.files[name] for name in studies],
-            "code": self._code("draw_figure", *roots, unused=_FOR_THE_TABLE),
+            "code": self._code("draw_figure", *roots),
         }
 
     def _own_words(self) -> list[str]:
@@ -174,7 +180,7 @@ class Recipes:
         roots: tuple[Root, ...] = (
             *PACKAGE.glob("report/page/*"),
             *_STYLES,
-            *(type(s).__module__ for s in studies.values()),
+            *(s.model.__module__ for s in studies.values()),
         )
         return {
             "lectures": plan.config.lectures,
@@ -204,7 +210,11 @@ class Recipes:
                 *map(NAMES.screens, figures),
                 *map(NAMES.caption, figures),
                 *map(NAMES.table, dict.fromkeys(tables)),
-                *(NAMES.findings(name) for name, study in studies.items() if study.has_findings),
+                *(
+                    NAMES.findings(name)
+                    for name, study in studies.items()
+                    if study.about.has_findings
+                ),
                 *map(NAMES.check, studies),
             ],
             "code": self._code("write_report", *roots, libraries=("plotly",)),
@@ -241,10 +251,12 @@ class Recipes:
         plan, files = self.plan, dict[str, list[str]]()
         for name in self.wanted(plan.studies):
             study, table = plan.studies[name], NAMES.table(name)
-            parts = {NAMES.table(f"{name}/{part}"): drawn for part, drawn in study.parts().items()}
+            parts = {
+                NAMES.table(f"{name}/{part}"): drawn for part, drawn in study.about.parts.items()
+            }
             files |= {table: [], NAMES.cells(name): [table]}
             files |= {part: [table] if drawn else [] for part, drawn in parts.items()}
-            if study.has_findings:
+            if study.about.has_findings:
                 files[NAMES.findings(name)] = [part for part, drawn in parts.items() if drawn]
         if plan.config.lectures:
             files |= {NAMES.table(table): [] for table in THEORY_TABLES}

@@ -11,12 +11,12 @@ from knnexp.displays.glossary import with_companions
 from knnexp.displays.requests import Selection
 from knnexp.displays.sources import Source, of_study
 from knnexp.figures.catalog import CATALOG
-from knnexp.grid.fields import unknown
-from knnexp.grid.quantities import DIFF
-from knnexp.grid.study import Study
-from knnexp.grid.synthetic import SyntheticStudy
 from knnexp.lectures.syllabus import THEORY_TABLES
 from knnexp.runs.config import Config
+from knnexp.study.expectations import theory_of
+from knnexp.study.keys import unknown
+from knnexp.study.quantities import DIFF
+from knnexp.study.simulation import Variant
 
 
 def _require_free(kind: str, names: Iterable[str], config: Config, lectures: Iterable[str]) -> None:
@@ -37,13 +37,13 @@ def _require_known(names: Iterable[str], config: Config) -> None:
             )
 
 
-def _variants(choice: Choice) -> Iterator[Study]:
+def _variants(choice: Choice) -> Iterator[Variant]:
     for source in choice.sources:
         if study := source.study:
             axes = tuple(study.varied())
             chosen = {point.key(axes) for point in choice.points if point.source is source}
-            for at, variant in study.variants():
-                own = [tidy(at.get(axis)) for axis in axes]
+            for variant in study.variants:
+                own = [tidy(variant.at.get(axis)) for axis in axes]
                 if any(
                     all(a in (None, b) or b is None for a, b in zip(own, key, strict=True))
                     for key in chosen
@@ -51,10 +51,14 @@ def _variants(choice: Choice) -> Iterator[Study]:
                     yield variant
 
 
-def _has(variant: Study, name: str) -> bool:
+def _has(variant: Variant, name: str) -> bool:
+    simulation = variant.simulation
     if not name.endswith("_exact"):  # A difference is the whole study's, and no variant's.
-        return name.replace(DIFF, "") in {"K", *with_companions(variant.quantities())}
-    known = map(variant.exact, variant.cells()) if isinstance(variant, SyntheticStudy) else ()
+        return name.replace(DIFF, "") in {
+            "K",
+            *with_companions(simulation.about([variant]).quantities),
+        }
+    known = (theory_of(simulation, cell) for cell in simulation.cells())
     return any(name in theory or name.removesuffix("_exact") in theory for theory in known)
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from knnexp.basics.files import read_json
 from knnexp.basics.text import counted, listed, quoted
-from knnexp.grid.checking import Check, check_file, what_chance_gives
 from knnexp.lectures.syllabus import ROUTINE_FINDINGS
 from knnexp.runs.paths import Paths
 from knnexp.runs.plan import Plan
+from knnexp.study.checks import Check, check_file, what_chance_gives
 
 VERDICTS = {
     "holds": ("holds", "hold"),

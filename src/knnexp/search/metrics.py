@@ -29,11 +29,6 @@ class Metric(ABC):
     def diagonal(self, d: np.ndarray | int) -> np.ndarray | float:
         """No two points of [0, 1]^d are farther apart than this."""
 
-    @property
-    def effort(self) -> float:
-        """The rough time of a search, in units of a Euclidean one."""
-        return 100.0  # The plain search.
-
     def require_in_range(self, d: int, distances: np.ndarray | float = 0.0) -> None:
         """Refuse d columns, or the distances found in them, if overflow would decide the order."""
         return
@@ -81,10 +76,6 @@ class Minkowski(Metric):
         self.require_in_range(int(np.max(d, initial=1)))
         return d ** (1 / self.p)
 
-    @property
-    def effort(self) -> float:
-        return 1.0 if self.is_classic else 15.0  # From 2 in a plane to 25 in many columns.
-
     def require_in_range(self, d: int, distances: np.ndarray | float = 0.0) -> None:
         if (least := math.log2(d) / 1023) > self.p:
             raise KnnexpError(
@@ -120,10 +111,6 @@ class Cosine(Metric):
 
     def diagonal(self, d: np.ndarray | int) -> np.ndarray | float:
         return 1.0 + 0 * d
-
-    @property
-    def effort(self) -> float:
-        return 1.3
 
 
 def _rescaled(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

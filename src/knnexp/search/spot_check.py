@@ -21,11 +21,6 @@ def points_to_redo(d: int, n: int) -> int:
     return 1 if n * d > _HUGE else min(max(_BUDGET // (n * d), FEWEST_POINTS), MOST_POINTS)
 
 
-def redo_seconds(d: int, n: int) -> float:
-    """What the plain search takes, once for each seed."""
-    return points_to_redo(d, n) * (2e-4 + n * (1.2e-8 + 4e-9 * d))
-
-
 def require_same(what: str, found: ArrayLike, plain: ArrayLike, tolerance: float = 0) -> None:
     found, plain = np.asarray(found), np.asarray(plain)
     if found.shape != plain.shape:

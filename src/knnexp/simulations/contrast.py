@@ -1,53 +1,76 @@
 """How much farther the farthest of n points is than the nearest, seen from one more point."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.grid.batch import Batch, Measured
-from knnexp.grid.fields import DrawnSizes, MetricName
-from knnexp.grid.quantities import Quantity
-from knnexp.grid.synthetic import Known
-from knnexp.sampling.problem_study import ProblemStudy
 from knnexp.search import paired_distances
 from knnexp.search.metrics import as_metric
 from knnexp.search.spot_check import require_same
+from knnexp.simulations.shared_keys import Eta, ProblemChoice, ProblemName, Separation
+from knnexp.study.batch import Batch, Measured
+from knnexp.study.keys import Dimensions, DrawnSizes, MetricName, Trials
+from knnexp.study.quantities import Quantity
+from knnexp.study.simulation import About, Cell, Known, Simulation, Variant
 from knnexp.uncertainty.intervals import Estimate, of_size
 from knnexp.uncertainty.moments import Moments
 
 
-class Contrast(ProblemStudy):
-    subject = "Relative contrast, (farthest − nearest) / nearest, from a random point to n others"
-    trial_noun = "sample"
-
-    n: DrawnSizes = Field(description="Sizes of the training set.")
+class Contrast(Simulation):
+    d: Dimensions
+    trials: Trials = 1000
+    problem: ProblemName = "ramp"
+    eta: Eta
+    separation: Separation
+    n: DrawnSizes
     metric: MetricName = "euclidean"
+
+    @classmethod
+    def about(cls, variants: Sequence[Variant]) -> About:
+        return About(
+            "Relative contrast, (farthest − nearest) / nearest, from a random point to n others",
+            {"contrast": Quantity("Relative contrast", short="Contrast")},
+            trial_noun="sample",
+        )
+
+    @property
+    def chosen_problem(self) -> ProblemChoice:
+        return ProblemChoice(vars(self))
+
+    def idle(self) -> dict[str, str]:
+        return self.chosen_problem.idle()
+
+    def check(self) -> None:
+        self.chosen_problem.check()
+
+    def own_code(self) -> list[Any]:
+        return [self.problem]
+
+    def try_out(self) -> list[np.ndarray]:
+        return self.chosen_problem.try_out()
 
     def _moments(self, d: Any) -> Any:
         """The contrast's moments are finite below this order.
 
         The nearest point is within r with a chance like r to this power.
         """
-        d = np.full_like(d, 2) if self.problem == "manifold" else d
+        distribution = self.chosen_problem.distribution
+        if distribution and distribution.own_dimension:
+            d = np.full_like(d, distribution.own_dimension)
         return (d - 1) / 2 if self.metric == "cosine" else d
 
-    def admits(self, cell: dict[str, Any]) -> bool:
-        return bool(self._moments(cell["d"]) > 1)
-
-    def exclusion(self) -> str:
+    def why_left_out(self, cell: Cell) -> str:
+        if self._moments(cell["d"]) > 1:
+            return ""
         return "an infinite mean contrast (1 dimension, or up to 3 under cosine)"
 
-    def quantities(self) -> dict[str, Quantity]:
-        return {"contrast": Quantity("Relative contrast", short="Contrast")}
-
-    def batch_size(self, d: int) -> int:
+    def batch_size(self, d: int, is_local: bool) -> int:
         return min(64, -(-self.trials // 8))
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
-        problem = self.sampler()
+        problem = self.chosen_problem.sample()
         for n in self.n:
             points, picks = batch.rng("train"), batch.rng("test").integers(n + 1, size=batch.trials)
             contrasts, redone = np.empty(batch.trials), min(batch.points_to_redo(n), batch.trials)
@@ -70,10 +93,3 @@ class Contrast(ProblemStudy):
         # Where the skew is infinite, that of a sample grows with its size.
         skew = np.sqrt(contrast.trials) * np.select([order < 2, order < 3, order == 3], [2, 1, 0.3])
         return {"contrast": of_size(contrast, least_skew=skew)}
-
-    def rows_per_trial(self) -> int:
-        return sum(self.n)
-
-    def trial_cost(self, d: int) -> tuple[float, float]:
-        each = self.drawing_cost(d) + 2e-9 * d * as_metric(self.metric).effort
-        return 6e-5 * len(self.n) + each * sum(self.n), self.n[-1] * (5 * d + 3)

@@ -1,33 +1,35 @@
 """Regression from n uniform points of [-1, 1]^d: EPE = noise² + variance + bias²."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from knnexp.estimation.fitter import Fitter, Predictions
-from knnexp.estimation.knn import Knn
-from knnexp.grid.batch import Batch, Measured
-from knnexp.grid.comparing import Contender
-from knnexp.grid.expectations import Cell, Theory
-from knnexp.grid.fields import count, one_of
-from knnexp.grid.own_code import Reference, built_in_or_own, own_target, try_target
-from knnexp.grid.quantities import Level, Quantity
-from knnexp.grid.synthetic import Known
-from knnexp.problems import centered_cube
-from knnexp.sampling.draws import largest_block, rows_drawn
-from knnexp.sampling.growth import search_cost
-from knnexp.sampling.jumps import Jumps
-from knnexp.sampling.local.effort import Effort
-from knnexp.sampling.one_query import Nearest, QueriedStudy
-from knnexp.sampling.regression import HELD_VALUES, SetAndPoints, SetsAtOrigin, blur_of
-from knnexp.sampling.sampled_study import FULL, ComparingSamples
-from knnexp.search.spot_check import redo_seconds
-from knnexp.targets import CHANGES, SMALLEST_D, TARGETS, Target
+from knnexp.prediction.fits import Fitter, Predictions
+from knnexp.prediction.knn import Knn
+from knnexp.samplers.auto import Sampling
+from knnexp.samplers.jumps import Jumps
+from knnexp.samplers.many_queries import ManyQueries
+from knnexp.samplers.one_query import Nearest, OneQuery
+from knnexp.samplers.regression import SetAndPoints, SetsAtOrigin, blur_of
+from knnexp.simulations.shared_keys import Query, why_no_direction
+from knnexp.study.batch import Batch, Measured
+from knnexp.study.estimator_choice import KNN, Baseline, Contender, EstimatorKey
+from knnexp.study.keys import (
+    Dimensions,
+    MetricName,
+    NeighborCounts,
+    Sizes,
+    Trials,
+    count,
+)
+from knnexp.study.own_code import Reference, built_in_or_own, own_target, try_target
+from knnexp.study.quantities import QUANTITIES, Quantity
+from knnexp.study.simulation import About, Cell, Known, Simulation, Variant
+from knnexp.targets import TARGETS, Target
 from knnexp.uncertainty import decomposition
 from knnexp.uncertainty.intervals import Estimate
 from knnexp.uncertainty.moments import Moments
@@ -36,10 +38,10 @@ from knnexp.uncertainty.moments import Moments
 Predicted = tuple[Contender, int, np.ndarray, Predictions]
 
 _NO_K = np.array([1])
-_WHERE = {("origin",): " at the origin", ("random",): " over the cube"}
+_WHERE = {"origin": " at the origin", "random": " over the cube"}
 
 
-def _averages(voters: list[Contender], found: Nearest) -> np.ndarray:
+def _averages(voters: Sequence[Contender], found: Nearest) -> np.ndarray:
     """(voters, 2, K, queries): each one's predictions, and what noise adds to their variance."""
     each = (
         v.rule.among(found.distances).averages(found.values, found.ks, found.redo) for v in voters
@@ -47,92 +49,103 @@ def _averages(voters: list[Contender], found: Nearest) -> np.ndarray:
     return np.array([np.broadcast_arrays(one.values, one.noise_gain) for one in each])
 
 
-class Epe(ComparingSamples, QueriedStudy):
-    merge_seconds = 2e-8
-    estimator_kind = "regressor"
+class Epe(Simulation):
+    exact_values = "knnexp.simulations.exact:epe"
 
+    d: Dimensions
+    trials: Trials = 1000
+    n: Sizes
+    K: NeighborCounts = (1,)
+    sampling: Sampling = "auto"
+    estimator: EstimatorKey = KNN
+    metric: MetricName = "euclidean"
+    compare_to: Baseline = None
     target: Annotated[Reference, built_in_or_own("target", TARGETS)] = Field(
-        "bump", description="`bump`, `cubic`, `linear`, `friedman1`, or `FILE.py:FUNCTION`."
+        "bump", description=f"{', '.join(f'`{name}`' for name in TARGETS)}, or `FILE.py:FUNCTION`."
     )
     noise: float = Field(0.0, ge=0, le=1e6, description="SD of the Gaussian noise on y.")
-    query: Annotated[str, one_of("query", ("origin", "random"))] = Field(
+    query: Query = Field(
         "origin", description="Predict at the `origin`, or average over `random` points."
     )
     test_points: Annotated[int, count(10**7)] = Field(
         500, description="Fresh `random` points for each pair of training sets."
     )
 
-    @model_validator(mode="after")
-    def _check_target(self) -> Self:
-        for target in self.values("target"):
-            if self.d[0] < (smallest := SMALLEST_D.get(str(target), 1)):
-                raise ValueError(f"the key 'd' must be at least {smallest} for {target!r}.")
-        if "test_points" in self.model_fields_set and "random" not in self.values("query"):
-            raise ValueError("the key 'test_points' belongs to `query: random` alone.")
-        return self
+    @classmethod
+    def about(cls, variants: Sequence[Variant]) -> About:
+        noises = [simulation.noise for _, simulation in variants]
+        query, *other_queries = {simulation.query for _, simulation in variants}
+        where = "" if other_queries else _WHERE[query]
+
+        def part(name: str, **changes: Any) -> Quantity:
+            usual = QUANTITIES[name]
+            label, unit = usual.label + where, usual.unit + where
+            return replace(replace(usual, label=label, unit=unit, short=usual.label), **changes)
+
+        levels = QUANTITIES["epe"].levels if max(noises) else ()
+        quantities = {
+            "epe": part("epe", least=min(noises) ** 2, levels=levels),
+            "bias2": part("bias2"),
+            "variance": part("variance"),
+            "bias": part("bias", unit="", short="", shown_in=()),
+        }
+        subject = f"Expected prediction error (EPE){where}, from n uniform points of [−1, 1]ᵈ"
+        return About(subject, quantities)
 
     @property
-    def _where(self) -> str:
-        return _WHERE.get(tuple(self.values("query")), "")
+    def chosen_target(self) -> Target:
+        return TARGETS.get(str(self.target)) or Target(own_target(self.target))
 
-    @property
-    def subject(self) -> str:  # type: ignore[override]
-        return f"Expected prediction error (EPE){self._where}, from n uniform points of [−1, 1]ᵈ"
+    def idle(self) -> dict[str, str]:
+        unused = {"test_points": "the key 'test_points' belongs to `query: random` alone."}
+        return self.estimator.idle() | (unused if self.query == "origin" else {})
 
-    @property
-    def trial_noun(self) -> str:  # type: ignore[override]
-        has_own_sets = "random" in self.values("query") and self.has_local_cells()
-        return "trial" if has_own_sets else "training set"
+    def why_left_out(self, cell: Cell) -> str:
+        if not isinstance(rule := self.estimator.rule(), Fitter):
+            return why_no_direction(self.query, self.metric) or super().why_left_out(cell)
+        if rule.has_finite_epe(cell["d"], cell["n"]):
+            return ""
+        return "n < d + 3, where the EPE of least squares is not finite"
 
-    def idle(self) -> tuple[str, ...]:
-        return (*super().idle(), *(("test_points",) if self.query == "origin" else ()))
-
-    def admits(self, cell: dict[str, Any]) -> bool:
-        if isinstance(rule := self.estimator.rule(), Fitter):
-            return rule.has_finite_epe(cell["d"], cell["n"])
-        return super().admits(cell)
-
-    def exclusion(self) -> str:
-        if not self.has_neighbors():
-            return "n < d + 3, where the EPE of least squares is not finite"
-        return super().exclusion()
+    def check(self) -> None:
+        if self.d[0] < (smallest := self.chosen_target.smallest_d):
+            raise ValueError(f"the key 'd' must be at least {smallest} for {self.target!r}.")
 
     def own_code(self) -> list[Reference]:
-        return [*super().own_code(), *self.values("target")]
+        return [self.target, *self.estimator.own_code()]
 
-    def function(self) -> Target:
-        return TARGETS.get(str(self.target)) or own_target(self.target)
+    def try_out(self) -> list[np.ndarray]:
+        values = [x for d in self.d for x in try_target(self.target, self.chosen_target.f, d)]
+        return values + self.estimator.try_out("regressor", self.d[-1])
 
-    def try_out(self) -> list[Any]:
-        tried = (try_target(self.target, self.function(), d) for d in self.d)
-        return [*super().try_out(), *(values for at_d in tried for values in at_d)]
-
-    def quantities(self) -> dict[str, Quantity]:
-        where, noises = self._where, self.values("noise")
-        unit = f"Squared error{where}"
-        levels = (Level("floor", "noise2", "Noise²"),) if max(noises) else ()
-        parts = {
-            "epe": Quantity(f"EPE{where}", unit, min(noises) ** 2, levels=levels, short="EPE"),
-            "bias2": Quantity(
-                f"Bias²{where}", unit, can_vanish=True, short="Bias²", may_stray=True
-            ),
-            "variance": Quantity(f"Variance{where}", unit, short="Variance"),
-            "bias": Quantity(f"Bias{where}", least=-math.inf, shown_in=()),
+    def _sampler_keys(self) -> dict[str, Any]:
+        return {
+            "sampling": self.sampling,
+            "metric": self.metric,
+            "trials": self.trials,
+            "distribution": self.chosen_target.distribution,
+            "obstacle": self.estimator.obstacle,
+            "is_compared": self.compare_to is not None,
         }
-        return self.with_difference(parts, "EPE")
 
-    def batch_size(self, d: int) -> int:
-        return super().batch_size(d) if self.query == "origin" else 2
+    def _one_query(self) -> OneQuery:
+        return OneQuery(**self._sampler_keys(), target=self.chosen_target)
 
-    def batch_starts(self, d: int) -> range:
+    def sampler(self) -> OneQuery | ManyQueries:
+        """Two training sets share their test points, which tells the variance from the bias."""
+        if self.query == "origin":
+            return self._one_query()
+        return ManyQueries(**self._sampler_keys(), queries=self.test_points, kind="target", sets=2)
+
+    def batch_starts(self, d: int, is_local: bool) -> range:
         """A set that has no partner at its test points joins the last pair."""
         last = self.trials - (self.query == "random" and self.trials > 1)
-        return range(0, last, self.batch_size(d))
+        return range(0, last, self.batch_size(d, is_local))
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
-        f, noise2 = self.function(), self.noise**2
-        at_origin, jumps = self.query == "origin", Jumps(f, batch)
-        for one, n, ks, found in (self._at_origin if at_origin else self._over_cube)(batch, f):
+        target, noise2 = self.chosen_target, self.noise**2
+        at_origin, jumps = self.query == "origin", Jumps(target.f, batch)
+        for one, n, ks, found in (self._at_origin if at_origin else self._over_cube)(batch):
             split = decomposition.at_one_point if at_origin else decomposition.at_shared_points
             parts = split(
                 found.values, noise2 * np.broadcast_to(found.noise_gain, found.values.shape)
@@ -140,8 +153,8 @@ class Epe(ComparingSamples, QueriedStudy):
             # The noise of the test label is independent of all else, and adds its variance.
             parts["epe"] += noise2
             moments = {name: Moments.of(values) for name, values in parts.items()}
-            if f not in CHANGES:  # The built-in targets keep their digits, and do not jump.
-                blur = np.full_like(parts["epe"], blur_of(f, batch, at_origin))
+            if not target.precise_change:
+                blur = np.full_like(parts["epe"], blur_of(target, batch, at_origin))
                 moments |= {"blur": Moments.of(blur)} | self._of_jumps(jumps, one, n, ks, found)
             paired = parts["epe"] if one.is_compared else None
             yield Measured({"n": n, "K": ks}, moments, found.redone, one.at, paired)
@@ -158,102 +171,70 @@ class Epe(ComparingSamples, QueriedStudy):
         if self.query == "origin":
             sizes = jumps.near_origin(n, ks)
         else:
-            sizes = jumps.over_cube(n, ks, one.study.has_neighbors() and self.metric != "cosine")
+            sizes = jumps.over_cube(n, ks, isinstance(one.rule, Knn) and self.metric != "cosine")
         moments = map(Moments.of_one, (*sizes, np.array(gain)))
         return dict(zip(decomposition.JUMPS, moments, strict=True))
 
     def _each_alone(
-        self, batch: Batch, f: Target, queries: np.ndarray, truth: float = 0
+        self, batch: Batch, queries: np.ndarray, truth: float = 0
     ) -> Iterator[Predicted]:
         """By the neighbours, where each query has a training set of its own."""
-        if not (voters := self.contenders()[0]):
+        if not (voters := batch.place.voters):
             return
-        summaries = voters[0].study.summaries(batch, queries, partial(_averages, voters), f)
+        summaries = self._one_query().summaries(batch, queries, partial(_averages, voters))
         for n, ks, averages, redone in summaries:
             for one, (means, gains) in zip(voters, averages, strict=True):
                 yield one, n, ks, Predictions(means - truth, gains, redone)
 
-    def _at_origin(self, batch: Batch, f: Target) -> Iterator[Predicted]:
+    def _at_origin(self, batch: Batch) -> Iterator[Predicted]:
         """With errors (K, trials) in place of the values."""
-        origins = np.zeros((batch.trials, batch.d))
-        truth = 0 if self.is_local else f(origins[:1])[0]
-        yield from self._each_alone(batch, f, origins, truth)
-        for one in self.contenders()[1]:
-            # Each n starts afresh: sums carried over would round by which other n are in the grid.
-            for n in one.study.sizes(batch.d):
-                sets = SetsAtOrigin(batch, f, n, 0 if one.rule.is_linear else self.noise)
+        target, origins = self.chosen_target, np.zeros((batch.trials, batch.d))
+        truth = 0 if batch.place.is_local else target.f(origins[:1])[0]
+        yield from self._each_alone(batch, origins, truth)
+        for one, sizes in batch.place.fits:
+            # Each n starts afresh. Sums that were carried over would round differently, depending
+            # on which other n are in the grid.
+            for n in sizes:
+                sets = SetsAtOrigin(batch, target, n, 0 if one.rule.is_linear else self.noise)
                 with one.blamed({**batch.at, "n": n}):
                     found = one.rule.at_origin(sets)
                 batch.advance(n * batch.trials)
                 yield one, n, _NO_K, found.less(np.array([[truth]]))
 
-    def _over_cube(self, batch: Batch, f: Target) -> Iterator[Predicted]:
+    def _over_cube(self, batch: Batch) -> Iterator[Predicted]:
         """With errors (trials, K, test points) in place of the values."""
-        if self.is_local:
-            points = centered_cube(batch.rng("test"), (self.test_points, batch.d))
-            for one, n, ks, tiled in self._each_alone(batch, f, np.tile(points, (batch.trials, 1))):
+        if batch.place.is_local:
+            distribution = self.chosen_target.distribution
+            points = distribution.draw(batch.rng("test"), self.test_points, batch.d)
+            for one, n, ks, tiled in self._each_alone(batch, np.tile(points, (batch.trials, 1))):
                 errors, gains = (np.array(np.hsplit(x, batch.trials)) for x in tiled[:2])
                 yield one, n, ks, Predictions(errors, gains, tiled.redone)
             return
-        by_set = [[*self._of_one_set(batch, trial, f)] for trial in range(batch.trials)]
+        by_set = [[*self._of_one_set(batch, trial)] for trial in range(batch.trials)]
         for same_cell in zip(*by_set, strict=True):
             (one, n, ks, first), found = same_cell[0], [predicted[3] for predicted in same_cell]
             errors = np.array([np.atleast_2d(own.values) for own in found])
             gains = np.array([np.broadcast_to(own.noise_gain, errors[0].shape) for own in found])
             yield one, n, ks, Predictions(errors, gains, first.redone)
 
-    def _of_one_set(self, batch: Batch, trial: int, f: Target) -> Iterator[Predicted]:
-        voters, fitters = self.contenders()
-        own = SetAndPoints.drawn(batch, trial, f, self.noise, self.test_points, self.n[-1])
-        if sizes := voters and voters[0].study.sizes(batch.d):
-            yield from own.by_neighbors(voters, sizes, self.metric)
-        for one in fitters:
-            for n in one.study.sizes(batch.d):
+    def _of_one_set(self, batch: Batch, trial: int) -> Iterator[Predicted]:
+        own = SetAndPoints.drawn(batch, trial, self.chosen_target, self.noise, self.test_points)
+        if batch.place.sizes:
+            yield from own.by_neighbors(batch.place.voters, batch.place.sizes, self.metric)
+        for one, sizes in batch.place.fits:
+            for n in sizes:
                 with one.blamed({**batch.at, "n": n}):
                     found = own.by_fit(one, n)
                 batch.advance(n)
                 yield one, n, _NO_K, found
 
-    def local_effort(self, d: int) -> Effort:
-        effort, points = super().local_effort(d), self.test_points
-        if self.query == "origin":
-            return effort
-        return replace(effort, queries=points, together=2 * points)
-
-    def full_seconds(self, d: int, n: int, k: int) -> float:
-        if self.query == "origin":
-            return super().full_seconds(d, n, k)
-        search = search_cost(d, [n], k, self.test_points, self.metric)
-        return rows_drawn(d, n) * (6e-8 + 3e-9 * d) + search + 2 * redo_seconds(d, n) / self.trials
-
-    def full_rows(self) -> int:
-        voters, fitters = self.contenders()
-        return self.n[-1] * bool(voters) + sum(self.n) * len(fitters)
-
-    def full_cost(self, d: int) -> tuple[float, float]:
-        n, batch, fits = self.n[-1], self.batch_size(d), [self.fit_cost(d, n) for n in self.n]
-        seconds, values = super().full_cost(d)
-        if self.query == "random":
-            k, points = self.largest_k() * self.has_neighbors(), self.test_points
-            seconds = (
-                1e-3
-                + 1e-8 * self.full_rows() * (d + 3)
-                + search_cost(d, self.n, k, points, self.metric)
-            )
-            values = n + 4 * largest_block(d, n) * (d + 1) + points * (8 * k + 3 * d)
-            values += 8 * points * self.size() / len(self.d) / len(self.seed)
-        if self.contenders()[1]:
-            # Blocks have at least 128 rows of each trial. Only least squares at the origin streams.
-            is_whole = self.query == "random" or self.needs_processes()
-            whole = 3 * max(min(HELD_VALUES, batch * n * (d + 1)), n * (d + 1)) + fits[-1][1]
-            values = max(values, 6 * 128 * batch * d) + (whole if is_whole else 3 * batch * d**2)
-        return seconds + sum(fit[0] for fit in fits), values
-
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         if self.query == "random":
             parts = decomposition.of_shared_points(measured, self.noise**2)
         else:
-            parts = decomposition.of_one_point(measured, known, self.noise**2, self.has_neighbors())
+            parts = decomposition.of_one_point(
+                measured, known, self.noise**2, self.estimator.has_neighbors
+            )
         if "blur" not in measured:
             return parts
         parts = decomposition.with_unmet(parts, self._unmet(measured), self.query == "origin")
@@ -266,17 +247,3 @@ class Epe(ComparingSamples, QueriedStudy):
 
     def unmet(self, measured: dict[str, Moments]) -> np.ndarray | float:
         return self._unmet(measured)["epe"] if "blur" in measured else 0.0
-
-    def exact(self, cell: Cell) -> Theory:
-        from knnexp.grid.predicted import expected_parts
-        from knnexp.theory.prediction import IN_BALL, knn_prediction
-
-        noise2, k, rule = self.noise**2, cell["K"], self.estimator.rule()
-        is_even = rule == Knn() or (isinstance(rule, Knn) and k == 1)
-        is_euclidean = self.metric == "euclidean" or cell["d"] == 1
-        if not (is_even and is_euclidean and self.query == "origin" and self.target in IN_BALL):
-            return {"noise2": noise2}
-
-        exact = knn_prediction(str(self.target), cell["d"], cell["n"], k)
-        subtracts = self.sampling_of(cell["d"], cell["n"], k) == FULL
-        return expected_parts(exact, noise2, k, subtracts)

@@ -1,22 +1,18 @@
 """How often each of n points is among the K nearest of the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
-from knnexp.grid.batch import Batch, Measured
-from knnexp.grid.expectations import Cell, Theory, mean_of
-from knnexp.grid.fields import DrawnSizes, MetricName, Trials
-from knnexp.grid.quantities import Quantity
-from knnexp.grid.synthetic import Known, NeighborStudy
-from knnexp.sampling.draws import split
-from knnexp.sampling.growth import grow, search_cost
-from knnexp.sampling.problem_study import ProblemStudy
+from knnexp.samplers.many_queries import grow, split
 from knnexp.search.api import without_own_row
-from knnexp.theory.law import Law
+from knnexp.simulations.shared_keys import Eta, ProblemChoice, ProblemName, Separation
+from knnexp.study.batch import Batch, Measured
+from knnexp.study.keys import Dimensions, DrawnSizes, MetricName, NeighborCounts, Trials
+from knnexp.study.quantities import Quantity
+from knnexp.study.simulation import About, Cell, Known, Simulation, Variant
 from knnexp.uncertainty.error_intervals import of_mistakes
 from knnexp.uncertainty.intervals import Estimate, of_mean
 from knnexp.uncertainty.moments import Moments
@@ -25,29 +21,53 @@ from knnexp.uncertainty.moments import Moments
 _SKEW_OF_SKEWNESS = 1.2
 
 
-class Hubness(ProblemStudy, NeighborStudy):
-    subject = "How often each of n points is among the K nearest of the others"
-    trial_noun = "sample"
+class Hubness(Simulation):
+    exact_values = "knnexp.simulations.exact:hubness"
 
-    trials: Trials = Field(8, description="Independent training sets for each seed.")
-    n: DrawnSizes = Field(description="Sizes of the training set.")
+    d: Dimensions
+    trials: Trials = 8
+    n: DrawnSizes
+    K: NeighborCounts = (1,)
+    problem: ProblemName = "ramp"
+    eta: Eta
+    separation: Separation
     metric: MetricName = "euclidean"
 
-    def admits(self, cell: dict[str, Any]) -> bool:
-        return cell["K"] < cell["n"] - 1
+    @classmethod
+    def about(cls, variants: Sequence[Variant]) -> About:
+        return About(
+            "How often each of n points is among the K nearest of the others",
+            {
+                "skewness": Quantity("Skewness of the counts", least=-np.inf, can_vanish=True),
+                "antihubs": Quantity("Share that is no one's neighbour", most=1, can_vanish=True),
+            },
+            trial_noun="sample",
+        )
 
-    def exclusion(self) -> str:
+    @property
+    def chosen_problem(self) -> ProblemChoice:
+        return ProblemChoice(vars(self))
+
+    def idle(self) -> dict[str, str]:
+        return self.chosen_problem.idle()
+
+    def check(self) -> None:
+        self.chosen_problem.check()
+
+    def own_code(self) -> list[Any]:
+        return [self.problem]
+
+    def try_out(self) -> list[np.ndarray]:
+        return self.chosen_problem.try_out()
+
+    def why_left_out(self, cell: Cell) -> str:
+        if cell["K"] < cell["n"] - 1:
+            return ""
         return "K ≥ n − 1, where each point is a neighbour of all others"
 
-    def quantities(self) -> dict[str, Quantity]:
-        return {
-            "skewness": Quantity("Skewness of the counts", least=-np.inf, can_vanish=True),
-            "antihubs": Quantity("Share that is no one's neighbour", most=1, can_vanish=True),
-        }
-
     def measure(self, batch: Batch) -> Iterator[Measured]:
-        for n, ks in self.sizes(batch.d).items():
-            draw = split(self.sampler(), batch, 0, n)
+        for n, ks in batch.place.sizes.items():
+            draw = split(self.chosen_problem.sample(), batch, 0, n)
             x, eta = draw.training_set(n)
             (found,) = grow(batch, replace(draw, queries=x, eta=eta), x, ks[-1] + 1, self.metric)
             others = without_own_row(found.distances, found.rows, np.arange(n))[1]
@@ -66,23 +86,3 @@ class Hubness(ProblemStudy, NeighborStudy):
             "skewness": of_mean(measured["skewness"], least_skew=_SKEW_OF_SKEWNESS),
             "antihubs": of_mistakes(measured["antihubs"], known["n"]),
         }
-
-    def exact(self, cell: Cell) -> Theory:
-        """On a line, a point is no one's nearest if both its gaps are wider than the next ones."""
-        is_line = (
-            cell["d"] == 1 and self.problem in ("constant", "ramp") and self.metric != "cosine"
-        )
-        if not (is_line and cell["K"] == 1 and cell["n"] >= 4):
-            return {}
-        # Points five apart share no gap.
-        return {"antihubs": mean_of(Law.share(1 / 4), max(1, cell["n"] // 5), False)}
-
-    def rows_per_trial(self) -> int:
-        return sum(self.n)
-
-    def trial_cost(self, d: int) -> tuple[float, float]:
-        k = self.largest_k() + 1
-        seconds = sum(
-            n * self.drawing_cost(d) + search_cost(d, [n], k, n, self.metric) for n in self.n
-        )
-        return seconds, self.n[-1] * (5 * d + 8 * k + 4 * len(self.K))

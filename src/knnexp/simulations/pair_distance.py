@@ -1,45 +1,43 @@
 """The distance between two uniform points of [0, 1]^d."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pydantic import Field
 
-from knnexp.grid.batch import Batch, Measured
-from knnexp.grid.expectations import Cell, Expectation, Theory, mean_of
-from knnexp.grid.fields import MetricName, Trials
-from knnexp.grid.quantities import Quantity
-from knnexp.grid.synthetic import Known, SyntheticStudy
-from knnexp.problems import unit_cube
+from knnexp.problems import uniform_cube
 from knnexp.search import paired_distances
 from knnexp.search.metrics import as_metric
 from knnexp.search.spot_check import require_same
+from knnexp.study.batch import Batch, Measured
+from knnexp.study.keys import Dimensions, MetricName, Trials
+from knnexp.study.quantities import Quantity
+from knnexp.study.simulation import About, Known, Simulation, Variant
 from knnexp.uncertainty.intervals import Estimate, of_size, of_variance
 from knnexp.uncertainty.moments import Moments
 
 BINS = 40
+COLUMNS = tuple(f"bin_{i}" for i in range(BINS))
 
 
-class PairDistance(SyntheticStudy):
-    subject = "Distance between two uniform points of [0, 1]ᵈ"
-    trial_noun = "pair"
-    bins = tuple(f"bin_{i}" for i in range(BINS))
+class PairDistance(Simulation):
+    exact_values = "knnexp.simulations.exact:pair_distance"
 
+    d: Dimensions
     trials: Trials = Field(10_000, description="Pairs of points for each seed.")
     metric: MetricName = "euclidean"
 
-    def quantities(self) -> dict[str, Quantity]:
-        return {
+    @classmethod
+    def about(cls, variants: Sequence[Variant]) -> About:
+        quantities = {
             "distance": Quantity("Mean distance", short="Mean"),
             "spread": Quantity("SD of the distance", shown_in=()),
         }
+        return About("Distance between two uniform points of [0, 1]ᵈ", quantities, "pair", COLUMNS)
 
-    def batch_size(self, d: int) -> int:
+    def batch_size(self, d: int, is_local: bool) -> int:
         return min(2**16, 2**22 // d)
-
-    def trial_cost(self, d: int) -> tuple[float, float]:
-        return 6e-9 * (d + 12), 1e6
 
     def histogram_range(self, d: int) -> tuple[float, float]:
         """About five SDs each way, fixed in advance so that the seeds' histograms add up."""
@@ -56,7 +54,7 @@ class PairDistance(SyntheticStudy):
         rng, step = batch.rng("pairs"), max(1, 2**16 // batch.d)
         distances, redone = np.empty(batch.trials), min(batch.points_to_redo(1), step, batch.trials)
         for start in range(0, batch.trials, step):
-            first, second = unit_cube(rng, (2, min(step, batch.trials - start), batch.d))
+            first, second = uniform_cube(rng, (2, min(step, batch.trials - start), batch.d), 0)
             distances[start : start + step] = paired_distances(first, second, self.metric)
             if start == 0:
                 plain = as_metric(self.metric).between(first[:redone], second[:redone])
@@ -66,7 +64,7 @@ class PairDistance(SyntheticStudy):
         low, high = self.histogram_range(batch.d)
         bins = ((distances - low) * (BINS / (high - low))).astype(np.intp).clip(0, BINS - 1)
         shares = np.array(Moments.of_share(np.bincount(bins, minlength=BINS), batch.trials))
-        histogram = {name: Moments(*shares[:, i : i + 1]) for i, name in enumerate(self.bins)}
+        histogram = {name: Moments(*shares[:, i : i + 1]) for i, name in enumerate(COLUMNS)}
         yield Measured({}, {"distance": Moments.of(distances[None]), **histogram}, redone)
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
@@ -79,19 +77,3 @@ class PairDistance(SyntheticStudy):
             "distance": of_size(distance, known["distance"]).within(0, longest),
             "spread": Estimate(sd, variance.se / (2 * sd), low, high).within(0, longest / 2),
         }
-
-    def exact(self, cell: Cell) -> Theory:
-        from knnexp.theory.two_points import LARGEST_KURTOSIS, PAIR_LAWS
-
-        low, high = self.histogram_range(cell["d"])
-        bins: Theory = {"bins_from": low, "bin_width": (high - low) / BINS}
-        if self.metric not in PAIR_LAWS:
-            return bins
-        law = PAIR_LAWS[self.metric](cell["d"])
-        square = law.squared_about(law.mean, 0, LARGEST_KURTOSIS * law.variance**2)
-
-        def gap(row: Cell) -> float:
-            return row["spread"] ** 2 + (row["distance"] - law.mean) ** 2 - square.mean
-
-        spread = Expectation(math.sqrt(law.variance), square, gap=gap)
-        return {"distance": mean_of(law), "spread": spread, **bins}

@@ -4,9 +4,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.grid.fields import unknown
-from knnexp.grid.model import validate
-from knnexp.grid.study import Study
+from knnexp.study.grid import Study
+from knnexp.study.keys import unknown
+from knnexp.study.simulation import Simulation
+from knnexp.study.validation import StudyKeys, read_study
 
 # Each is imported only for a study of its kind, so an edit of one reruns no other.
 SIMULATIONS = {
@@ -21,8 +22,13 @@ SIMULATIONS = {
 }
 
 
-def study_class(simulation: str) -> type[Study]:
+def study_class(simulation: str) -> type[Simulation]:
     return resolve_name(SIMULATIONS[simulation])
+
+
+def keys_of(simulation: str) -> dict[str, Any]:
+    """Each key of such a study, with its pydantic field."""
+    return StudyKeys.model_fields | study_class(simulation).model_fields
 
 
 def parse_study(given: Any, name: str | None = None) -> Study:
@@ -34,4 +40,4 @@ def parse_study(given: Any, name: str | None = None) -> Study:
     simulation = str(given["simulation"])
     if simulation not in SIMULATIONS:
         raise KnnexpError(f"{place}, key 'simulation': {unknown('name', simulation, SIMULATIONS)}")
-    return validate(study_class(simulation), given, place)
+    return read_study(study_class(simulation), given, place)

@@ -9,10 +9,31 @@ import numpy as np
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.problems import WAVE_HEIGHT, WAVE_STEEPNESS, logistic
-from knnexp.theory.binomial import majority_chance
+from knnexp.theory.law import Law
 
 # Values of eta and their weights. The errors are symmetric about eta = 1/2, so one side will do.
 EtaNodes = tuple[np.ndarray, np.ndarray]
+_LONGEST_SUM = 128
+
+
+def majority_chance(p: np.ndarray, k: int) -> np.ndarray:
+    """P(a label of probability p <= 1/2 wins a vote of K).
+
+    A tie drops one voter, so an even K votes as K - 1 does.
+    """
+    half = (k + 1) // 2
+    if half > _LONGEST_SUM:
+        from scipy.special import betainc
+
+        return betainc(half, half, p)
+    # The same incomplete beta function as a short sum: several times faster on every test point
+    # of every trial, and a job need not import SciPy. Term j is what two more voters take away.
+    spread = p * (1 - p)
+    term, total = spread.copy(), np.zeros_like(spread)
+    for j in range(1, half):
+        total += term
+        term *= spread * (2 * (2 * j + 1) / (j + 1))
+    return np.maximum(p - (1 - 2 * p) * total, 0)
 
 
 def bayes_error(eta: np.ndarray) -> np.ndarray:
@@ -70,6 +91,14 @@ def eta_nodes(problem: str, **options: float) -> EtaNodes:
     """The law of eta(x), which is the same in every d."""
     eta, weights = ETA_NODES[problem](**options)
     return eta, weights / weights.sum()
+
+
+@cache
+def limit_law(problem: str, k: int | None, **options: float) -> tuple[float, Law]:
+    """The mean of the error as n → ∞, and its law over the test points. With no K, of Bayes."""
+    eta, weights = eta_nodes(problem, **options)
+    errors = limit_error(eta, k) if k else bayes_error(eta)
+    return float(np.sum(weights * errors)), Law.of(errors, weights)
 
 
 def ramp_one_dimension(n: int) -> float:

@@ -5,8 +5,8 @@ from typing import Any
 
 from knnexp.cli.failures import Failures, Remark
 from knnexp.cli.snakemake_internals import Internals, logs_of, members, set_minutes
-from knnexp.grid.cost import Work, group_minutes
 from knnexp.runs.plan import Plan
+from knnexp.runs.resources import Work, group_minutes
 
 
 class Submitter:

@@ -6,7 +6,7 @@ from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
-from knnexp.uncertainty.spans import Span, exceeds
+from knnexp.uncertainty.differences import Span, exceeds
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from knnexp.basics.text import listed, number
-from knnexp.estimation.knn import EVEN
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
-from knnexp.problems import wave, waves, waves_eta
+from knnexp.prediction.knn import EVEN
+from knnexp.problems import PROBLEMS, wave, waves_eta
 from knnexp.search import nearest_neighbors
 
 POINTS, SEED, PIXELS = 200, 3, 160
@@ -20,7 +20,7 @@ def _error(predicts_positive: np.ndarray, eta: np.ndarray) -> float:
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     canvas.headline("A small K follows the noise, and a very large K misses the boundary")
     rng = np.random.default_rng(SEED)
-    points, chance = waves(rng, POINTS, 2)
+    points, chance = PROBLEMS["waves"].sample(rng, POINTS, 2)
     positive = rng.random(POINTS) < chance
     line = np.linspace(-1, 1, PIXELS)
     plane = np.stack(np.meshgrid(line, line), axis=-1).reshape(-1, 2)

@@ -9,7 +9,7 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import at_largest_d, closest, groups
 from knnexp.figures.wording import AXIS_NAMES, GUESSING, error_bars, fixed, is_far_from_limit
-from knnexp.uncertainty.spans import Span
+from knnexp.uncertainty.differences import Span
 
 EXAMPLE_D = 100
 # The distances of panel (b) end here, or those in a plane would squash all others.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Circle, Polygon
 
-from knnexp.estimation.knn import EVEN
 from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
+from knnexp.prediction.knn import EVEN
 from knnexp.search import nearest_neighbors
 
 K, POINTS = 3, 18

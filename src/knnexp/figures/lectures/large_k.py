@@ -7,7 +7,7 @@ from knnexp.figures import marks
 from knnexp.figures.canvas import Canvas, Studies, Tables
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import AXIS_NAMES, error_bars, fixed
-from knnexp.uncertainty.control_variate import FEWEST_POINTS, are_close
+from knnexp.uncertainty.error_intervals import FEWEST_POINTS, are_close
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:

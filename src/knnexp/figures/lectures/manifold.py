@@ -13,8 +13,8 @@ from knnexp.figures.projection import project
 from knnexp.figures.scales import count_scale
 from knnexp.figures.selection import closest
 from knnexp.figures.wording import error_bars, fixed
-from knnexp.problems import roll_up, waves
-from knnexp.uncertainty.spans import Span, exceeds
+from knnexp.problems import PROBLEMS, roll_up
+from knnexp.uncertainty.differences import Span, exceeds
 
 POINTS, SEED, STRIPS = 200, 1, 40
 
@@ -27,7 +27,7 @@ def _view(x1: np.ndarray, x2: np.ndarray | float) -> np.ndarray:
 
 def _sheet(canvas: Canvas) -> None:
     rng = np.random.default_rng(SEED)
-    sheet, eta = waves(rng, POINTS, 2)
+    sheet, eta = PROBLEMS["waves"].sample(rng, POINTS, 2)
     positive, seen = rng.random(POINTS) < eta, _view(*sheet.T)
     cuts = np.linspace(-1, 1, STRIPS + 1)
     bottom, top = _view(cuts, -1.06), _view(cuts, 1.06)

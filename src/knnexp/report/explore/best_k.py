@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from knnexp.datasets.dataset import Dataset
 from knnexp.displays.coordinates import BEST, tidy
 from knnexp.displays.filtering import kept
 from knnexp.displays.points import Point
@@ -17,12 +16,12 @@ VALIDATION = "validation_error"
 
 def _validated(source: Source, profile: pd.DataFrame | None) -> list[float]:
     """A data set's findings have the last word in their cell: the table cannot settle a tie."""
-    assert isinstance(source.study, Dataset)
+    assert source.study
     errors = source.columns[VALIDATION]
     if profile is None:
         return [*errors]
     d, n, k = profile[["d", "n", "best_K"]].iloc[0]
-    chosen = source.study.described().at | {"d": d, "n": n, "K": k}
+    chosen = source.study.first_with_neighbors.at | {"d": d, "n": n, "K": k}
     return [
         -math.inf if all(cell[axis] == tidy(value) for axis, value in chosen.items()) else error
         for cell, error in zip(source.cells, errors, strict=True)

@@ -8,9 +8,9 @@ import numpy as np
 from knnexp.basics.text import counted, exact_beside, with_interval
 from knnexp.displays.choosing import labelled
 from knnexp.displays.sources import Source
-from knnexp.grid.quantities import Level, Quantity
 from knnexp.report.explore import looks
 from knnexp.report.explore.best_k import VALIDATION
+from knnexp.study.quantities import Level, Quantity
 
 
 def _column(source: Source, name: str) -> np.ndarray:

@@ -54,7 +54,7 @@ def about(source: Source) -> str:
         f"an effect through {spelled(source.baseline)}, with which it is compared."
         for estimator, axes in source.repeats.items()
     ]
-    return " ".join([", ".join([source.study.subject, *phrases]) + ".", *borrowed])
+    return " ".join([", ".join([source.study.about.subject, *phrases]) + ".", *borrowed])
 
 
 def terms(studies: list[dict[str, Any]]) -> list[tuple[str, str]]:

@@ -1,1 +1,0 @@
-"""What any study is, and how its grid of cells is run, pooled and checked."""

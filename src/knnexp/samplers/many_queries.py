@@ -1,0 +1,147 @@
+"""The sampler for a training set with many test points. It follows their neighbours as n grows."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from knnexp.problems import DrawSample, Problem, Sample
+from knnexp.samplers.auto import Sampler, many_queries_price, point_price, search_price
+from knnexp.search import GrowingSearch
+from knnexp.search.plain import Witness
+from knnexp.search.spot_check import require_same
+from knnexp.study.batch import Batch
+
+FIRST_BLOCK_ROWS = 1024
+LARGEST_BLOCK = 2**21
+
+
+@dataclass(frozen=True, kw_only=True)
+class ManyQueries(Sampler):
+    # The name by which `auto.point_price` knows its points.
+    kind: str
+    # The training sets of a batch, which share their test points.
+    sets: int = 1
+
+    def batch_size(self, d: int, is_local: bool) -> int:
+        return self.sets
+
+    def full_price(self, d: int, n: int, k: int) -> float:
+        own_dimension = self.distribution.own_dimension if self.distribution else None
+        searches = self.queries * search_price(d, n, k, own_dimension)
+        return many_queries_price(
+            d, n, point_price(self.kind, d), searches, self.sets / self.trials
+        )
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Test points, and a training set whose first n rows serve each n in `sizes`."""
+
+    queries: np.ndarray
+    # The odds of their labels, or the true values of a target.
+    eta: np.ndarray
+    sizes: list[int]
+    # From a number of rows to blocks of x and eta that hold at least so many.
+    blocks: Callable[[int], Iterator[Sample]]
+    # Of the test points in a mean, where they are not a plain sample.
+    weights: np.ndarray | float = 1.0
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Over the test points, which lie along the last axis."""
+        return (values * self.weights).mean(axis=-1)
+
+    def training_blocks(self, rows: int) -> Iterator[Sample]:
+        for x, eta in self.blocks(rows):
+            yield x[:rows], eta[:rows]
+            rows -= len(x)
+
+    def training_set(self, n: int) -> Sample:
+        x, eta = zip(*self.training_blocks(n), strict=True)
+        return np.concatenate(x), np.concatenate(eta)
+
+
+def streamed(
+    problem: DrawSample, batch: Batch, test_points: int, sizes: list[int], stream: str = "train"
+) -> Draw:
+    """For a problem whose rows are known to be independent. Its training set is never whole."""
+
+    def blocks(rows: int) -> Iterator[Sample]:
+        # Their sizes depend on d alone, so a smaller n is the start of a larger one.
+        rng, size, most = batch.rng(stream), FIRST_BLOCK_ROWS, max(1, LARGEST_BLOCK // batch.d)
+        while rows > 0:
+            yield problem(rng, min(size, most), batch.d)
+            rows -= min(size, most)
+            size = min(4 * size, most)
+
+    return Draw(*problem(batch.rng("test"), test_points, batch.d), sizes, blocks)
+
+
+def split(problem: DrawSample, batch: Batch, test_points: int, n: int) -> Draw:
+    """For any problem: one call makes all the points, and they are dealt out at random.
+
+    So the order of its rows cannot matter, and both sets share what else it draws.
+    """
+    x, eta = problem(batch.rng("train"), n + test_points, batch.d)
+    test, train = np.split(batch.rng("split").permutation(len(x)), [test_points])
+
+    def blocks(rows: int) -> Iterator[Sample]:
+        step = max(1, LARGEST_BLOCK // batch.d)
+        for start in range(0, rows, step):
+            yield x[train[start : start + step]], eta[train[start : start + step]]
+
+    return Draw(x[test], eta[test], [n], blocks)
+
+
+def with_gap_filled(draw: Draw, batch: Batch, problem: Problem) -> Draw:
+    """Add as many test points again between two far Gaussians, where the rare mistakes are."""
+    rng, separation, count = batch.rng("gap"), problem.values["separation"], len(draw.queries)
+    x = rng.standard_normal(draw.queries.shape)
+    x[:, 0] = separation * ((np.arange(count) + rng.random(count)) / count - 0.5)
+    left, right = (np.exp(-((x[:, 0] - side * separation / 2) ** 2) / 2) for side in (-1, 1))
+    density = (left + right) / math.sqrt(8 * math.pi)
+    # The plain points stand for what lies beyond the means, and the new ones for the gap.
+    weights = 2 * np.concatenate([abs(draw.queries[:, 0]) > separation / 2, separation * density])
+    queries, eta = np.concatenate([draw.queries, x]), np.concatenate([draw.eta, problem.eta(x)])
+    return replace(draw, queries=queries, eta=eta, weights=weights)
+
+
+class Neighbors(NamedTuple):
+    # Both (queries, K), nearest first.
+    distances: np.ndarray
+    rows: np.ndarray
+    # At each training row so far.
+    eta: np.ndarray
+    # The queries whose neighbours a plain search has confirmed.
+    redone: np.ndarray
+
+
+def grow(batch: Batch, draw: Draw, queries: np.ndarray, k: int, metric: str) -> Iterator[Neighbors]:
+    """The neighbours of `queries` at each of the draw's sizes."""
+    search = GrowingSearch(queries, k, metric, threads=batch.threads)
+    redone = batch.rng("redo").permutation(len(draw.queries) if batch.points_to_redo(1) else 0)
+    plain = [Witness(queries[row], k, metric) for row in redone[: batch.points_to_redo(1)]]
+    blocks, eta = (
+        draw.training_blocks(draw.sizes[-1]),
+        np.empty((draw.sizes[-1], *draw.eta.shape[1:])),
+    )
+    waiting, added = np.empty((0, batch.d)), 0
+    for done, n in enumerate(draw.sizes):
+        del plain[batch.points_to_redo(n) :]
+        while added < n:
+            if not len(waiting):
+                waiting, new = next(blocks)
+                eta[added : added + len(new)] = new
+            block, waiting = waiting[: n - added], waiting[n - added :]
+            search.add(block)
+            for one in plain:
+                one.add(block)
+            added += len(block)
+            batch.advance(len(block) * (len(draw.sizes) - done))
+        found = Neighbors(*search.result(), eta[:n], redone[: len(plain)])
+        for row, expected in zip(found.redone, plain, strict=True):
+            require_same("a neighbour's distance", found.distances[row], expected.distances)
+            require_same("a neighbour's row", found.rows[row], expected.rows)
+        yield found

@@ -1,0 +1,1 @@
+"""What a study is, and how its grid of cells is validated, run, pooled and checked."""

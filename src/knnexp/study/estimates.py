@@ -1,0 +1,153 @@
+"""Turn the jobs' sufficient statistics into a study's cell file and its table."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.study.expectations import Theory, compare_with, theory_of
+from knnexp.study.grid import Study
+from knnexp.study.jobs import PAIRED, Columns, Found, columns_at
+from knnexp.study.partners import BORROWED, Block, blocks
+from knnexp.study.quantities import DIFF
+from knnexp.study.simulation import Variant
+from knnexp.uncertainty.differences import of_difference
+from knnexp.uncertainty.intervals import ENDS, Estimate, columns_of
+from knnexp.uncertainty.moments import Moments
+
+# Beside `PAIRED`, and like it in no finished table: what the trials may all have missed.
+UNMET = "unmet"
+
+# From rows of one variant and their partners, in step: the estimate of their difference.
+Difference = Callable[[pd.DataFrame, pd.DataFrame], Estimate]
+
+
+def _estimate(
+    variant: Variant,
+    keys: pd.DataFrame,
+    measured: dict[str, Moments],
+    theory: list[Theory],
+    redone: np.ndarray,
+) -> pd.DataFrame:
+    """`theory` has an entry for each cell, and `keys` the same number of rows for each."""
+    simulation, about = variant.simulation, variant.simulation.about([variant])
+    known: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(keys), np.nan))
+    for name in {name for cell in theory for name in cell}:
+        sds = [getattr(cell.get(name), "trial_sd", np.nan) for cell in theory]
+        known[name] = np.repeat(sds, len(keys) // len(theory))
+    known.update({str(axis): keys[axis].to_numpy() for axis in keys})
+
+    seeds = 1 if "seed" in keys else len(simulation.seed)
+    columns = {"trials": np.full(len(keys), seeds * simulation.trials)}
+    for name, estimate in simulation.estimates(measured, known).items():
+        quantity = about.quantities[name]
+        inside = estimate.within(quantity.least, quantity.most)
+        columns |= columns_of(
+            name, inside._replace(value=estimate.value) if quantity.may_stray else inside
+        )
+    columns |= {name: measured[name].mean for name in about.bins} | {"redone": redone}
+    return pd.concat([keys.reset_index(drop=True), pd.DataFrame(columns)], axis=1)
+
+
+def with_theory(table: pd.DataFrame, theory: list[Theory]) -> pd.DataFrame:
+    """Put beside each estimate its exact value, the gap, and the chance of such a gap."""
+    rows = map(compare_with, theory, table.to_dict("records"))
+    joined = pd.concat([table, pd.DataFrame(list(rows))], axis=1)
+    quantities = [name.removesuffix("_se") for name in table.columns if name.endswith("_se")]
+    grouped = [name + end for name in quantities for end in (*ENDS, "_exact", "_gap", "_chance")]
+    order = [*table.columns[: list(table).index("trials") + 1], *grouped, *joined.columns]
+    return joined[[name for name in dict.fromkeys(order) if name in joined]]
+
+
+def _tabulate_variant(variant: Variant, columns: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
+    simulation = variant.simulation
+    axes, seeds, cells = list(simulation.axes()), len(simulation.seed), list(simulation.cells())
+    paired = columns.pop(PAIRED, None)
+    # Floats hold any n exactly, where NumPy's integers would overflow.
+    types = {axis: float for axis in axes if max(getattr(simulation, axis)) > 2**53}
+    rows = pd.DataFrame(columns).astype(types).sort_values([*axes, "seed"])
+    expected = [(*cell.values(), seed) for cell in cells for seed in simulation.seed]
+    if list(rows[[*axes, "seed"]].itertuples(index=False, name=None)) != expected:
+        name = type(simulation).__name__
+        raise KnnexpError(f"{name} did not measure each cell of its grid just once.")
+    by_seed = {
+        name: Moments(*(rows[f"{name}.{field}"].to_numpy() for field in Moments._fields))
+        for name in (column.removesuffix(".mean") for column in columns if column.endswith(".mean"))
+    }
+    pooled = {
+        name: Moments(*(field.reshape(-1, seeds) for field in moments)).pooled()
+        for name, moments in by_seed.items()
+    }
+    theory, redone = [theory_of(simulation, cell) for cell in cells], rows["redone"].to_numpy()
+    keys = pd.DataFrame(cells).astype(types)
+    table = _estimate(variant, keys, pooled, theory, redone.reshape(-1, seeds).sum(1))
+    table = with_theory(table, theory)
+    cell_file = _estimate(variant, rows[[*axes, "seed"]], by_seed, theory, redone)
+    if sampler := simulation.sampler():
+        table["sampling"] = [*map(sampler.way, cells)]
+        cell_file["sampling"] = table["sampling"].repeat(seeds).to_numpy()
+    if paired is not None:
+        cell_file[PAIRED] = pd.Series([*paired[rows.index]])
+        table[PAIRED] = pd.Series([*paired[rows.index].reshape(len(cells), -1)])
+        cell_file[UNMET], table[UNMET] = simulation.unmet(by_seed), simulation.unmet(pooled)
+    return cell_file, table
+
+
+def _difference(name: str, rows: pd.DataFrame, base: pd.DataFrame) -> Estimate:
+    own, other = (Estimate(*(side[name + end].to_numpy() for end in ENDS)) for side in (rows, base))
+    found = of_difference(np.array([*rows[PAIRED]]) - np.array([*base[PAIRED]]), own, other)
+    below, above = base[UNMET].to_numpy(), rows[UNMET].to_numpy()
+    return Estimate(*np.where(below + above > 0, found.allowing(below, above), found))
+
+
+def _rows_of(
+    study: Study, block: Block, tables: list[pd.DataFrame], difference: Difference
+) -> pd.DataFrame:
+    rows = tables[block.variant].iloc[[own for own, _ in block.rows]].reset_index(drop=True)
+    pairs = {row: other for row, (_, other) in enumerate(block.rows) if other is not None}
+    if block.baseline is not None and pairs:
+        sides = [rows.iloc[[*pairs]], tables[block.baseline].iloc[[*pairs.values()]]]
+        if block.baseline == block.variant:  # It differs from itself by 0, whatever it has missed.
+            sides = [side.assign(**{UNMET: 0.0}) for side in sides]
+        name = study.main + DIFF
+        quantity = study.quantities()[name]
+        estimate = difference(*sides).within(quantity.least, quantity.most)
+        rows = rows.join(pd.DataFrame(columns_of(name, estimate), [*pairs]))
+    rows = rows.drop(columns=[*study.model.axes(), PAIRED, UNMET], errors="ignore")
+    return rows.assign(**{str(k): x for k, x in pd.DataFrame(block.coordinates).items()})
+
+
+def stacked(
+    study: Study, tables: list[tuple[Variant, pd.DataFrame]], difference: Difference
+) -> pd.DataFrame:
+    """One table, with a column for each option that varies. An axis without effect is empty."""
+    frames = [rows for _, rows in tables]
+    if not study.varied():
+        return frames[0].drop(columns=[PAIRED, UNMET], errors="ignore")
+    seed = ["seed"] if "seed" in frames[0] else []
+    cells = [(v, rows[[*study.model.axes(), *seed]].to_dict("records")) for v, rows in tables]
+    parts = [_rows_of(study, block, frames, difference) for block in blocks(study, cells)]  # type: ignore[arg-type]
+    table = pd.concat(parts, ignore_index=True)
+
+    axes = [*study.axes(), *seed]
+    count, *others = (name for name in table if name not in axes)
+    others.sort(key=lambda name: (name == BORROWED, not str(name).startswith(study.main)))
+    table = table.reindex(columns=[*axes, count, *others])
+    for axis, values in study.grid().items():  # Whole numbers stay whole where some are empty.
+        if axis in table and table[axis].isna().any() and type(values[0]) is int:
+            table[axis] = table[axis].astype("Int64")
+    return table
+
+
+def tabulate(study: Study, results: list[Found]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cell file, with a row for each cell and seed; and the table, which pools the seeds."""
+    variants = [variant for variant in study.variants if any(variant.simulation.cells())]
+    both = [_tabulate_variant(variant, columns_at(variant.at, results)) for variant in variants]
+    cells, table = (
+        stacked(study, list(zip(variants, tables, strict=True)), partial(_difference, study.main))
+        for tables in zip(*both, strict=True)
+    )
+    return cells, table

@@ -1,0 +1,217 @@
+"""An estimator as a config names it: built in, by its import path, or as the user's function."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field, PlainValidator
+
+from knnexp.basics.errors import InCell, KnnexpError, cause_of
+from knnexp.prediction import ESTIMATORS, Estimator
+from knnexp.prediction.foreign import IMPORT_PATH, Foreign, estimator_class
+from knnexp.study.axes import label_of
+from knnexp.study.keys import unknown
+from knnexp.study.own_code import Reference, call_own, is_own
+
+# The keys of a study that only an estimator with neighbours uses.
+NEIGHBOR_KEYS = ("K", "metric")
+
+_WORDS = {"true": True, "false": False, "None": None, "null": None}
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_FILE_KEY = re.compile(r"(path|file|filename|dir|directory|folder)s?$", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
+# What one fit takes, for the job to ask of a cluster.
+_COSTS = ("fit_seconds", "fit_mb")
+
+
+def _parameter(value: Any) -> Any:
+    """YAML leaves 1e-3 as text, and so does the command line with every nested value."""
+    if isinstance(value, Mapping):
+        if "use" in value:
+            return EstimatorChoice.read(value)
+        return {_parameter(key): _parameter(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_parameter, value)]
+    if not isinstance(value, str):
+        return value
+    if _NUMBER.fullmatch(value):
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return _WORDS.get(value, _WORDS.get(value.lower(), value))
+
+
+def _replace_choices(value: Any, method: str) -> Any:
+    """Parameters may hold further estimators, as those of a pipeline do."""
+    if isinstance(value, dict):
+        return {key: _replace_choices(item, method) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replace_choices(item, method) for item in value]
+    return getattr(value, method)() if isinstance(value, EstimatorChoice) else value
+
+
+def _parts(value: Any) -> list["EstimatorChoice"]:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [part for item in items for part in _parts(item)]
+    return [value, *_parts(value.parameters)] if isinstance(value, EstimatorChoice) else []
+
+
+def _entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each single value at any depth, with the key nearest above it, as in a search's grid."""
+    if isinstance(value, dict):
+        yield from (entry for name, item in value.items() for entry in _entries(item, str(name)))
+    elif isinstance(value, list | tuple):
+        yield from (entry for item in value for entry in _entries(item, key))
+    else:
+        yield key, value
+
+
+def _refuse_files(parameters: dict[str, Any]) -> None:
+    """Another package might unpickle such a file, run it or write over it."""
+    for key, value in _entries(parameters):
+        if isinstance(value, str) and (_FILE_KEY.search(key) or _FILE_NAME.search(value)):
+            raise ValueError(
+                f"the parameter {key!r} names a file or a folder, which an estimator from an "
+                "import path is not given. Build it in a function of your own, FILE.py:FUNCTION."
+            )
+
+
+class Contender(NamedTuple):
+    """One of the estimators that are measured on the same draws."""
+
+    # Its label, if the study has the axis `estimator`.
+    at: dict[str, Any]
+    name: str
+    rule: Any
+
+    @property
+    def is_compared(self) -> bool:
+        return "estimator" in self.at
+
+    @contextmanager
+    def blamed(self, cell: Mapping[str, Any]) -> Iterator[None]:
+        """Around a fit, so that an error names the estimator and the cell."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            place = ", ".join(f"{axis}={value}" for axis, value in cell.items())
+            message = f"the estimator {self.name!r} failed at {place}: {cause_of(error)}"
+            raise InCell(message) from error
+
+
+@dataclass(frozen=True)
+class EstimatorChoice:
+    # From Python it may also be a function, or the estimator itself.
+    use: Any
+    parameters: dict[str, Any] = field(default_factory=dict)
+    fit_seconds: float | None = None
+    fit_mb: float | None = None
+
+    @classmethod
+    def read(cls, given: Any) -> "EstimatorChoice":
+        """It imports nothing: `build` does, and checks what it finds."""
+        keys = dict(given) if isinstance(given, Mapping) else {"use": given}
+        use = keys.pop("use", None)
+        parameters = {str(key): _parameter(keys[key]) for key in sorted(keys, key=str)}
+        costs = {key: parameters.pop(key) for key in _COSTS if key in parameters}
+        for key, cost in costs.items():
+            if not (isinstance(cost, int | float) and 0 < cost < 1e9):
+                raise ValueError(f"{key} must be a positive number, not {cost!r}.")
+        choice = cls(use, parameters, **costs)
+        choice._check()
+        return choice
+
+    def _check(self) -> None:
+        for key, value in _entries(self.parameters):
+            if key.rpartition("__")[2] == "memory" and value is not None:
+                raise ValueError(f"the parameter {key!r} would load pickles. Leave it out.")
+        if self.is_built_in:
+            known = [parameter.name for parameter in fields(ESTIMATORS[self.use])]  # type: ignore[arg-type]
+            for key in self.parameters.keys() - known:
+                takes = f"takes only {', '.join(known)}" if known else "takes no parameters"
+                raise ValueError(
+                    f"{self.use} {takes}, not {key!r}. K and metric belong to the study."
+                )
+            self.rule()
+        elif isinstance(self.use, str) and IMPORT_PATH.fullmatch(self.use):
+            _refuse_files(self.parameters)
+        elif hasattr(self.use, "fit") and not isinstance(self.use, type):
+            if self.parameters:
+                raise ValueError("an estimator object takes no further parameters.")
+        elif not (callable(self.use) or is_own(self.use)):
+            raise ValueError(
+                f"{unknown('estimator', self.use, ESTIMATORS)} Others are an import path, such as "
+                "sklearn.svm.SVC, or FILE.py:FUNCTION; with parameters, {use: NAME, KEY: VALUE}."
+            )
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.use, str) and self.use in ESTIMATORS
+
+    @property
+    def has_neighbors(self) -> bool:
+        return self.is_built_in and self.use == "knn"
+
+    @property
+    def obstacle(self) -> str:
+        """To local sampling."""
+        return "" if self.has_neighbors else "an estimator other than knn"
+
+    def rule(self) -> Estimator:
+        return ESTIMATORS[self.use](**self.parameters) if self.is_built_in else Foreign(self.build)
+
+    def contender(self, label: Any) -> Contender:
+        at = {} if label is None else {"estimator": label}
+        return Contender(at, label or label_of(self.use), self.rule())
+
+    def idle(self) -> dict[str, str]:
+        unused = () if self.has_neighbors else NEIGHBOR_KEYS
+        return {
+            key: f"the estimator has no neighbours. Leave the key {key!r} out." for key in unused
+        }
+
+    def try_out(self, kind: str | None, d: int) -> list[np.ndarray]:
+        """`kind` is `classifier` or `regressor`, if that is known before the data are read."""
+        try:
+            return [] if self.is_built_in else [Foreign(self.build).try_out(kind, min(d, 100))]
+        except (Exception, SystemExit) as error:
+            raise KnnexpError(f"the estimator {label_of(self.use)}: {cause_of(error)}") from None
+
+    def packages(self) -> set[str]:
+        """The installed packages that it brings into a study."""
+        return set() if self.is_built_in else Foreign(self.build).packages()
+
+    def build(self) -> Any:
+        """The unfitted estimator of another package, or of the user."""
+        parameters = _replace_choices(self.parameters, "build")
+        if self.is_built_in:
+            raise KnnexpError(f"{self.use} cannot be a part of another estimator.")
+        if isinstance(self.use, str) and IMPORT_PATH.fullmatch(self.use):
+            return estimator_class(self.use)(**parameters)
+        if hasattr(self.use, "fit") and not isinstance(self.use, type):
+            return self.use
+        return call_own(self.use, **parameters)
+
+    def own_code(self) -> list[Reference]:
+        return [part.use for part in _parts(self)]
+
+    def setting(self) -> Any:
+        """Without its costs, which change no number."""
+        parameters = _replace_choices(self.parameters, "nested_setting")
+        return {"use": self.use, **parameters} if parameters else self.use
+
+    def nested_setting(self) -> dict[str, Any]:
+        return self.setting() if self.parameters else {"use": self.use}
+
+
+KNN = EstimatorChoice("knn")
+EstimatorKey = Annotated[
+    EstimatorChoice,
+    PlainValidator(EstimatorChoice.read),
+    Field(description="`knn`, `least_squares`, an import path or `FILE.py:FUNCTION`."),
+]
+Baseline = Annotated[
+    str | None, Field(description="The estimator from which paired differences are taken.")
+]

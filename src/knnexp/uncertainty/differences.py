@@ -1,0 +1,90 @@
+"""What a job keeps of its trials, so that two estimators can be paired up afterwards.
+
+Trials are dealt into a bounded number of groups, and each gives a *pseudo-value*. These are as good
+as independent, and have the trials' mean and SE. If the trials are few, they are the trials.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from knnexp.basics.text import exact_beside, with_interval
+from knnexp.uncertainty.intervals import Estimate, of_mean, ratio
+from knnexp.uncertainty.moments import Moments
+
+
+class Groups:
+    def __init__(self, cells: int, most: int) -> None:
+        self.sums, self.trials = np.zeros((most, cells)), 0
+
+    def add(self, values: np.ndarray) -> "Groups":
+        """The next trials, (cells, trials)."""
+        turns = self.trials + np.arange(values.shape[1])
+        np.add.at(self.sums, turns % len(self.sums), values.T)
+        self.trials += len(turns)
+        return self
+
+    def pseudo_values(self) -> np.ndarray:
+        """(cells, groups)."""
+        sums = self.sums[: self.trials].T.copy()
+        sizes = np.bincount(np.arange(self.trials % len(sums.T)), minlength=len(sums.T))
+        sizes += self.trials // len(sums.T)
+        mean = sums.sum(axis=1, keepdims=True) / self.trials
+        return (sums + (sizes.mean() - sizes) * mean) / sizes.mean()
+
+
+def of_difference(gaps: np.ndarray, own: Estimate, other: Estimate) -> Estimate:
+    """From the differences of two estimators' pseudo-values, and the estimate of each alone.
+
+    A long tail that the trials may have missed in either one is also a tail of the difference.
+    """
+    value, se, low, high = of_mean(Moments.of(gaps))
+
+    def stretch(side: Estimate) -> np.ndarray:
+        lopsided = np.clip(ratio(side.high - side.value, side.value - side.low), 1, 9)
+        return lopsided ** (np.minimum(ratio(side.se, se), 1) ** 2 / 2)
+
+    return Estimate(
+        value, se, value - (value - low) * stretch(other), value + (high - value) * stretch(own)
+    )
+
+
+# One 95% interval in twenty misses, and a run holds many. So to say no takes twice the reach.
+DENIAL = 2
+
+
+@dataclass(frozen=True)
+class Span:
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, row: Any, quantity: str) -> "Span":
+        return cls(row[quantity], row[f"{quantity}_low"], row[f"{quantity}_high"])
+
+    def times(self, factor: float) -> "Span":
+        return Span(factor * self.value, factor * self.low, factor * self.high)
+
+    def beside(self, exact: float) -> str:
+        """The exact value, with the decimal places of this estimate."""
+        return exact_beside(exact, self.value, self.low, self.high)
+
+    def __str__(self) -> str:
+        return with_interval(self.value, self.low, self.high)
+
+
+def exceeds(first: Span | float, second: Span | float) -> bool | None:
+    """Whether the first is the larger. None where the intervals, or their lack, leave it open."""
+    a, b = (x if isinstance(x, Span) else Span(x, x, x) for x in (first, second))
+    if a.value - b.value > math.hypot(a.value - a.low, b.high - b.value):
+        return True
+    if b.value - a.value > DENIAL * math.hypot(a.high - a.value, b.value - b.low):
+        return False
+    return None
+
+
+def all_of(*answers: bool | None) -> bool | None:
+    return False if False in answers else None if None in answers else True
