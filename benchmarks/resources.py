@@ -123,11 +123,11 @@ def describe(settings, threads, folder):
 
 
 def score(settings, threads, folder):
-    from knnexp.datasets import scoring
+    from knnexp.datasets import split_scores
     from knnexp.datasets.records import open_data
 
     with patch("knnexp.basics.threads.cpu_count", lambda: threads):
-        scoring.score(parse_study(settings), open_data(folder / "arrays.npz"), threads)
+        split_scores.score(parse_study(settings), open_data(folder / "arrays.npz"), threads)
 
 
 def _usage(step, *arguments):

@@ -8,7 +8,7 @@ _HOMES = {
     "KNNClassifier": "knnexp.estimators",
     "KNNRegressor": "knnexp.estimators",
     "KnnexpError": "knnexp.basics.errors",
-    "diagnose": "knnexp.diagnosing",
+    "diagnose": "knnexp.data_diagnosis",
     "nearest_neighbors": "knnexp.search",
     "plot": "knnexp.figures.interactive",
     "run_study": "knnexp.notebook",

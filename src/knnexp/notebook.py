@@ -17,8 +17,8 @@ from knnexp.study.tryout import Inputs
 
 
 def _score(study: Study, threads: int | None) -> pd.DataFrame:
-    from knnexp.datasets.scores import tabulate_scores  # A simulation does without these.
-    from knnexp.datasets.scoring import score
+    from knnexp.datasets.profile import tabulate_scores  # A simulation does without these.
+    from knnexp.datasets.split_scores import score
 
     dataset = study.first_with_neighbors.simulation
     if not (data := dataset.read(threads)).task:

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from knnexp.datasets.scores import tabulate_scores
+from knnexp.datasets.scoring import score
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -13,8 +15,6 @@ from knnexp.datasets.description import describe
 from knnexp.datasets.findings import findings
 from knnexp.datasets.neighbors import fair_neighbors
 from knnexp.datasets.records import Data
-from knnexp.datasets.scores import tabulate_scores
-from knnexp.datasets.scoring import score
 from knnexp.simulations.registry import parse_study
 
 

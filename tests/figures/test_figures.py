@@ -19,9 +19,9 @@ from PIL import Image
 import knnexp
 from knnexp.basics.latex import escape, figure_environment
 from knnexp.datasets.description import describe, rebuild_images
+from knnexp.datasets.profile import tabulate_scores
 from knnexp.datasets.records import Data
-from knnexp.datasets.scores import tabulate_scores
-from knnexp.datasets.scoring import score
+from knnexp.datasets.split_scores import score
 from knnexp.figures.catalog import CATALOG, lecture_figure
 from knnexp.figures.render import compose
 from knnexp.figures.style import styled

@@ -30,11 +30,12 @@ import knnexp.search.fast.engine
 before = time.process_time() - time.thread_time()
 for settings in json.loads(sys.argv[1]):
     if settings["simulation"] == "dataset":
-        from knnexp.datasets import description, scoring
+        from knnexp.datasets import split_scores
+        from knnexp.datasets import description
         study = parse_study(settings)
         data = study.read()
         description.describe(study, data, 1)
-        scoring.score(study, data, 1)
+        split_scores.score(study, data, 1)
     else:
         simulate(parse_study(settings), 1)
 peak = re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from knnexp import run_study
+from knnexp.datasets.profile import tabulate_scores
 from knnexp.datasets.records import Data
-from knnexp.datasets.scores import tabulate_scores
-from knnexp.datasets.scoring import score
+from knnexp.datasets.split_scores import score
 from knnexp.simulations.registry import parse_study
 from knnexp.study.csv_files import rounded
 from knnexp.study.estimates import tabulate

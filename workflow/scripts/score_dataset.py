@@ -1,7 +1,7 @@
 from knnexp.cli.job import job
 
 from knnexp.datasets.records import open_data
-from knnexp.datasets.scoring import score
+from knnexp.datasets.split_scores import score
 from knnexp.study.jobs import Job, write_results
 from knnexp.study.own_code import require_foreseen, running
 from knnexp.study.validation import study_in

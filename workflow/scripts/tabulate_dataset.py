@@ -4,7 +4,7 @@ import pandas as pd
 
 from knnexp.basics.files import read_json, write_file
 from knnexp.datasets.findings import findings
-from knnexp.datasets.scores import tabulate_scores
+from knnexp.datasets.profile import tabulate_scores
 from knnexp.study.csv_files import write_table
 from knnexp.study.jobs import read_results
 from knnexp.study.validation import study_in

@@ -25,7 +25,7 @@ QUICKLY_READ = 3e6
 
 def _try_reading(study: Study, given: dict[str, Any], other_flags: list[str]) -> int:
     """A refusal then comes at once, and before any result is touched. Returns the values used."""
-    from knnexp.datasets.reading.loading import load_data
+    from knnexp.datasets.reading.loader import load_data
     from knnexp.datasets.splits import training_rows
 
     options = {key: given[key] for key in READING_KEYS[1:] if key in given}

@@ -1,19 +1,17 @@
 """K-NN on a real data set, as a simulation. Its steps read, score and describe the data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Final
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import usable_threads
-from knnexp.datasets import grids
-from knnexp.datasets.grids import ALL, AUTO, CANDIDATES, USUAL_K
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import training_rows
@@ -25,6 +23,39 @@ from knnexp.study.simulation import About, Cell, Simulation, Variant
 
 # The keys that say how to read the file.
 READING_KEYS = ("data", "label", "labels", "group", "test", "task", "ignore", "features", "decimal")
+
+
+ALL: Final = "all"
+AUTO: Final = "auto"
+
+USUAL_K = (1, 3, 5, 9, 15, 25, 51)
+# Added a few at a time, for as long as the error may still be falling.
+FURTHER_K: tuple[tuple[int, ...], ...] = ((), (101, 201), (401, 801), (1601,))
+# Spaced for a log axis.
+CANDIDATES: dict[str, tuple[Any, ...]] = {
+    "d": (1, 2, 3, 5, 10, 20, 50, 100, 200, ALL),
+    "n": (*(factor * 10**power for power in range(1, 9) for factor in (1, 3)), ALL),
+    "K": sum(FURTHER_K, USUAL_K),
+}
+
+
+def candidates(axis: str, given: Iterable[Any]) -> list[Any]:
+    values = (x for value in given for x in (CANDIDATES[axis] if value == AUTO else [value]))
+    return [*dict.fromkeys(values)]
+
+
+def _component_counts(given: Iterable[Any], columns: int) -> list[int]:
+    automatic = [d for d in CANDIDATES["d"][:-1] if d < 0.7 * columns]
+    return _resolved(given, automatic, columns)
+
+
+def _row_counts(given: Iterable[Any], rows: int) -> list[int]:
+    return _resolved(given, [n for n in CANDIDATES["n"][:-1] if n < 0.75 * rows][-5:], rows)
+
+
+def _resolved(given: Iterable[Any], automatic: list[int], whole: int) -> list[int]:
+    meanings = {ALL: [whole], AUTO: [*automatic, whole]}
+    return sorted({x for value in given for x in meanings.get(value, [value]) if x <= whole})
 
 
 def _axis_or(*words: str, largest: int) -> BeforeValidator:
@@ -140,7 +171,7 @@ class Dataset(Simulation):
 
     def grid_points(self) -> Iterator[Cell]:
         """Before the data are read, `auto` stands for all the values that can be run."""
-        values = [grids.candidates(axis, getattr(self, axis)) for axis in CANDIDATES]
+        values = [candidates(axis, getattr(self, axis)) for axis in CANDIDATES]
         points = [dict(zip(CANDIDATES, point, strict=True)) for point in product(*values)]
         is_automatic = any(AUTO in getattr(self, axis) for axis in CANDIDATES)
         return iter([x for x in points if not (is_automatic and self.why_left_out(x))] or points)
@@ -171,8 +202,8 @@ class Dataset(Simulation):
         ks = sorted({k for given in self.K for k in (USUAL_K if given == AUTO else [given])})
         is_whole = bool({ALL, AUTO} & {*self.d})
         sizes: dict[int, dict[int, list[int]]] = {}
-        for n in grids.sizes(self.n, rows):
-            for d in grids.dimensions(self.d, columns):
+        for n in _row_counts(self.n, rows):
+            for d in _component_counts(self.d, columns):
                 # n rows have fewer than n principal components.
                 if ks[0] <= n and (d < n or (d == columns and is_whole)):
                     sizes.setdefault(n, {})[d] = [k for k in ks if k <= n]
@@ -195,7 +226,7 @@ class Dataset(Simulation):
 
     def read(self, threads: int | None = None) -> Data:
         from knnexp.datasets.leaks import separated
-        from knnexp.datasets.reading.loading import load_data
+        from knnexp.datasets.reading.loader import load_data
 
         data = load_data(self.data, **{key: getattr(self, key) for key in READING_KEYS[1:]})
         return separated(data, usable_threads(threads))

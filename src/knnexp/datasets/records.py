@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from knnexp.datasets.encoding import feature_of
+from knnexp.datasets.transforms import feature_of
 
 # Of the variance: the shares for which the principal components are counted.
 PERCENTS = (80, 90, 95, 99)

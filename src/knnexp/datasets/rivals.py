@@ -13,10 +13,10 @@ import numpy as np
 from sklearn import ensemble, linear_model
 from sklearn.exceptions import ConvergenceWarning
 
-from knnexp.datasets.encoding import encode
-from knnexp.datasets.predicting import Neighborhoods, fitted
-from knnexp.datasets.scoring import views
+from knnexp.datasets.neighbors import Neighborhoods, fitted
+from knnexp.datasets.split_scores import views
 from knnexp.datasets.splits import Case
+from knnexp.datasets.transforms import encode
 from knnexp.prediction.foreign import Foreign
 from knnexp.prediction.knn import Knn
 

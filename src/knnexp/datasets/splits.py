@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.datasets.encoding import encode
 from knnexp.datasets.records import Data
+from knnexp.datasets.transforms import encode
 
 
 class Split(NamedTuple):

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from knnexp.datasets.grids import AUTO, candidates
+from knnexp.datasets.dataset import AUTO, candidates
 from knnexp.datasets.reading.formats import measure
 from knnexp.prediction.fits import LeastSquares
 from knnexp.prediction.foreign import Foreign

@@ -2,12 +2,12 @@ from urllib.error import URLError
 
 import numpy as np
 import pytest
+from knnexp.datasets.reading.loading import load_data
 from scipy.io import savemat
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.datasets.geometry import components_needed, principal_axes
 from knnexp.datasets.reading.formats import measure
-from knnexp.datasets.reading.loading import load_data
 from knnexp.search import nearest_neighbors
 from knnexp.search.api import without_own_row
 

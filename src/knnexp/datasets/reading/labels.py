@@ -9,10 +9,8 @@ import numpy as np
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted, quoted_list
-from knnexp.datasets.reading.cells import LARGEST, alike, to_values
-from knnexp.datasets.reading.header import GAPS_AMONG_NUMBERS
-from knnexp.datasets.reading.tables import Table
-from knnexp.datasets.reading.text_layout import tidy
+from knnexp.datasets.reading.formats import GAPS_AMONG_NUMBERS, tidy
+from knnexp.datasets.reading.tables import LARGEST, Table, alike, to_values
 from knnexp.datasets.records import Data
 
 _FEW_CLASSES = 20

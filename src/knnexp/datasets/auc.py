@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from knnexp.datasets.predicting import Neighborhoods
+from knnexp.datasets.neighbors import Neighborhoods
 from knnexp.prediction.knn import Knn
 
 

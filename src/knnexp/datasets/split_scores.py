@@ -9,11 +9,9 @@ import numpy as np
 
 from knnexp.basics.errors import InCell
 from knnexp.basics.threads import one_thread, usable_threads
-from knnexp.datasets.dataset import Dataset
-from knnexp.datasets.encoding import project
+from knnexp.datasets.dataset import AUTO, Dataset
 from knnexp.datasets.geometry import principal_axes
-from knnexp.datasets.grids import AUTO
-from knnexp.datasets.predicting import (
+from knnexp.datasets.neighbors import (
     Neighborhoods,
     fitted,
     guessing_losses,
@@ -21,6 +19,7 @@ from knnexp.datasets.predicting import (
 )
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case, Split, splits, training_rows
+from knnexp.datasets.transforms import project
 from knnexp.search.spot_check import points_to_redo
 from knnexp.study.axes import grid_name
 from knnexp.study.estimator_choice import Contender

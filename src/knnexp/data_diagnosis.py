@@ -13,9 +13,9 @@ from knnexp.datasets.dataset import READING_KEYS, Dataset, usual_study
 from knnexp.datasets.description import describe
 from knnexp.datasets.findings import findings
 from knnexp.datasets.leaks import separated
-from knnexp.datasets.reading.loading import load_data
-from knnexp.datasets.scores import tabulate_scores
-from knnexp.datasets.scoring import score
+from knnexp.datasets.profile import tabulate_scores
+from knnexp.datasets.reading.loader import load_data
+from knnexp.datasets.split_scores import score
 from knnexp.study.csv_files import as_read
 from knnexp.study.grid import Study
 from knnexp.study.jobs import Job
