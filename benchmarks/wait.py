@@ -22,7 +22,7 @@ BASELINE = "76f236a"
 STEPS = {
     "The default run": (None, 1 / 2),
     "A change of style": ("style.py", 2 / 3),
-    "An edit of one figure": ("lectures/choice_of_k.py", None),
+    "An edit of one figure": ("choice_of_k.py", None),
 }
 
 
@@ -43,7 +43,7 @@ def copy_working_tree(folder: Path) -> Path:
 def run(checkout: Path, edited: str | None) -> tuple[Cost, int]:
     """After an edit, or else from clean results. Also how many figures were drawn."""
     if edited:
-        with (checkout / "src/knnexp/figures" / edited).open("a") as code:
+        with next((checkout / "src").rglob(edited)).open("a") as code:
             code.write("# Edited.\n")
     else:
         for made in ("results", ".snakemake"):

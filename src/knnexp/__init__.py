@@ -10,7 +10,7 @@ _HOMES = {
     "KnnexpError": "knnexp.basics.errors",
     "diagnose": "knnexp.data_diagnosis",
     "nearest_neighbors": "knnexp.search",
-    "plot": "knnexp.figures.interactive",
+    "plot": "knnexp.plotting.requested",
     "run_study": "knnexp.notebook",
 }
 __all__ = list(_HOMES)

@@ -22,7 +22,7 @@ from knnexp.study.jobs import Job
 from knnexp.study.validation import read_study
 
 if TYPE_CHECKING:
-    from knnexp.figures.page import Page
+    from knnexp.plotting.canvas import Page
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +36,9 @@ class Diagnosis:
 
     def figure(self, style: str = "paper") -> "Page":
         """The figure of `knnexp data`, as a matplotlib figure."""
-        from knnexp.figures.catalog import study_figure
-        from knnexp.figures.render import compose
-        from knnexp.figures.style import styled
+        from knnexp.lectures.catalog import study_figure
+        from knnexp.plotting.render import compose
+        from knnexp.plotting.style import styled
 
         parts = self._parts | {"profile": pd.DataFrame([self.profile])}
         tables = {"data": self.table} | {f"data/{name}": part for name, part in parts.items()}

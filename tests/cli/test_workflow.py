@@ -102,9 +102,9 @@ def test_a_style_or_a_title_reruns_no_simulation(rerun):
         ("simulations/cube_edge.py", 1, 1, 1),
         ("samplers/many_queries.py", 2, 1, 1),
         ("theory/neighbor.py", 0, 1, 1),
-        ("figures/study_plot.py", 0, 0, 2),
-        ("figures/styles/base.mplstyle", 0, 0, 2),
-        ("figures/lectures/knn_vote.py", 0, 0, 0),
+        ("plotting/study_plot.py", 0, 0, 2),
+        ("plotting/styles/base.mplstyle", 0, 0, 2),
+        ("lectures/figures/knn_vote.py", 0, 0, 0),
     ],
 )
 def test_an_edit_of_the_code_reruns_what_uses_it(rerun, source, file, simulations, tables, figures):

@@ -9,7 +9,7 @@ import yaml
 from conftest import ROOT
 
 from knnexp import run_study
-from knnexp.figures.catalog import CATALOG
+from knnexp.lectures.catalog import CATALOG
 from knnexp.lectures.claims import CLAIMS, judge_claims
 from knnexp.lectures.syllabus import READING_TABLES
 

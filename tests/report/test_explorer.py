@@ -19,8 +19,8 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 import knnexp
-from knnexp.figures.parts import draw_parts
-from knnexp.figures.style import styled
+from knnexp.lectures.figures.shared import draw_parts
+from knnexp.plotting.style import styled
 from knnexp.report.explorer import views
 from knnexp.samplers.auto import SampledStudy
 

@@ -11,9 +11,9 @@ from pydantic import Field
 
 import knnexp
 from knnexp.basics.errors import KnnexpError
-from knnexp.displays.pivot import Pivot
-from knnexp.displays.requests import TableRequest
-from knnexp.displays.sources import of_study
+from knnexp.plotting.pivot import Pivot
+from knnexp.plotting.requests import TableRequest
+from knnexp.plotting.sources import of_study
 from knnexp.report.explorer import views
 from knnexp.study.axes import cell_name, grid_name
 from knnexp.study.batch import Batch, Measured

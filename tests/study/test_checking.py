@@ -9,7 +9,7 @@ from knnexp import KnnexpError, run_study
 from knnexp.prediction import votes
 from knnexp.prediction.classes import TwoClasses
 from knnexp.problems import waves
-from knnexp.report.check_table import check_table
+from knnexp.report.article import check_table
 from knnexp.runs import summary
 from knnexp.samplers import one_query
 from knnexp.search.fast import engine

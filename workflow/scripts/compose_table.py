@@ -1,6 +1,6 @@
 from knnexp.cli.job import job
 
-from knnexp.displays.table_files import write_tables
+from knnexp.plotting.pivot import write_tables
 
 with job(snakemake) as recipe:
     write_tables(snakemake.wildcards.table, recipe, snakemake.input.tables, snakemake.output)

@@ -1,8 +1,8 @@
 from knnexp.cli.job import job
 
 from knnexp.basics.files import write_file
-from knnexp.basics.latex import fitted
 from knnexp.lectures.reading_tables import reading_table
+from knnexp.plotting.latex import fitted
 from knnexp.study.csv_files import read_table
 
 with job(snakemake):

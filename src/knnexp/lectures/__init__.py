@@ -1,1 +1,1 @@
-"""What belongs to the two lectures alone: their studies, tables and claims."""
+"""What belongs to the two lectures alone: their studies, tables, figures and claims."""

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from knnexp.basics.sheets import Sheet
 from knnexp.basics.text import INTERVAL_NOTE, number, setting
+from knnexp.plotting.printed_table import PrintedTable
 from knnexp.uncertainty.differences import Span
 
 # Columns of text, by their headings.
@@ -84,9 +84,9 @@ _PROSE_WIDTHS = {"claims": (0.35, 0.16, 0.38, 0.11)}
 _WITH_INTERVALS = ("claims", "bayes_example", "epe_decomposition")
 
 
-def reading_table(name: str, table: pd.DataFrame) -> Sheet:
+def reading_table(name: str, table: pd.DataFrame) -> PrintedTable:
     columns = LAYOUTS[name](table)
-    return Sheet(
+    return PrintedTable(
         headings=[(heading,) for heading in columns],
         rows=list(zip(*columns.values(), strict=True)),
         note=INTERVAL_NOTE if name in _WITH_INTERVALS else "",

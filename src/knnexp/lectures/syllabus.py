@@ -1,5 +1,6 @@
-"""The studies that the lectures rest on, and the tables made for them."""
+"""The studies that the lectures rest on, the tables made for them, and their titles."""
 
+from knnexp.plotting.coordinates import as_label
 from knnexp.study.grid import Study
 
 _EUCLIDEAN_ERROR = {"simulation": "knn_error", "estimator": "knn", "metric": "euclidean"}
@@ -65,3 +66,34 @@ def is_lecture_study(name: str, study: Study) -> bool:
     return (
         name in SETUPS and not study.varied() and SETUPS[name].items() <= study.settings().items()
     )
+
+
+# What a reader calls each study and table, unless the config gives it a title.
+TITLES = {
+    "choice_of_k": "The choice of K",
+    "neighbor_convergence": "The neighbour's distance as n grows",
+    "twice_bayes": "The 1-NN error as n grows",
+    "large_k": "A large K on the ramp",
+    "error_vs_dimension": "The error on the ramp, against dimension",
+    "endless_data": "More points than atoms",
+    "cube_edge": "The cube that holds K points",
+    "pair_distances": "Distances between random points",
+    "manifold": "Points on a sheet",
+    "nn_distance": "The neighbour's distance, against dimension",
+    "epe_decomposition": "Bias and variance on the bump",
+    "epe_cubic": "Bias and variance on the cubic",
+    "epe_vs_linear": "Nearest neighbours on the noisy linear target",
+    "bias_variance_vs_k": "Bias and variance on the noisy bump, against K",
+    "samples_needed": "The EPE on the bump, against n",
+    "edge_lengths": "Exact edge lengths",
+    "sampling_density": "Points for a given density",
+    "vote_limits": "Exact limits of the error, against the Bayes error",
+    "large_k_limits": "Exact limits of the error, against K",
+    "sample_sizes": "Exact sample sizes",
+    "claims": "The lectures' claims",
+}
+
+
+def title_of(table: str) -> str:
+    """Also of a study's further table, STUDY/PART."""
+    return TITLES.get(table) or as_label(table.rpartition("/")[2])

@@ -1,31 +1,144 @@
-"""Fill the article's template, with every picture, table and script inside the page."""
+"""Fill the article's template. Every picture, table and script is embedded in the one page."""
 
+import math
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from functools import partial
 from importlib.metadata import distribution
+from itertools import groupby
 from pathlib import Path
+from string import ascii_lowercase, digits
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from knnexp.basics.files import read_json
-from knnexp.basics.rewording import Rewording
-from knnexp.displays.table_files import pivot_of
-from knnexp.figures.catalog import REQUESTED, SUPPORTING
+from knnexp.basics.text import listed
+from knnexp.lectures.catalog import REQUESTED, SUPPORTING
 from knnexp.lectures.claims import CLAIMS
 from knnexp.lectures.reading_tables import reading_table
-from knnexp.lectures.titles import title_of
-from knnexp.report.check_table import check_table
+from knnexp.lectures.syllabus import title_of
+from knnexp.plotting.captions import in_a_sentence
+from knnexp.plotting.coordinates import meaning, named
+from knnexp.plotting.phrases import Rewording
+from knnexp.plotting.pivot import pivot_of
+from knnexp.plotting.printed_table import PrintedTable
 from knnexp.report.explorer import views
 from knnexp.report.maths import Dollars, formula, typeset
-from knnexp.report.outline import Outline, anchor
-from knnexp.report.table_widths import least_width, pieces
 from knnexp.report.terms import Terms
 from knnexp.runs.paths import NAMES
+from knnexp.simulations.registry import parse_study
 from knnexp.study.checks import Check, what_chance_gives
 from knnexp.study.csv_files import read_table
 from knnexp.targets import BUMP_DECAY
+
+
+def anchor(kind: str, name: str) -> str:
+    return f"{kind}-{quote(name)}"
+
+
+class Outline:
+    """A template fills it in as it goes. As in LaTeX, references are to the pass before."""
+
+    def __init__(self, earlier: "Outline | None" = None) -> None:
+        # The contents' words for each section, by its id.
+        self.sections: dict[str, str] = {}
+        # Such as `Figure 3`, by the id of each figure and table.
+        self.labels: dict[str, str] = {}
+        self.whole = earlier or self
+
+    def section(self, place: str, words: str) -> str:
+        self.sections[place] = words
+        return place
+
+    def place(self, noun: str, place: str) -> str:
+        number = 1 + sum(label.startswith(noun) for label in self.labels.values())
+        return self.labels.setdefault(place, f"{noun}\N{NO-BREAK SPACE}{number}")
+
+    def link(self, place: str) -> str:
+        """Empty for a figure or table that this run lacks."""
+        label = self.whole.labels.get(place)
+        return Markup('<a href="#{}">{}</a>').format(place, label) if label else ""
+
+    def see(self, *figures: str, table: str = "") -> str:
+        """Links in brackets, for the end of a clause that also stands without them."""
+        places = [*(anchor("figure", name) for name in figures), anchor("table", table)]
+        links = Markup(", ").join(filter(None, map(self.link, places)))
+        return Markup(" ({})").format(links) if links else ""
+
+
+# Lengths are in widths of a digit. These are a column's least padding, and a table of sentences.
+PADDING, PROSE_WIDTH = 1, 76
+PHONE_LINE, BOLD = 32, 1.12
+
+
+def pieces(number: str) -> list[str]:
+    """A value and its interval, which each stay on one line if a phone has room for that."""
+    return re.split(r" (?=[±(]|to )" if len(number) > PHONE_LINE else r" (?=[±(])", number)
+
+
+def _length(char: str) -> float:
+    """On the safe side, for a wide font."""
+    is_usual = char in digits + ascii_lowercase and char not in "mw"
+    return 0.66 if char in " .,()filrt" else 1 if is_usual else 1.6
+
+
+def _longest(texts: Iterable[str]) -> float:
+    return max((sum(map(_length, text)) for text in set(texts)), default=0)
+
+
+def least_width(sheet: PrintedTable) -> int:
+    if sheet.widths:
+        return PROSE_WIDTH
+    width = 0.0
+    for column, (heading, *cells) in enumerate(zip(sheet.heading_line(), *sheet.rows, strict=True)):
+        split = str.split if column < sheet.stubs else pieces
+        body = _longest(part for cell in cells for part in split(cell))
+        width += PADDING + max(BOLD * _longest(heading.split()), body * (BOLD if sheet.bold else 1))
+    return math.ceil(width)
+
+
+HEADINGS = (
+    "Study",
+    "Cells",
+    "Redone",
+    "Against Bayes",
+    "Main result against exact value",
+    "Side results against exact values",
+    "Largest gap",
+)
+
+
+def _row(entry: Mapping[str, Any], check: Check) -> list[str]:
+    quantities = parse_study(entry["settings"]).quantities()
+    labels = {name: in_a_sentence(quantities[name].label) for name in check.exact}
+    sides = "; ".join(
+        f"{listed(labels[name] for name in names)} ({cells:,})"
+        for cells, names in groupby((x for x in labels if x != check.main), check.exact.get)
+    )
+    quantity, _, cell = check.largest_gap_at.partition(" at ")
+    cell = re.sub(r"(?:^|(?<=, ))([dnK])=([\d.e]+)", lambda m: named(m[1], meaning(m[2])), cell)
+    certain = f", and {check.certain_cells:,} exact in every trial" if check.certain_cells else ""
+    return [
+        entry["title"],
+        *(f"{cells:,}" for cells in (check.rows, check.redone, check.held_against_bayes)),
+        f"{check.main_cells:,}{certain}",
+        sides or "none",
+        f"{check.largest_gap:.1f} SE, in the {labels[quantity]}, for {cell}" if quantity else "",
+    ]
+
+
+def check_table(studies: Mapping[str, Any], checks: Mapping[str, Check]) -> PrintedTable:
+    """`studies` are the entries of the report's recipe."""
+    return PrintedTable(
+        headings=[(heading,) for heading in HEADINGS],
+        rows=[_row(entry, checks[name]) for name, entry in studies.items()],
+        widths=(0.19, 0.07, 0.09, 0.09, 0.15, 0.21, 0.2),
+    )
+
 
 PAGE = Path(__file__).with_name("page")
 

@@ -1,23 +1,127 @@
-"""The numbers behind the interactive view, taken from the tables as they are.
+"""The data behind Explore, the report's interactive part.
 
-A view has axes and one or more studies. Each study keeps all its rows, as places on those axes.
+A view has axes and one or more studies. Each row of a study is stored as its position on each axis.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from knnexp.basics.text import typed
-from knnexp.displays.choosing import Choice
-from knnexp.displays.coordinates import Value, in_order, is_number, spelled
-from knnexp.displays.sources import Source, of_study
-from knnexp.figures.catalog import CATALOG
-from knnexp.report.explore import looks, words
-from knnexp.report.explore.best_k import best_k
-from knnexp.report.explore.panels import panels, unplotted
+from knnexp.basics.text import listed, typed
+from knnexp.lectures.catalog import CATALOG
+from knnexp.plotting.choice import Choice
+from knnexp.plotting.coordinates import BEST, Value, in_order, in_words, is_number, spelled, tidy
+from knnexp.plotting.points import Point, kept
+from knnexp.plotting.sources import Source, of_study
+from knnexp.report.explorer_panels import VALIDATION, ink, panels, unplotted
 from knnexp.simulations.registry import parse_study
+
+# The options that tell studies apart, each with the value that goes without saying.
+_OPTIONS = {
+    "problem": ("on the {} problem", None),
+    "target": ("for the {} target", None),
+    "noise": ("with noise of standard deviation {}", 0),
+    "estimator": ("by {}", "knn"),
+    "metric": ("under the {} metric", "euclidean"),
+}
+_BAYES = ("Bayes error", "The least error that any rule can have, even one that knows the odds.")
+# By the column that brings each term into a view.
+_TERMS = {
+    "error": (
+        "Error, or test error",
+        "The share of mistakes on points that were not used for training. Where the label is a "
+        "number, it is the mean squared miss.",
+    ),
+    "train_error": ("Training error", "The error on the training points themselves."),
+    "validation_error": (
+        "Validation error",
+        "The error within the training rows alone. It chooses K, so that the choice never sees "
+        "the rows that are held out.",
+    ),
+    "guess_error": ("Guessing", "The error of one answer for all rows, whatever their features."),
+    "bayes_error_exact": _BAYES,
+    "bayes_error": _BAYES,
+    "limit_error_exact": ("Limit as n → ∞", "The error with endless training points, at this K."),
+    "epe": (
+        "EPE",
+        "Expected prediction error: the mean squared miss, which is noise² + bias² + variance.",
+    ),
+    "bias2": ("Bias²", "The square of the gap between the average prediction and the truth."),
+    "variance": ("Variance", "How much the prediction varies from one training set to the next."),
+    "noise2": ("Noise²", "The variance of the noise in a label, which no rule can predict."),
+}
+
+
+def about(source: Source) -> str:
+    assert source.study
+    phrases = [
+        phrase.format(in_words(text) if key == "estimator" else text)
+        for key, (phrase, usual) in _OPTIONS.items()
+        if source.options.get(key) not in (None, usual) and (text := spelled(source.options[key]))
+    ]
+    borrowed = [
+        f"For {spelled(estimator)}, {listed(axes)} only {'has' if len(axes) == 1 else 'have'} "
+        f"an effect through {spelled(source.baseline)}, with which it is compared."
+        for estimator, axes in source.repeats.items()
+    ]
+    return " ".join([", ".join([source.study.about.subject, *phrases]) + ".", *borrowed])
+
+
+def terms(studies: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    """Those that a view of these studies uses."""
+    panels = [panel for study in studies for panel in study["panels"]]
+    lines = [line for panel in panels for line in panel["series"] + panel["levels"]]
+    lines += [line for study in studies for line in study["unplotted"]]
+    return list(dict.fromkeys(_TERMS[x["column"]] for x in lines if x["column"] in _TERMS))
+
+
+def _validated(source: Source, profile: pd.DataFrame | None) -> list[float]:
+    """A data set's findings have the last word in their cell: the table cannot settle a tie."""
+    assert source.study
+    errors = source.columns[VALIDATION]
+    if profile is None:
+        return [*errors]
+    d, n, k = profile[["d", "n", "best_K"]].iloc[0]
+    chosen = source.study.first_with_neighbors.at | {"d": d, "n": n, "K": k}
+    return [
+        -math.inf if all(cell[axis] == tidy(value) for axis, value in chosen.items()) else error
+        for cell, error in zip(source.cells, errors, strict=True)
+    ]
+
+
+def _ranked(source: Source, is_lecture: bool, profile: pd.DataFrame | None) -> tuple[Source, str]:
+    """With what ranks the values of K in the place of its error, and the name of that."""
+    error, noun = ("epe", "EPE") if source.error == "epe" else ("error", "test error")
+    if VALIDATION in source.columns:
+        return replace(source, columns={error: _validated(source, profile)}), "validation error"
+    # A lecture figure rings the least of its exact curve. `K: best` goes by what was measured.
+    exact = source.columns.get(f"{error}_exact", [math.nan])
+    if is_lecture and all(map(math.isfinite, exact)):
+        return replace(source, columns={error: exact}), f"exact {noun}"
+    return source, noun
+
+
+def best_k(source: Source, is_lecture: bool, profile: pd.DataFrame | None) -> dict[str, Any] | None:
+    """For each row, the row that differs only in having the best K, if there was a choice."""
+    voters = [
+        row
+        for row, cell in enumerate(source.cells)
+        if cell.get("K") and "K" not in source.repeats.get(cell.get("estimator"), ())
+    ]
+    if not source.error or not voters:
+        return None
+    ranked, criterion = _ranked(source, is_lecture, profile)
+    points = [Point({a: source.cells[row][a] for a in source.axes}, ranked, row) for row in voters]
+    others = tuple(axis for axis in source.axes if axis != "K")
+    best = {p.key(others): p.row for p in kept(points, {"K": [BEST]}, {"K": []})[0]}
+    contested = {p.key(others) for p in points if p.row != best[p.key(others)]}
+    rows = {p.row: best[p.key(others)] for p in points if p.key(others) in contested}
+    return {"by": criterion, "rows": [rows.get(row) for row in range(len(source.cells))]}
+
 
 _OVERVIEW, _DATA_SETS, _OTHERS = "Overview", "Data sets", "Studies"
 _GROUPS = [_OVERVIEW, *(entry.category for entry in CATALOG.values()), _DATA_SETS, _OTHERS]
@@ -73,7 +177,7 @@ def _study(source: Source, axes: list[dict[str, Any]], best: Any) -> dict[str, A
     places = {axis["name"]: {v: at for at, v in enumerate(axis["values"])} for axis in axes}
     return {
         "name": source.name,
-        "about": words.about(source),
+        "about": about(source),
         # None is an empty cell: that axis has no effect in the row.
         "rows": [[at.get(cell[axis]) for axis, at in places.items()] for cell in source.cells],
         "panels": panels(source),
@@ -89,8 +193,8 @@ def _view(sources: Sequence[Source], best: Mapping[str, Any]) -> dict[str, Any]:
         "axes": axes,
         "along": _along(axes, sources[0]),
         "studies": studies,
-        "terms": words.terms(studies),
-        "ink": looks.ink(),
+        "terms": terms(studies),
+        "ink": ink(),
     }
 
 

@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import LECTURE_CONFIGS
 from knnexp.basics.spelling import nearest
-from knnexp.displays.requests import Display, FigureRequest, Finish, TableRequest, Width
-from knnexp.figures.catalog import CATALOG
+from knnexp.lectures.catalog import CATALOG
+from knnexp.plotting.requests import Display, FigureRequest, Finish, TableRequest, Width
 from knnexp.runs.yaml_file import studies_in
 from knnexp.simulations.registry import parse_study
 from knnexp.study.grid import Study

@@ -9,9 +9,14 @@ from typing import Any
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
-from knnexp.figures.catalog import CATALOG, Entry, lecture_figure, requested_figure, study_figure
-from knnexp.lectures.syllabus import READING_TABLES, SIDE_STUDIES, THEORY_TABLES, is_lecture_study
-from knnexp.lectures.titles import title_of
+from knnexp.lectures.catalog import CATALOG, Entry, lecture_figure, requested_figure, study_figure
+from knnexp.lectures.syllabus import (
+    READING_TABLES,
+    SIDE_STUDIES,
+    THEORY_TABLES,
+    is_lecture_study,
+    title_of,
+)
 from knnexp.runs.config import parse_config
 from knnexp.runs.costs import work_of
 from knnexp.runs.overwriting import require_analyses_spared
@@ -67,7 +72,7 @@ class Plan:
 
     def check_style(self) -> None:
         if self.config.style_file:
-            from knnexp.figures.style import read_style  # Only such a run waits for matplotlib.
+            from knnexp.plotting.style import read_style  # Only such a run waits for matplotlib.
 
             read_style(self.config.style_file)
 

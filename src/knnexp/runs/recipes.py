@@ -29,7 +29,7 @@ _MESSAGES = ("knnexp.basics.spelling", "knnexp.basics.leftovers", "knnexp.cli.us
 # Nor can these change what a job measures, though they do change tables and figures.
 _PRESENTATION = ("knnexp.basics.text", "knnexp.study.quantities")
 _DISPLAYS = ("figures", "tables")
-_STYLES = tuple(PACKAGE.glob("figures/styles/*.mplstyle"))
+_STYLES = tuple(PACKAGE.glob("plotting/styles/*.mplstyle"))
 
 
 @dataclass(frozen=True)

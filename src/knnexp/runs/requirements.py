@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.displays.arranging import for_figure, for_table
-from knnexp.displays.choosing import Choice
-from knnexp.displays.coordinates import tidy
-from knnexp.displays.glossary import with_companions
-from knnexp.displays.requests import Selection
-from knnexp.displays.sources import Source, of_study
-from knnexp.figures.catalog import CATALOG
+from knnexp.lectures.catalog import CATALOG
 from knnexp.lectures.syllabus import THEORY_TABLES
+from knnexp.plotting.choice import Choice, for_figure, for_table
+from knnexp.plotting.coordinates import tidy
+from knnexp.plotting.requests import StudyDisplay
+from knnexp.plotting.sources import Source, of_study, with_companions
 from knnexp.runs.config import Config
 from knnexp.study.expectations import theory_of
 from knnexp.study.keys import unknown
@@ -85,7 +83,7 @@ def require_displays_possible(config: Config) -> None:
         return of_study(name, config.studies[name])
 
     def try_out(
-        kind: str, requests: Mapping[str, Selection], choose: Callable[..., Choice]
+        kind: str, requests: Mapping[str, StudyDisplay], choose: Callable[..., Choice]
     ) -> None:
         for name, request in requests.items():
             try:

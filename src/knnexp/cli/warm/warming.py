@@ -14,7 +14,7 @@ LATER_IMPORTS = {
     "read_dataset": (*_SEARCH, "pandas"),
     "tabulate_study": ("knnexp.simulations.registry", "knnexp.theory.prediction"),
     "draw_figure": (
-        "knnexp.figures.study_plot",
+        "knnexp.plotting.study_plot",
         "matplotlib.backends.backend_pdf",
         "matplotlib.backends.backend_svg",
     ),

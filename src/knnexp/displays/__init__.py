@@ -1,1 +1,0 @@
-"""What the config's `figures:` and `tables:` show. Checking them needs no table and no plotting."""

@@ -1,1 +1,0 @@
-"""Figures. They read tables and run no studies."""

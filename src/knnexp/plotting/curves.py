@@ -1,0 +1,257 @@
+"""Draw any choice of points: for a figure of the config, a study's plain plot and `knnexp.plot`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from knnexp.basics.errors import KnnexpError
+from knnexp.basics.text import counted, listed
+from knnexp.plotting import captions, marks
+from knnexp.plotting.canvas import Canvas
+from knnexp.plotting.choice import Choice, with_numbers
+from knnexp.plotting.coordinates import QUANTITY, in_words, is_number
+from knnexp.plotting.levels import draw_level, fitting
+from knnexp.plotting.points import Key, Point
+from knnexp.plotting.requests import FigureRequest
+from knnexp.plotting.scales import LEAST_LINEAR, value_scale
+from knnexp.plotting.sources import is_exact
+from knnexp.study.quantities import DIFF, Level
+
+_ENDS = ("", "_low", "_high", "_exact")
+# The share of the step between two names on the x axis over which the series are spread.
+_DODGE = 0.55
+# On an axis of numbers, the markers' widths between series that would hide each other.
+_NUDGE = 0.6
+
+
+class Curves:
+    """`kinds` are those of the levels to draw, where the request asks for theory."""
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        request: FigureRequest,
+        choice: Choice,
+        kinds: Sequence[str] = ("floor", "landmark"),
+    ) -> None:
+        self.canvas, self.request, self.kinds = canvas, request, kinds if request.theory else ()
+        self.choice = choice = with_numbers(choice)
+        self.xs = choice.values[request.x]
+        self.x_is_text = not all(map(is_number, self.xs))
+        self.series = self._numbered(choice.keys("series"))
+        self.off_scale, self.is_nudged, self.has_own_levels = 0, False, False
+        self.levels: dict[Level, bool] = {}
+        # How each series is joined up: "exact", "faint", "level", "theory" or "none".
+        self.joints: dict[int, set[str]] = defaultdict(set)
+
+    def _numbered(self, keys: list[Key]) -> dict[Key, int]:
+        """A name keeps its colour from figure to figure, whichever others are shown."""
+        axes = self.choice.roles["series"]
+        everyone: list[Key] = [(v,) for v in self.choice.available.get(axes[0], ())] if axes else []
+        is_stable = set(keys) <= set(everyone) and len(everyone) <= marks.MOST_SERIES
+        if is_stable and not any(is_number(value) for (value,) in everyone):
+            return {key: everyone.index(key) for key in keys}
+        return {key: index for index, key in enumerate(keys)}
+
+    def _name(self, role: str, key: Key) -> str:
+        choice, words = self.choice, []
+        for axis, value in zip(choice.roles[role], key, strict=True):
+            if axis == QUANTITY and role == "series":
+                words.append(self._beside_others(str(value)))
+            elif axis != QUANTITY and value is not None:
+                words.append(choice.named(axis, value))
+        empty = [in_words(axis) for axis in choice.roles[role] if axis != QUANTITY]
+        return ", ".join(words) or (f"any {listed(empty)}" if empty else "")
+
+    def _beside_others(self, name: str) -> str:
+        quantities = self.choice.quantities
+        are_short = all(q.short and q.unit for q in quantities.values())
+        return quantities[name].short if are_short else quantities[name].label
+
+    def _x(self, point: Point) -> float:
+        """NaN for a point on which the x axis has no effect."""
+        value = point.at.get(self.request.x)
+        return (
+            math.nan if value is None else self.xs.index(value) if self.x_is_text else float(value)
+        )
+
+    def _y_label(self, points: list[Point]) -> str:
+        first, *others = (
+            self.choice.quantities[q] for q in dict.fromkeys(p.quantity for p in points)
+        )
+        units = {quantity.unit or quantity.label for quantity in (first, *others)}
+        label = first.label if not others else units.pop() if len(units) == 1 else "Value"
+        return label if self.request.y_label is None else self.request.y_label
+
+    def _is_log(self, points: list[Point]) -> bool:
+        """Unless the request says: where most values would lie on a linear axis."""
+        if self.request.log is not None:
+            return "y" in self.request.log
+        quantities = [self.choice.quantities[name] for name in {p.quantity for p in points}]
+        if any(quantity.can_vanish or quantity.least < 0 for quantity in quantities):
+            return False
+        values = np.array([point.number() for point in points])
+        low, high = values.min(), values.max()
+        is_wide = high > 1e6 * low or (high > 50 * low and np.median(values) < high / 4)
+        needs_log = low > 0 and (is_wide or high < LEAST_LINEAR)
+        return bool(needs_log) and (self.request.y_range or [1])[0] > 0
+
+    def _panel(self, title: str, y: str, log: bool, width: float) -> Axes:
+        request, canvas = self.request, self.canvas
+        x = self.choice.label(request.x) if request.x_label is None else request.x_label
+        axes = canvas.plot(title, x=x, y=y, log="y" if log else "", width=width)
+        if self.x_is_text:
+            canvas.name_ticks(axes, [self.choice.spelled(request.x, value) for value in self.xs])
+        else:
+            is_log = None if request.log is None else "x" in request.log
+            value_scale(axes, "x", [x for x in self.xs if is_number(x)], is_log)
+        return axes
+
+    def _draw_curve(
+        self, axes: Axes, series: int, points: list[Point], size: float, nudge: float
+    ) -> None:
+        place = [*self.series.values()].index(series) - (len(self.series) - 1) / 2
+        shift = self.x_is_text * _DODGE * place / len(self.series)
+        rows = pd.DataFrame({f"y{end}": [p.number(end) for p in points] for end in _ENDS})
+        rows["x"] = [self._x(point) + shift for point in points]
+        if not self.request.theory:
+            rows["y_exact"] = math.nan
+        if self.x_is_text and rows["x"].isna().all():
+            rows = rows.loc[[0] * len(self.xs)].assign(x=np.arange(len(self.xs)) + shift)
+        if rows["x"].isna().all():
+            joint = "level"
+            marks.across(axes, rows["y"][0], rows["y_low"][0], rows["y_high"][0], series)
+        elif all(is_exact(point.quantity) for point in points) and not self.x_is_text:
+            joint = "theory"
+            rows = rows.sort_values("x")
+            marks.theory(axes, rows["x"], rows["y"], series)
+        else:
+            joint = "none" if self.x_is_text else "exact" if marks.has_exact(rows, "y") else "faint"
+            marks.measured(
+                axes,
+                rows,
+                "x",
+                "y",
+                series,
+                line=not self.x_is_text,
+                size=size,
+                nudge=place * nudge,
+            )
+        self.joints[series].add(joint)
+
+    def _curves(self, points: list[Point]) -> dict[int, list[Point]]:
+        members = defaultdict(list)
+        for point in points:
+            members[point.key(self.choice.roles["series"])].append(point)
+        return {series: members[key] for key, series in self.series.items() if key in members}
+
+    def _hide_each_other(self, panels: Iterable[dict[int, list[Point]]], log: bool) -> bool:
+        """Whether markers of a few series at a few x would coincide."""
+        if self.x_is_text or len(self.xs) > 10 or len(self.series) > marks.MOST_SERIES:
+            return False
+        columns = defaultdict(list)
+        for panel, curves in enumerate(panels):
+            for point in (point for curve in curves.values() for point in curve):
+                height = math.log(point.number()) if log else point.number()
+                columns[panel, point.at.get(self.request.x)].append(height)
+        near = 0.015 * np.ptp(np.concatenate([*columns.values()]))
+        return any((np.diff(sorted(heights)) <= near).any() for heights in columns.values())
+
+    def _draw_scale(self, panels: dict[Key, list[Point]], width: float) -> None:
+        """Panels that share their y axis."""
+        request, points = self.request, [*dict.fromkeys(chain(*panels.values()))]
+        log, y = self._is_log(points), self._y_label(points)
+        low, high = request.y_range or (math.ulp(0) if log else -math.inf, math.inf)
+        if not (inside := sum(low <= point.number() <= high for point in points)):
+            raise KnnexpError("no point lies on the y axis. Change the key 'y_range' or 'log'.")
+        self.off_scale += len(points) - inside
+        curves = {
+            key: self._curves([point for point in members if not log or point.number() > 0])
+            for key, members in panels.items()
+        }
+        everything = [curve for members in curves.values() for curve in members.values()]
+        levels = fitting(everything, self.kinds, log, request.y_range)
+        nudge = _NUDGE * self._hide_each_other(curves.values(), log)
+        self.is_nudged |= bool(nudge)
+        drawn = [self._panel(self._name("panels", key), y, log, width) for key in panels]
+        for axes, members in zip(drawn, curves.values(), strict=True):
+            size = 0.65 if sum(map(len, members.values())) > 60 else 1
+            for series, curve in members.items():
+                self._draw_curve(axes, series, curve, size, nudge)
+            for level in (level for level, fits in levels.items() if fits):
+                self.has_own_levels |= draw_level(axes, level, members, self._x)
+            if any(point.quantity.endswith(DIFF) for point in points):
+                marks.zero(axes)
+            if all(point.quantity == "K" for point in points):
+                tried = filter(is_number, self.choice.available["K"])
+                value_scale(axes, "y", tried, None if request.log is None and not log else log)
+        self.canvas.share_y(drawn, request.y_range)
+        self.levels |= {level: self.levels.get(level) or fits for level, fits in levels.items()}
+
+    def _legend(self, axes: Axes) -> None:
+        """All on one panel, so that the order is the same whichever series each panel has."""
+        has_keys = any(self.levels.values()) or any("exact" in j for j in self.joints.values())
+        alone = (
+            "Simulated" if all("trials" in s.columns for s in self.choice.sources) else "Measured"
+        )
+        for key, series in self.series.items():
+            label = self._name("series", key) or (alone if has_keys else "")
+            if label and self.joints[series]:
+                marks.series_key(axes, series, label, self.joints[series])
+        for level in (level for level, is_drawn in self.levels.items() if is_drawn):
+            marks.level_key(axes, level.kind, level.label)
+        if any("exact" in joints for joints in self.joints.values()):
+            marks.exact_key(axes)
+
+    def draw(self) -> None:
+        canvas, axes = self.canvas, self.choice.roles["panels"]
+        panels = self.choice.groups("panels")
+        scales: dict[Key, dict[Key, list[Point]]] = defaultdict(dict)
+        for key, points in panels.items():
+            quantity = (points[0].quantity,) if QUANTITY in axes else ()
+            scales[quantity if self.request.share_y else key][key] = points
+        is_grid = len(panels) > len(scales)
+        width = 44 / min(max(len(panels), 2), 3)
+        if is_grid:  # Many panels stand two abreast even in a column.
+            width = 14 if len(scales) == 1 and len(panels) > 3 else 14.5
+        with marks.palette(len(self.series), is_ordered=self._series_are_numbers()):
+            for sharing in scales.values():
+                self._draw_scale(sharing, width)
+            self._legend(canvas.panels[0].axes)
+        for panel in canvas.panels if self.is_nudged else ():
+            panel.axes.set_xmargin(0.09)
+        canvas.shared_legend, canvas.alike = True, is_grid
+
+    def _series_are_numbers(self) -> bool:
+        return all(len(key) == 1 and is_number(key[0]) for key in self.series)
+
+    def sentences(self) -> Iterator[str]:
+        """What the marks are, once they are drawn."""
+        choice, joints = self.choice, set().union(*self.joints.values())
+        if evidence := captions.evidence(choice, "point"):
+            if any(point.has("_low") for point in choice.points):
+                yield f"{evidence}; bars, which may be smaller than the markers, are 95% intervals."
+            else:
+                yield f"{evidence}, and has no error bar."
+        if "level" in joints:
+            has_band = any(p.has("_low") for p in choice.points if math.isnan(self._x(p)))
+            band = ", with its interval as a band" if has_band else ""
+            yield f"What does not depend on {in_words(self.request.x)} is a level{band}."
+        if "exact" in joints:
+            lines = "Other lines" if "level" in joints else "Lines"
+            yield f"{lines} in full colour are exact values."
+        if "faint" in joints and len(self.xs) > 1:
+            yield "Faint lines only join the points."
+        if self.is_nudged:
+            yield "The series are set slightly apart, as they would hide each other."
+        if self.has_own_levels:
+            yield "A line of the legend that differs between the series has their colours."
+        if self.off_scale:
+            yield f"Off the scale: {counted(self.off_scale, 'point')}."
+        if left_out := [f"“{level.label}”" for level, fits in self.levels.items() if not fits]:
+            yield f"Too far from the points to be drawn: {listed(left_out)}."

@@ -1,0 +1,185 @@
+"""The figure that shows whether the curse of dimensionality hits a data set."""
+
+import numpy as np
+import pandas as pd
+
+from knnexp.basics.text import counted, in_full, listed, number, percent, setting
+from knnexp.datasets.dataset import Dataset
+from knnexp.datasets.records import PERCENTS
+from knnexp.plotting import marks
+from knnexp.plotting.canvas import Canvas, Studies, Tables
+from knnexp.plotting.scales import count_scale, value_scale
+
+WIDTH = 14
+
+
+def _slices(table: pd.DataFrame, profile: pd.Series) -> dict[str, pd.DataFrame]:
+    """The rows along each axis, through the largest n and d and the best K."""
+    best, d, n = profile["best_K"], profile["d"], profile["n"]
+    same_d, same_n = table[table["d"] == d], table[table["n"] == n]
+
+    def curve(rows: pd.DataFrame) -> pd.DataFrame:
+        """The best K may be in one cell alone. Then take the largest that leaves a curve."""
+        fitting = rows["K"][rows["K"].duplicated() & (rows["K"] <= best)]
+        return rows[rows["K"] == (fitting.max() if len(fitting) else best)]
+
+    return {"K": same_d[same_d["n"] == n], "n": curve(same_d), "d": curve(same_n)}
+
+
+def _errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: str) -> list[str]:
+    """A panel for K, and for n and d where they vary. Returns the axes of `along` that it drew."""
+    slices = {x: rows for x, rows in _slices(table, profile).items() if x in along}
+    slices = {x: rows for x, rows in slices.items() if x == "K" or len(rows) > 1}
+    y = "Error" if profile["classes"] else "Mean squared error"
+    lowest = min((rows["error_low"].min() for rows in slices.values()), default=0)
+    # Far below guessing, only a log axis shows what K, n and d change.
+    log = "y" if 0 < 16 * lowest < profile["guess_error"] else ""
+    panels = []
+    for x, rows in slices.items():
+        title = ", ".join(f"{axis} = {setting(rows[axis].iloc[0])}" for axis in "Knd" if axis != x)
+        axes = canvas.plot(title, x=Dataset.axes()[x].label, y=y, log=log, width=WIDTH)
+        value_scale(axes, "x", rows[x], rows[x].max() >= 8 * rows[x].min())
+        marks.measured(axes, rows, x, "error", label="K-NN")
+        marks.landmark(axes, rows["guess_error"], "Guessing", rows[x])
+        if x == "K":
+            best = rows[rows["K"] == profile["best_K"]]
+            marks.ring(axes, best["K"], best["error"], "Best K")
+        panels.append(axes)
+    top = max((axes.get_ylim()[1] for axes in panels), default=1)
+    for axes in panels:
+        axes.set_ylim(0.8 * lowest if log else 0, top)
+    return list(slices)
+
+
+def _spectrum(canvas: Canvas, spectrum: pd.DataFrame, profile: pd.Series) -> str:
+    """Returns words for the caption."""
+    axes = canvas.plot("Spectrum", x="Principal components", y="Variance kept (%)", width=WIDTH)
+    count_scale(axes, spectrum["component"] if len(spectrum) < 30 else [1, 2, len(spectrum)])
+    kept = 100 * spectrum.set_index("component")["kept"]
+    needed = [profile[f"components_{percent}"] for percent in PERCENTS]
+    shares = listed(map(str, PERCENTS))
+    axes.plot(kept.index, kept, color=marks.color(0))
+    marks.dots(axes, kept[needed].reset_index().to_numpy(), 2, f"{shares}% kept")
+    axes.set_ylim(0, 105)
+    return f"{shares}% of the variance need {listed(needed)} principal components"
+
+
+def _dimensions(canvas: Canvas, profile: pd.Series) -> None:
+    names = {
+        "levina_bickel": "Levina-Bickel",
+        "twonn": "TwoNN",
+        "components_95": "95% of variance",
+        "columns": "Features",
+    }
+    values = profile[list(names)].dropna().astype(float)
+    axes = canvas.plot("Dimension", x="Dimensions", y="", width=WIDTH)
+    axes.barh(range(len(values)), values, height=0.25, color=marks.color(0))
+    for row, (key, value) in enumerate(values.items()):
+        words = f"{names[str(key)]}: {setting(value) if value.is_integer() else number(value, 2)}"
+        marks.note(axes, words, (0, row + 0.125), (0.3, 0.1))
+    axes.set(yticks=[], ylim=(-0.3, len(values) - 0.15))
+    axes.grid(False)
+
+
+def _distances(canvas: Canvas, histograms: pd.DataFrame) -> None:
+    axes = canvas.plot("Distances", x="Distance / mean distance", y="Frequency / peak", width=WIDTH)
+    labels = {
+        "data": "To any row",
+        "nearest": "To the nearest",
+        "shuffled": "To the nearest, columns shuffled",
+    }
+    for series, (source, label) in enumerate(labels.items()):
+        bins = histograms[histograms["source"] == source]
+        middle, height = (bins["low"] + bins["high"]) / 2, bins["density"] / bins["density"].max()
+        marks.theory(axes, middle, height, series + 1, label)
+    axes.set_ylim(0, 1.05)
+
+
+def _rivals(canvas: Canvas, profile: pd.Series) -> None:
+    names = {
+        "trees": "Trees",
+        "linear": "Linear",
+        "selected": "Selected",
+        "knn": "K-NN",
+    }
+    scored = [name for name in names if pd.notna(profile.get(f"{name}_error"))]
+    x = "Error" if profile["classes"] else "Mean squared error"
+    axes = canvas.plot("Rivals", x=x, y="", width=WIDTH)
+    for row, name in enumerate(scored):
+        value, low, high = (profile[f"{name}_error{end}"] for end in ("", "_low", "_high"))
+        axes.hlines(row, low, high, color=marks.color(0), linewidth=marks.line_width(0.8))
+        marks.dots(axes, np.array([[value, row]]))
+        marks.note(axes, f"{names[name]}: {number(value, 2)}", (0, row + 0.12), (0.3, 0.1))
+    axes.set(yticks=[], ylim=(-0.4, len(scored) - 0.15))
+    axes.set_xlim(left=0)
+    axes.grid(False)
+
+
+def _profile(tables: Tables, name: str) -> pd.Series:
+    return tables[f"{name}/profile"].astype(object).iloc[0]
+
+
+def _scores(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, folds: int) -> str:
+    drawn = _errors(canvas, table, profile, "Knd")
+    scoring = f"by {min(folds, profile['groups'] or folds)}-fold cross-validation"
+    scoring += " that keeps groups together" * bool(profile["groups"])
+    words = (
+        f" The error against {listed(drawn)} is scored "
+        f"{'on the test file' if profile['test_rows'] else scoring}, with 95% intervals; the best "
+        f"K, {profile['best_K']}, was chosen on training rows alone."
+    )
+    if pd.isna(profile["linear_error"]):
+        return words
+    _rivals(canvas, profile)
+    rows = in_full(profile["rival_rows"])
+    return (
+        f"{words} Its rivals are K-NN on selected columns, a linear model and boosted trees, all "
+        f"on the first seed's splits with {rows} training rows."
+    )
+
+
+def _faces(canvas: Canvas, tables: Tables, name: str) -> str:
+    """Faces rebuilt from a few principal components, and three of the usual panels."""
+    kept = tables[f"{name}/spectrum"].set_index("component")["kept"]
+    rebuilt = tables[f"{name}/rebuilt"]
+    *used, pixels = sorted(set(rebuilt["components"]))
+    for components in (*used, pixels):
+        images = rebuilt[rebuilt["components"] == components].groupby("image")
+        faces = [rows.filter(regex=r"^x\d").to_numpy() for _, rows in images]
+        title = f"{components} components" if components < pixels else f"{in_full(pixels)} pixels"
+        axes = canvas.picture(title, width=10.5, letter=components == used[0])
+        grid = np.block([faces[:2], faces[2:]])
+        axes.imshow(grid, cmap="gray", vmin=0, vmax=1, interpolation="none")
+    profile = _profile(tables, name)
+    canvas.shared_legend = True
+    spectrum = _spectrum(canvas, tables[f"{name}/spectrum"], profile)
+    _dimensions(canvas, profile)
+    drawn = _errors(canvas, tables[name], profile, "d")
+    error = (
+        " (d) The error of naming the person from d components, cross-validated, with 95% "
+        "intervals."
+    )
+    return (
+        f"(a) Four faces rebuilt from {listed(used)} principal components, which keep "
+        f"{listed(percent(kept[k]) for k in used)} of the variance, and the originals. "
+        f"(b) {spectrum}. (c) The number of pixels beside estimates of the intrinsic dimension."
+        f"{error if drawn else ''} The faces are by courtesy of AT&T Laboratories Cambridge."
+    )
+
+
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
+    ((name, study),) = studies.items()
+    if f"{name}/rebuilt" in tables:
+        return _faces(canvas, tables, name)
+    profile, table = _profile(tables, name), tables[name]
+    canvas.shared_legend = True
+    scores = _scores(canvas, table, profile, study["folds"]) if len(table) else ""
+    spectrum = _spectrum(canvas, tables[f"{name}/spectrum"], profile)
+    _dimensions(canvas, profile)
+    _distances(canvas, tables[f"{name}/distances"])
+    return (
+        f"{'K-NN on' if scores else 'The geometry of'} {in_full(profile['rows'])} rows of "
+        f"{counted(profile['columns'], 'feature')}.{scores} {spectrum}. The last two panels set "
+        "the number of features beside estimates of the intrinsic dimension, and the distance to "
+        "any row beside that to the nearest, also with each column shuffled on its own."
+    )

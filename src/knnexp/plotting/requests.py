@@ -1,0 +1,111 @@
+"""The keys of an entry under `figures:` or `tables:`."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from knnexp.basics.text import typed
+from knnexp.study.keys import Model, as_list, one_of, unknown
+
+
+def _names(given: Any) -> list[Any]:
+    return [] if given is None else list(dict.fromkeys(map(str, as_list(given))))
+
+
+def _conditions(given: Any) -> dict[str, list[str]]:
+    """As text, which is all that a command line gives. It is matched by what it stands for."""
+    if not isinstance(given or {}, dict):
+        raise ValueError("expected axes with their values, such as {n: 1000, K: best}.")
+    conditions = {}
+    for axis, wanted in (given or {}).items():
+        values = [wanted] if isinstance(wanted, str) else as_list(wanted)
+        if not values or any(isinstance(v, dict | list | None) for v in values):
+            raise ValueError(f"give {axis!r} a value, or a list of values.")
+        conditions[str(axis)] = list(map(typed, values))
+    return conditions
+
+
+def _log_axes(given: Any) -> str | None:
+    letters = "".join(sorted("".join(_names(given)).lower()))
+    if str(given).lower() in ("none", "false", "off"):
+        return None if given is None else ""
+    if letters not in ("", "x", "y", "xy"):
+        raise ValueError(f"expected x, y, xy or none, not {given!r}.")
+    return letters
+
+
+def _two_ends(ends: tuple[float, ...]) -> tuple[float, ...]:
+    if len(ends) != 2 or not ends[0] < ends[1]:
+        raise ValueError("expected the lower end and the upper end, such as [0, 0.5].")
+    return ends
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Ends = Annotated[tuple[float, ...], BeforeValidator(as_list), AfterValidator(_two_ends)]
+Width = Annotated[float, Field(ge=2.5, le=40)]
+
+
+class Display(Model):
+    title: Annotated[str | None, BeforeValidator(lambda title: "" if title is None else title)] = (
+        Field(None, description="Opens the caption, and heads a figure.")
+    )
+    caption: str | None = Field(None, description="Your caption, in place of the one written.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """By their names in the config, where `from` is no keyword."""
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key not in known:
+                raise ValueError(unknown("key", key, known))
+        return given
+
+    def settings(self) -> dict[str, Any]:
+        """Plain values that validate to the same."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class Finish(Display):
+    """What may be set for any figure, also for a lecture's or a study's own."""
+
+    width: Width | None = Field(None, description="Its own width in inches.")
+
+
+class StudyDisplay(Display):
+    studies: Names = Field(
+        alias="from", min_length=1, description="A study, or a list, which adds the axis `study`."
+    )
+    where: Annotated[dict[str, tuple[str, ...]], BeforeValidator(_conditions)] = Field(
+        {}, description="For any axis or option: a value, a list or a range. `K` may be `best`."
+    )
+
+
+class FigureRequest(StudyDisplay, Finish):
+    x: str = Field(description="The axis along x.")
+    y: Names = Field((), description="One quantity or several; by default the study's main one.")
+    series: Names = Field((), description="The axis, or axes, with a curve for each value.")
+    panels: Names = Field((), description="The axis, or axes, with a panel for each value.")
+    log: Annotated[str | None, BeforeValidator(_log_axes)] = Field(
+        None, description="`x`, `y`, `xy` or `none`; by default the numbers decide."
+    )
+    x_label: str | None = Field(None, description="In place of the axis's own label.")
+    y_label: str | None = Field(None, description="In place of the quantity's own label.")
+    y_range: Ends | None = Field(None, description="The ends of the y axis, such as `[0, 0.5]`.")
+    share_y: bool = Field(True, description="Give the panels of a quantity one scale.")
+    theory: bool = Field(True, description="Draw exact values, and levels such as the Bayes error.")
+
+
+class TableRequest(StudyDisplay):
+    rows: Names = Field((), description="The axis, or axes, with a row for each value.")
+    columns: Names = Field((), description="The axis, or axes, with a column for each value.")
+    value: Names = Field((), description="One quantity or several; by default the main one.")
+    decimals: int | None = Field(
+        None, ge=0, le=12, description="Decimal places; by default the intervals decide."
+    )
+    uncertainty: Annotated[str, one_of("choice", ("interval", "se", "none"))] = Field(
+        "interval", description="Beside each value: its 95% `interval`, its `se`, or `none`."
+    )
+    bold: Annotated[str, one_of("choice", ("least", "greatest"))] | None = Field(
+        None, description="`least` or `greatest`: which value of each row to set in bold."
+    )

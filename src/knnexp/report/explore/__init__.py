@@ -1,1 +1,0 @@
-"""The parts of the report's interactive view, which `explorer.py` puts together."""
