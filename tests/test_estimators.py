@@ -1,3 +1,4 @@
+import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
@@ -176,3 +177,17 @@ def test_threads_keep_to_the_limits_around_them(n_jobs):
         assert threads_used(None) == 1
     for backend in ("loky", "threading"):
         assert Parallel(-1, backend=backend)([delayed(threads_used)(n_jobs)]) == [1]
+
+
+def test_a_pickle_names_only_classes_that_earlier_releases_have_too():
+    """Moving one of these would stop users' saved models from loading."""
+    names = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            names.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    Recorder(io.BytesIO(pickle.dumps(used_model(table(0))))).load()
+    ours = {name for name in names if name.startswith("knnexp")}
+    assert ours == {"knnexp.estimators.KNNRegressor", "knnexp.search.api.RepeatedSearch"}

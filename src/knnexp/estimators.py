@@ -33,7 +33,7 @@ class WrongType(KnnexpError, TypeError):
 
 @contextmanager
 def _as_our_errors() -> Iterator[None]:
-    """scikit-learn's complaints, as errors that its callers and ours both catch."""
+    """Raise scikit-learn's errors as KnnexpErrors that are still of their original class."""
     try:
         yield
     except NotFittedError as error:
@@ -73,7 +73,7 @@ class _Neighbors(BaseEstimator):
 
     @property
     def points_(self) -> np.ndarray:
-        """The training rows. They are read-only, so that the index stays true to them."""
+        """The training rows. They are read-only, because the index is built from them."""
         return self._index.train
 
     def _metric(self) -> Metric:
@@ -124,7 +124,7 @@ class _Neighbors(BaseEstimator):
         return self._index.nearest(self._queries(X), k, self._metric(), threads=threads)
 
     def _queries(self, X: ArrayLike) -> np.ndarray:
-        """scikit-learn's checks outlast a search for one row. An array that fits skips them."""
+        """Check the queries. A suitable array skips scikit-learn's checks, which are slow."""
         if (
             type(X) is np.ndarray
             and X.dtype in _FLOATS

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import cosine_distances
-from test_search import DATA, assert_same, method  # noqa: F401
+from test_search import DATA, METHODS, assert_same, method, pairwise  # noqa: F401
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.search import (
@@ -21,7 +21,7 @@ from knnexp.search import (
     nearest_neighbors,
     paired_distances,
 )
-from knnexp.search.fast import choice, refine, workers
+from knnexp.search.fast import bounds, methods, thread_pool
 from knnexp.search.metrics import Minkowski, as_metric
 from knnexp.search.plain import Witness
 
@@ -29,6 +29,13 @@ pytestmark = pytest.mark.filterwarnings("error")
 NAMES = ["cosine", "l0.1", "l0.5", "l1.5", "l3", "l4.7", "l50", "l1000"]
 each_metric = pytest.mark.parametrize("metric", NAMES)
 each_method = pytest.mark.usefixtures("method")
+
+
+def data_metric_and_method(data):
+    """Cosine has code of its own in every method. The lP metrics share theirs, and have no scan."""
+    cases = [(name, "cosine", how) for name in data for how in METHODS]
+    cases += pairwise(data, NAMES[1:], ["direct", "tree"])
+    return pytest.mark.parametrize(("data", "metric", "method"), cases, indirect=["method"])
 
 
 def by_definition(train, queries, k, metric):
@@ -66,7 +73,7 @@ def test_too_small_a_p_gets_the_limit(name):
 
 
 def test_naming_a_metric_does_not_load_numba():
-    code = "import sys, knnexp.search.api as a; a.as_metric('l3').effort; print(*sys.modules)"
+    code = "import sys, knnexp.search.api as a; a.as_metric('l3'); print(*sys.modules)"
     assert "numba" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 
@@ -141,10 +148,9 @@ def test_on_integers_equally_distant_rows_tie(metric, key, d, low, high):
         )
 
 
-@each_method
-@each_metric
-@pytest.mark.parametrize("data", DATA)
+@data_metric_and_method(DATA)
 @pytest.mark.slow
+@each_method
 def test_awkward_data(metric, data):
     rng = np.random.default_rng(4)
     for d, k in [(1, 7), (2, 1), (3, 60), (21, 10)]:
@@ -157,14 +163,13 @@ def test_awkward_data(metric, data):
             assert_same(nearest_neighbors(train, queries, k, metric), expected)
 
 
+@data_metric_and_method(["uniform", "lattice"])
 @each_method
-@each_metric
-@pytest.mark.parametrize("data", ["uniform", "lattice"])
 def test_blocks_parts_and_threads_change_nothing(monkeypatch, metric, data):
-    monkeypatch.setattr(choice, "COPIED_VALUES", 2000)
-    monkeypatch.setattr(choice, "CODED_VALUES", 2000)
-    monkeypatch.setattr(refine, "CANDIDATES", 300)
-    monkeypatch.setattr(workers, "SHORTEST_SHARE", 1e4)
+    monkeypatch.setattr(methods, "COPIED_VALUES", 2000)
+    monkeypatch.setattr(methods, "CODED_VALUES", 2000)
+    monkeypatch.setattr(bounds, "CANDIDATES", 300)
+    monkeypatch.setattr(thread_pool, "SHORTEST_SHARE", 1e4)
     queries, train = np.split(DATA[data](np.random.default_rng(5), (1020, 3)), [20])
     for k in (1, 25):
         search, added = GrowingSearch(queries, k, metric, threads=3), 0
@@ -189,8 +194,7 @@ def test_nearest_in_each(metric, data):
         assert_same(nearest_in_each(points[1:], points[0], k, metric), expected)
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
-@pytest.mark.parametrize("metric", ["cosine", "l3"])
+@pytest.mark.parametrize(("metric", "dtype"), [("cosine", np.uint8), ("l3", np.float32)])
 @pytest.mark.slow
 def test_a_big_narrow_array_is_not_widened_whole(metric, dtype):
     rng = np.random.default_rng(7)

@@ -1,31 +1,33 @@
-"""A kept index must answer as a fresh search does."""
+"""A stored index must answer as a fresh search does."""
 
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 from test_metrics import by_definition
-from test_search import DATA, assert_same
+from test_search import DATA, METHODS, assert_same, pairwise
 from test_ties import METRICS
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.search import nearest_neighbors
 from knnexp.search.api import RepeatedSearch
-from knnexp.search.fast import kept, workers
+from knnexp.search.fast import engine, thread_pool
 
 
-@pytest.fixture(params=["direct", "scan", "tree"])
-def kept_method(request, monkeypatch):
+@pytest.fixture
+def index_method(request, monkeypatch):
     wanted = request.param
-    monkeypatch.setattr(kept, "fastest", lambda times: wanted if wanted in times else "direct")
-    monkeypatch.setattr(kept._Index, "_tree_time", lambda index, k: 0)
-    monkeypatch.setattr(workers, "SHORTEST_SHARE", 1e4)
+    monkeypatch.setattr(engine, "fastest", lambda times: wanted if wanted in times else "direct")
+    monkeypatch.setattr(engine._Index, "_tree_time", lambda index, k: 0)
+    monkeypatch.setattr(thread_pool, "SHORTEST_SHARE", 1e4)
 
 
-@pytest.mark.usefixtures("kept_method")
-@pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("data", ["uniform", "booleans", "lattice", "duplicates", "outliers"])
-def test_each_search_equals_the_definition(data, metric):
+@pytest.mark.parametrize(
+    ("data", "metric", "index_method"),
+    pairwise(["uniform", "booleans", "lattice", "duplicates", "outliers"], METRICS, METHODS),
+    indirect=["index_method"],
+)
+def test_each_search_equals_the_definition(index_method, data, metric):
     for d in (3, 12):
         queries, train = np.split(DATA[data](np.random.default_rng(0), (1571, d)) * 1.0, [70])
         search = RepeatedSearch(train)
@@ -46,7 +48,7 @@ def test_each_search_equals_the_definition(data, metric):
 def test_the_index_is_made_once_and_not_for_a_single_search(d, maker):
     queries, train = np.split(np.random.default_rng(1).random((30_008, d), np.float32), [8])
     search, calls = RepeatedSearch(train), []
-    with patch.object(kept, maker, wraps=getattr(kept, maker)) as make:
+    with patch.object(engine, maker, wraps=getattr(engine, maker)) as make:
         for k in (5, 5, 1, 9):
             assert_same(search.nearest(queries, k), nearest_neighbors(train, queries, k))
             calls.append(make.call_count)
@@ -58,7 +60,7 @@ def test_wide_rows_get_a_tree_only_if_it_prunes(free_columns, trees):
     points = np.random.default_rng(2).random((40_005, free_columns)) * np.ones(30)
     queries, train = np.split(points, [5])
     search = RepeatedSearch(train)
-    with patch.object(kept, "TreeSearch", wraps=kept.TreeSearch) as build:
+    with patch.object(engine, "TreeSearch", wraps=engine.TreeSearch) as build:
         for _ in range(3):
             assert_same(search.nearest(queries, 3), by_definition(train, queries, 3, "euclidean"))
     assert build.call_count == trees

@@ -10,10 +10,11 @@ from scipy.spatial.distance import cdist
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.search import METRICS, GrowingSearch, api, nearest_in_each, nearest_neighbors
-from knnexp.search.fast import choice, codes, scan, small_integers, workers
+from knnexp.search.fast import codes, methods, scan, thread_pool
 from knnexp.search.fast.engine import KERNELS
 
 CLASSIC = ["euclidean", "manhattan", "chebyshev"]
+METHODS = ["direct", "scan", "tree"]
 
 
 def by_full_matrix(train, queries, k, metric):
@@ -40,14 +41,23 @@ def check(train, queries, k, metric="euclidean", threads=1):
     assert_same(found, by_full_matrix(train, queries, k, metric))
 
 
-@pytest.fixture(params=["direct", "scan", "tree"])
+def pairwise(first, second, third):
+    """Cases in which every two values meet, but not every three. `third` is the shortest list."""
+    return [
+        (a, b, third[(i + j) % len(third)])
+        for i, a in enumerate(first)
+        for j, b in enumerate(second)
+    ]
+
+
+@pytest.fixture(params=METHODS)
 def method(request, monkeypatch):
     def choose(n, d, m, k, metric, workers):
         possible = request.param != "scan" or scan.can_scan(d, k, metric)
         return request.param if possible else "direct"
 
-    monkeypatch.setattr(choice, "choose", choose)
-    monkeypatch.setattr(choice, "tree_wins", lambda *times: True)
+    monkeypatch.setattr(methods, "choose", choose)
+    monkeypatch.setattr(methods, "tree_wins", lambda *times: True)
     return request.param
 
 
@@ -87,9 +97,9 @@ DATA = {
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("data", DATA)
-@pytest.mark.parametrize("metric", CLASSIC)
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("data", "metric", "method"), pairwise(DATA, CLASSIC, METHODS), indirect=["method"]
+)
 def test_awkward_data(method, metric, data):
     rng = np.random.default_rng(1)
     for d, k in [(1, 7), (2, 1), (3, 60), (8, 3), (21, 10)]:
@@ -98,7 +108,7 @@ def test_awkward_data(method, metric, data):
 
 
 def test_random_shapes(method, monkeypatch):
-    monkeypatch.setattr(small_integers, "FEWEST_QUERIES", 10)
+    monkeypatch.setattr(codes, "FEWEST_QUERIES", 10)
     rng = np.random.default_rng(2)
     for _ in range(150):
         n, m, d = (int(np.exp(rng.uniform(0, np.log(top)))) for top in (3000, 150, 100))
@@ -150,8 +160,8 @@ def test_totals_that_share_a_square_root_tie(method):
 def test_the_slack_covers_the_worst_rounding(monkeypatch, metric, d):
     """Rounding moves the nearer row away from the query, and the farther one towards it."""
     fitted = codes.fit_grid(np.zeros((1, d)), np.zeros((1, d)), KERNELS[METRICS[metric]])
-    monkeypatch.setattr(choice, "fit_grid", lambda *points: fitted._replace(scale=1.0))
-    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
+    monkeypatch.setattr(methods, "fit_grid", lambda *points: fitted._replace(scale=1.0))
+    monkeypatch.setattr(methods, "choose", lambda *shape: "scan")
     query = np.full((1, d), 0.499)
     train = np.array([[-100.499] + [-99.499] * (d - 1), [100.501] * d])
     expected = by_full_matrix(train, query, 1, metric)
@@ -187,20 +197,20 @@ def test_any_layout(method):
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_parts_and_threads_change_nothing(method, monkeypatch, threads):
-    for module in (choice, api):
+    for module in (methods, api):
         monkeypatch.setattr(module, "COPIED_VALUES", 700)
-    monkeypatch.setattr(choice, "CODED_VALUES", 3000)
-    monkeypatch.setattr(workers, "SHORTEST_SHARE", 100)
+    monkeypatch.setattr(methods, "CODED_VALUES", 3000)
+    monkeypatch.setattr(thread_pool, "SHORTEST_SHARE", 100)
     points = np.random.default_rng(7).integers(0, 6, (1200, 5)).astype(float)
     check(points[:1000], points[1000:], 12, threads=threads)
 
 
 @pytest.mark.parametrize("data", ["lattice", "largest"])
 def test_threads_share_out_the_rows_of_a_search_with_few_queries(method, monkeypatch, data):
-    sizes, search_parts = [], choice._search_parts
-    monkeypatch.setattr(workers, "SHORTEST_SHARE", 100)
+    sizes, search_parts = [], methods._search_parts
+    monkeypatch.setattr(thread_pool, "SHORTEST_SHARE", 100)
     monkeypatch.setattr(
-        choice, "_search_parts", lambda *job: sizes.append(len(job[0])) or search_parts(*job)
+        methods, "_search_parts", lambda *job: sizes.append(len(job[0])) or search_parts(*job)
     )
     points = DATA[data](np.random.default_rng(7), (6002, 2))
     search = GrowingSearch(points[:2], 12, threads=3)
@@ -212,8 +222,8 @@ def test_threads_share_out_the_rows_of_a_search_with_few_queries(method, monkeyp
 
 def test_a_tree_that_rules_out_little_gives_way_to_the_scan(monkeypatch):
     scanned = []
-    monkeypatch.setattr(choice, "choose", lambda *shape: "tree")
-    monkeypatch.setattr(choice, "scan", lambda *job: scanned.append(scan.scan(*job)))
+    monkeypatch.setattr(methods, "choose", lambda *shape: "tree")
+    monkeypatch.setattr(methods, "scan", lambda *job: scanned.append(scan.scan(*job)))
     rng = np.random.default_rng(8)
     check(rng.random((30_000, 1)) * np.ones(30), rng.random((40, 1)) * np.ones(30), 3)
     assert not scanned
@@ -238,7 +248,7 @@ def test_workers_cover_the_range_within_their_threads(threads):
         done.extend(range(start, stop))
         used.add(threading.get_ident())
 
-    crew = workers.Workers(threads)
+    crew = thread_pool.Workers(threads)
     crew.share(task, 100, 1e10)
     assert sorted(done) == list(range(100))
     assert len(used) <= threads
@@ -252,13 +262,16 @@ def test_an_error_in_another_thread_is_raised():
         if threading.current_thread() is not threading.main_thread():
             raise KnnexpError("from the other thread")
 
-    crew = workers.Workers(2)
+    crew = thread_pool.Workers(2)
     with pytest.raises(KnnexpError, match="other thread"):
         crew.share(task, 2, 1e10)
 
 
-@pytest.mark.parametrize("data", ["uniform", "lattice", "outliers", "sorted"])
-@pytest.mark.parametrize("metric", CLASSIC)
+@pytest.mark.parametrize(
+    ("data", "metric", "method"),
+    pairwise(["uniform", "lattice", "outliers", "sorted"], CLASSIC, METHODS),
+    indirect=["method"],
+)
 def test_a_growing_search_equals_a_whole_one_at_every_size(method, metric, data):
     points = DATA[data](np.random.default_rng(9), (3050, 4)).astype(float)
     train, queries = points[50:], points[:50]

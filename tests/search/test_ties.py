@@ -1,17 +1,20 @@
 """Tables full of ties: the earlier row wins, and the work does not grow with the size of a tie."""
 
+from functools import lru_cache
+from itertools import product
+
 import numpy as np
 import pytest
 from test_metrics import by_definition
-from test_search import assert_same, method  # noqa: F401
+from test_search import METHODS, assert_same, method  # noqa: F401
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.search import GrowingSearch, nearest_neighbors
-from knnexp.search.fast import choice, refine, scan
-from knnexp.search.fast.descent import search_tree
+from knnexp.search.arguments import frozen
+from knnexp.search.fast import bounds, methods, scan
 from knnexp.search.fast.distance import CHEBYSHEV
 from knnexp.search.fast.duplicates import first_copies
-from knnexp.search.fast.tree import build_tree
+from knnexp.search.fast.tree import build_tree, search_tree
 from knnexp.search.plain import no_neighbors
 
 METRICS = ["euclidean", "manhattan", "chebyshev", "cosine", "l3"]
@@ -32,15 +35,21 @@ TABLES = {
 }
 
 
-@pytest.mark.usefixtures("method")
-@pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("table", TABLES)
-def test_the_earlier_row_wins(table, metric):
+@lru_cache(maxsize=1)  # The three methods share the answers.
+def in_three_orders(table, metric):
     rng = np.random.default_rng(0)
     queries, shuffled = np.split(TABLES[table](rng, 3012).astype(float), [12])
     ordered = shuffled[np.lexsort(shuffled.T)]
-    for train, asked in [(shuffled, queries), (ordered, queries + 0.5), (ordered[::-1], queries)]:
-        distances, rows = by_definition(train, asked, 150, metric)
+    searches = [(shuffled, queries), (ordered, queries + 0.5), (ordered[::-1], queries)]
+    return [(*search, *by_definition(*search, 150, metric)) for search in searches]
+
+
+@pytest.mark.parametrize(
+    ("table", "metric", "method"), list(product(TABLES, METRICS, METHODS)), indirect=["method"]
+)
+@pytest.mark.usefixtures("method")
+def test_the_earlier_row_wins(table, metric):
+    for train, asked, distances, rows in in_three_orders(table, metric):
         for k in (1, 7, 150):
             expected = distances[:, :k], rows[:, :k]
             assert_same(nearest_neighbors(train, asked, k, metric), expected)
@@ -53,7 +62,7 @@ def test_the_earlier_row_wins(table, metric):
 @pytest.mark.parametrize("odd", [1e-20, 0.3, 1e4])
 @pytest.mark.parametrize("metric", METRICS[:3])
 def test_one_value_off_the_lattice_is_not_rounded_onto_it(monkeypatch, metric, odd):
-    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
+    monkeypatch.setattr(methods, "choose", lambda *shape: "scan")
     train = (np.random.default_rng(1).random((2000, 20)) < 0.6).astype(float)
     train[1001, 0] = 0
     queries = train[900:1100].copy()
@@ -71,8 +80,8 @@ def test_one_value_off_the_lattice_is_not_rounded_onto_it(monkeypatch, metric, o
 )
 def test_small_integers_are_scanned_as_bytes_while_they_fit(monkeypatch, d, odd, in_bytes):
     grids, run = [], scan.scan
-    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
-    monkeypatch.setattr(choice, "scan", lambda *job: grids.append(job[0].grid) or run(*job))
+    monkeypatch.setattr(methods, "choose", lambda *shape: "scan")
+    monkeypatch.setattr(methods, "scan", lambda *job: grids.append(job[0].grid) or run(*job))
     points = np.random.default_rng(5).integers(9, size=(900, d)).astype(float)
     for rows in ([1], [301], [1, 301]):
         changed = points.copy()
@@ -85,7 +94,7 @@ def test_small_integers_are_scanned_as_bytes_while_they_fit(monkeypatch, d, odd,
 
 @pytest.mark.parametrize("d", [4, 5])
 def test_the_longest_points_overflow_no_sum_of_bytes(monkeypatch, d):
-    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
+    monkeypatch.setattr(methods, "choose", lambda *shape: "scan")
     points = np.random.default_rng(6).integers(55, 64, size=(900, d)).astype(float)
     points[300] = 0
     points = np.insert(points, [2, 2], 0, axis=1)  # Four columns then share one sum.
@@ -94,9 +103,9 @@ def test_the_longest_points_overflow_no_sum_of_bytes(monkeypatch, d):
 
 
 def test_just_the_first_k_copies_stay():
-    points = np.tile(np.eye(3), (500, 1))
+    points = frozen(np.tile(np.eye(3), (500, 1)))
     assert first_copies(points, 4).tolist() == list(range(12))
-    assert first_copies(np.random.default_rng(2).random((1500, 3)), 4) is None
+    assert first_copies(frozen(np.random.default_rng(2).random((1500, 3))), 4) is None
 
 
 @pytest.mark.usefixtures("method")
@@ -108,7 +117,8 @@ def test_a_bad_row_among_copies_keeps_its_number():
 
 
 def test_the_tree_skips_boxes_that_tie_too_late():
-    queries, train = np.split(np.random.default_rng(3).integers(2, size=(40_020, 24)) * 1.0, [20])
+    points = frozen(np.random.default_rng(3).integers(2, size=(40_020, 24)))
+    queries, train = np.split(points, [20])
     vectors = search_tree(build_tree(train, 40), 0, queries, CHEBYSHEV, no_neighbors(20, 5))
     assert vectors / 20 < len(train) / 8 / 10
 
@@ -124,8 +134,8 @@ def test_the_tree_skips_boxes_that_tie_too_late():
 )
 def test_the_scan_measures_few_rows(monkeypatch, table, metric, most):
     measured, merge_pairs = [], scan.merge_pairs
-    monkeypatch.setattr(choice, "choose", lambda *shape: "scan")
-    for module in (scan, refine):
+    monkeypatch.setattr(methods, "choose", lambda *shape: "scan")
+    for module in (scan, bounds):
         monkeypatch.setattr(
             module, "merge_pairs", lambda *job: measured.append(len(job[3])) or merge_pairs(*job)
         )

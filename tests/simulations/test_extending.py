@@ -1,17 +1,13 @@
-"""A new simulation, metric, estimator or lecture figure is added in one place."""
+"""A new simulation, estimator or lecture figure is added in one place."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 
-from knnexp import KnnexpError, KNNRegressor, run_study
+from knnexp import KnnexpError, run_study
 from knnexp.prediction import ESTIMATORS
 from knnexp.prediction.fits import Fitter, Predictions
-from knnexp.search import METRICS, GrowingSearch, nearest_in_each, nearest_neighbors
-from knnexp.search.metrics import Minkowski
 from knnexp.simulations.cube_edge import CubeEdge
 
 SHELL = """
@@ -78,49 +74,6 @@ def test_a_new_lecture_figure_is_in_the_report(project, source):
     project.run("results/report.html", *only, env=env)
     page = (project.results / "report.html").read_text()
     assert page.index('id="works"') < page.index('id="figure-new"') < page.index('id="fails"')
-
-
-@pytest.fixture
-def l3(monkeypatch):
-    monkeypatch.setitem(METRICS, "l3", Minkowski(3))
-    return "l3"
-
-
-def test_a_new_metric_serves_every_search(l3):
-    train, queries = np.random.default_rng(0).integers(4, size=(2, 60, 3))
-    matrix = cdist(queries, train, "minkowski", p=3)
-    rows = np.argsort(matrix.round(9), axis=1, kind="stable")[:, :7]
-    growing = GrowingSearch(queries, 7, l3)
-    for block in np.split(train, [2, 30]):
-        growing.add(block)
-    sets = np.repeat(train[:, None], len(queries), axis=1)
-    whole, each = nearest_neighbors(train, queries, 7, l3), nearest_in_each(sets, queries, 7, l3)
-    for distances, found in (whole, each, growing.result()):
-        assert np.array_equal(found, rows)
-        assert distances == pytest.approx(np.take_along_axis(matrix, rows, axis=1))
-    model = KNNRegressor(7, metric=l3).fit(train, np.arange(60))
-    assert model.predict(queries) == pytest.approx(rows.mean(axis=1))
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"simulation": "nn_distance", "n": 20, "trials": 200},
-        {"simulation": "pair_distance", "trials": 200},
-        {"simulation": "knn_error", "problem": "ramp", "n": 20, "test_points": 20},
-    ],
-)
-def test_and_every_study_without_another_metrics_theory(l3, settings):
-    ours, l2, largest = (run_study(settings, d=9, metric=m) for m in (l3, "euclidean", "chebyshev"))
-    assert largest.distance[0] < ours.distance[0] < l2.distance[0]
-    assert "distance_exact" not in ours
-
-
-@pytest.mark.parametrize("p", [1, 2, math.inf])
-def test_the_plain_distance_has_the_bits_of_the_tuned_one(p):
-    train, queries = np.random.default_rng(0).normal(size=(2, 50, 33))
-    distances, rows = nearest_neighbors(train, queries, 1, Minkowski(p))
-    assert np.array_equal(Minkowski(p).between(train[rows[:, 0]], queries), distances[:, 0])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Exact nearest-neighbour search. `plain` says what it does; `fast` does the same sooner."""
+"""Exact nearest-neighbour search. `plain` is the simple version, and `fast` the tuned one."""
 
 from knnexp.search.api import GrowingSearch, nearest_in_each, nearest_neighbors, paired_distances
 from knnexp.search.metrics import METRICS

@@ -1,4 +1,4 @@
-"""The searches that users call: whole, repeated, growing, or many training sets at once."""
+"""The search functions that users call, and the choice between the plain and the tuned search."""
 
 from typing import TYPE_CHECKING
 
@@ -17,19 +17,18 @@ from knnexp.search.metrics import Metric, as_metric
 from knnexp.search.plain import Best, PlainEngine, no_neighbors
 
 if TYPE_CHECKING:
-    from knnexp.search.fast.engine import FastEngine
-    from knnexp.search.fast.kept import Keeper
+    from knnexp.search.fast.engine import FastEngine, IndexCache
 
 
 def _engine(
-    metric: Metric, d: int, threads: int | None = 1, keeper: "Keeper | None" = None
+    metric: Metric, d: int, threads: int | None = 1, cache: "IndexCache | None" = None
 ) -> "FastEngine | PlainEngine":
-    """The tuned search where the metric has one. Only this waits for numba to load."""
+    """The tuned search if it can be used, else the plain one. numba is not loaded before this."""
     from knnexp.search.fast.engine import FastEngine, has_kernels
 
     metric.require_in_range(d)
     threads = check_threads(threads)
-    return FastEngine(metric, threads, keeper) if has_kernels(metric) else PlainEngine(metric)
+    return FastEngine(metric, threads, cache) if has_kernels(metric) else PlainEngine(metric)
 
 
 def _as_floats(values: np.ndarray, name: str) -> np.ndarray:
@@ -60,12 +59,12 @@ def _nearest(
     k: int,
     metric: str | Metric,
     threads: int | None,
-    keeper: "Keeper | None" = None,
+    cache: "IndexCache | None" = None,
 ) -> Best:
     queries = as_numbers(queries, "queries", 2)
     _check_columns(train, queries)
     metric, d = as_metric(metric), train.shape[1]
-    engine = _engine(metric, d, threads, keeper)
+    engine = _engine(metric, d, threads, cache)
     best = no_neighbors(len(queries), check_k(k, len(train)))
     step = max(1, COPIED_VALUES // d)
     for start in range(0, max(len(queries), 1), step):
@@ -88,14 +87,14 @@ def _check_columns(train: np.ndarray, queries: np.ndarray) -> None:
 class RepeatedSearch:
     """`nearest_neighbors` for one training set, with an index that is kept between the searches.
 
-    It takes over `train`, which nobody may change any more. Threads may share it. A pickle or a
-    copy holds only the rows.
+    `train` is not copied, and must not be changed afterwards. Threads may share the search. A
+    pickle or a copy holds only the rows.
     """
 
     def __init__(self, train: np.ndarray) -> None:
-        from knnexp.search.fast.kept import Keeper
+        from knnexp.search.fast.engine import IndexCache
 
-        self.train, self._keeper = as_numbers(train, "training set", 2).view(), Keeper()
+        self.train, self._cache = as_numbers(train, "training set", 2).view(), IndexCache()
         self.train.flags.writeable = False
 
     def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
@@ -109,7 +108,7 @@ class RepeatedSearch:
         *,
         threads: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        return _nearest(self.train, queries, k, metric, threads, self._keeper)
+        return _nearest(self.train, queries, k, metric, threads, self._cache)
 
 
 class GrowingSearch:
@@ -128,27 +127,27 @@ class GrowingSearch:
         require_finite(self._queries, "queries")
         self._best = no_neighbors(len(self._queries), check_count(k, "K"))
         self._rows = 0
-        self._sound = True
+        self._intact = True
 
     def add(self, block: np.ndarray) -> None:
         """Take in the next rows (rows, d) of the training set. They are not kept."""
         block = as_numbers(block, "training set", 2)
         _check_columns(block, self._queries)
-        self._require_sound()
-        self._sound = False  # An error may leave some of the block among the neighbours.
+        self._require_intact()
+        self._intact = False  # An error may leave some of the block among the neighbours.
         self._engine.search(block, self._rows, self._queries, self._best)
         self._rows += len(block)
-        self._sound = True
+        self._intact = True
 
     def result(self) -> tuple[np.ndarray, np.ndarray]:
         """The distances and rows (m, min(k, rows so far)) of the neighbours so far, as copies."""
-        self._require_sound()
+        self._require_intact()
         distances, rows = (side[:, : self._rows].copy() for side in self._best)
         self._metric.require_in_range(self._queries.shape[1], distances)
         return distances, rows
 
-    def _require_sound(self) -> None:
-        if not self._sound:
+    def _require_intact(self) -> None:
+        if not self._intact:
             raise KnnexpError("An earlier block could not be added. Start a new GrowingSearch.")
 
 
@@ -176,7 +175,7 @@ def nearest_in_each(
 def paired_distances(
     a: np.ndarray, b: np.ndarray, metric: str | Metric = "euclidean"
 ) -> np.ndarray:
-    """From two arrays (m, d), the m distances, with the bits that a search would give."""
+    """From two arrays (m, d), the m distances between their rows, exactly as in a search."""
     a, b = _as_floats(a, "points"), _as_floats(b, "points")
     if a.shape != b.shape:
         raise KnnexpError(f"Points of the shapes {a.shape} and {b.shape} do not pair up.")
@@ -191,7 +190,7 @@ def without_own_row(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Turn a search for k + 1 neighbours of the training `rows` (m,) into leave-one-out's (m, k).
 
-    A row's earlier copies come before it, and may crowd it out: then the farthest neighbour goes.
+    A row with many earlier copies may not be among its own neighbours. Then the farthest goes.
     """
     own = indices == np.asarray(rows)[:, None]
     own[:, -1] |= ~own.any(axis=1)

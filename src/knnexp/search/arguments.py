@@ -1,4 +1,4 @@
-"""What the search accepts, and what it says about the rest."""
+"""Checking and converting the arguments of a search."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from knnexp.basics.errors import KnnexpError
 
-READ_AS_THEY_ARE = (np.float64, np.float32, np.uint8)
-COPIED_VALUES = 2**24  # The most that a tree, or a change of type or order, copies: 128 MB.
+READ_AS_THEY_ARE = (np.float64, np.float32, np.uint8)  # Other types are converted to float64.
+COPIED_VALUES = 2**24  # A search copies at most this many values (128 MB) at a time.
 _SHAPES = {2: "(rows, columns)", 3: "(rows, sets, columns)"}
 
 
@@ -48,7 +48,7 @@ def as_numbers(values: Any, name: str, dimensions: int) -> np.ndarray:
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
-    """The array read-only and C-ordered, so that kernels are compiled for few kinds of array."""
+    """Return the array read-only and C-ordered. numba compiles anew for each kind of array."""
     dtype = array.dtype if array.size > 2**20 and array.dtype in READ_AS_THEY_ARE else np.float64
     view = np.ascontiguousarray(array, dtype)
     view = view.view() if view.flags.aligned else view.copy()
@@ -57,7 +57,7 @@ def frozen(array: np.ndarray) -> np.ndarray:
 
 
 def require_finite(points: np.ndarray, name: str, rows: Any = None) -> None:
-    """Refuse NaN and infinity. `rows` gives the numbers by which the caller knows the points."""
+    """Refuse NaN and infinity. `rows` has the row numbers to use in the message."""
     if np.isfinite(points).all():
         return
     row, column = np.argwhere(~np.isfinite(points))[0]

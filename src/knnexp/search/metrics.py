@@ -1,23 +1,28 @@
-"""What "near" means. A new metric is an entry in METRICS, and serves every search and study."""
+"""The distances between points. To add a metric to every search and study, add it to METRICS."""
 
 import math
 import re
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.search.power import power
 
 SMALLEST_P = 0.001  # Below this, even the diagonal of the unit square overflows.
 SMALLEST_TOTAL = 2.0**-900  # A smaller sum of powers may have lost digits to underflow.
 TINY, HUGE = math.ulp(0), sys.float_info.max
-# Under cosine, a point is rescaled in exact steps until its squared length is within SAFE^±1.
+# Cosine rescales a point by powers of two until its squared length is between 1/SAFE and SAFE.
 SAFE, RESCALING, RESCALINGS = 2.0**200, 2.0**140, 7
 NEARLY_PARALLEL = 0.99  # Above this cosine, 1 - cos would lose over two digits.
 NOISE = 2.0**-102  # A squared sine up to d + 1 times this is rounding, and counts as 0.
+LN2 = 0.6931471805599453
+LONGEST_PRODUCT = 1024  # Higher powers are computed from the two series below.
+# ln((1 + s) / (1 - s)) / s as a series in s², and exp(t) as a series in t.
+LOG_SERIES = tuple(2 / i for i in range(1, 20, 2))
+EXP_SERIES = tuple(1 / math.factorial(i) for i in range(14))
 
 
 class Metric(ABC):
@@ -30,12 +35,12 @@ class Metric(ABC):
         """No two points of [0, 1]^d are farther apart than this."""
 
     def require_in_range(self, d: int, distances: np.ndarray | float = 0.0) -> None:
-        """Refuse d columns, or the distances found in them, if overflow would decide the order."""
+        """Raise an error if distances in d columns could overflow, or if these ones have."""
         return
 
 
 def _sum(terms: np.ndarray) -> np.ndarray:
-    """Add the columns in order, as the tuned search does, so that both tie alike.
+    """Add the columns in order, as the tuned search does, so that both find the same ties.
 
     NumPy's sum keeps to that order on any axis but the one that is contiguous in memory.
     """
@@ -114,7 +119,7 @@ class Cosine(Metric):
 
 
 def _rescaled(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Points in the same directions whose products are in range, and their squared lengths."""
+    """Scale the points to a safe length. Also return squared lengths."""
     points, scales = np.asarray(points, np.float64), np.ones(len(points))
     squares = _sum(points * points)
     for _ in range(RESCALINGS):
@@ -149,3 +154,38 @@ def as_metric(metric: str | Metric) -> Metric:
         f"Unknown metric {metric!r}. Use one of: {', '.join(METRICS)}; "
         "or a small l and a positive number, such as l0.5 or l3."
     )
+
+
+def is_product(p: float) -> bool:
+    """Whether x^p is a product of copies of x and √x. That is quick, and exact on integers."""
+    return p <= LONGEST_PRODUCT and p % 0.5 == 0
+
+
+def power(x: np.ndarray, p: float) -> np.ndarray:
+    """x to the power p, for x >= 0 and p > 0, with the same bits on every CPU.
+
+    The `pow` of NumPy rounds differently on different CPUs, which would change the ties.
+    """
+    if is_product(p):
+        product = np.sqrt(x) if p % 1 else None
+        for bit in range(int(p).bit_length()):
+            x = x * x if bit else x
+            if int(p) >> bit & 1:
+                product = x if product is None else product * x
+        return np.asarray(product)
+    fraction, exponent = np.frexp(x)
+    low = fraction < math.sqrt(0.5)  # The series is shortest for a fraction near 1.
+    fraction, exponent = fraction + low * fraction, exponent - low
+    s = (fraction - 1) / (fraction + 1)
+    log2 = np.clip((exponent + s * _series(LOG_SERIES, s * s) * (1 / LN2)) * p, -1100, 1100)
+    whole = np.rint(log2)
+    result = np.ldexp(_series(EXP_SERIES, (log2 - whole) * LN2), whole.astype(np.int32))
+    return np.where((x > 0) & (x < np.inf), result, x)
+
+
+def _series(terms: Any, x: np.ndarray) -> np.ndarray:
+    """Estrin's scheme: join the terms in pairs, which leaves half as many of a series in x²."""
+    while len(terms) > 2:
+        pairs = [terms[i : i + 2] for i in range(0, len(terms), 2)]
+        terms, x = [pair[0] + pair[1] * x if pair[1:] else pair[0] for pair in pairs], x * x
+    return terms[0] + terms[1] * x

@@ -1,6 +1,6 @@
 """The search as the lecture states it: measure every distance, and sort.
 
-It serves any metric. It shares no code with the tuned search, which every run holds against it.
+It works with any metric. It shares no code with the tuned search, so every run uses it as a check.
 """
 
 from collections.abc import Callable
@@ -10,10 +10,10 @@ import numpy as np
 from knnexp.search.arguments import require_finite
 from knnexp.search.metrics import Metric, as_metric
 
-# Distances and rows, both (queries, k), nearest first.
+# The best neighbours found so far: their distances and rows, both (queries, k), nearest first.
 Best = tuple[np.ndarray, np.ndarray]
 
-_CACHED_VALUES = 2**15
+_CACHED_VALUES = 2**15  # A piece of this size stays in the CPU's cache.
 
 
 def no_neighbors(queries: int, k: int) -> Best:
@@ -29,7 +29,7 @@ class PlainEngine:
         return self.metric.between(a, b)
 
     def search(self, block: np.ndarray, first_row: int, queries: np.ndarray, best: Best) -> None:
-        """Merge the block's rows, which count from `first_row`, into the best of each query."""
+        """Merge the block's rows, numbered from `first_row`, into the best of each query."""
         require_finite(block, "training set", range(first_row, first_row + len(block)))
         pieces = np.array_split(block, 1 + block.size // _CACHED_VALUES)
         for query, distances, rows in zip(queries, *best, strict=True):
@@ -48,7 +48,7 @@ class PlainEngine:
 
 
 class Witness:
-    """The plain search for one query, beside the tuned one, as a training set arrives in blocks."""
+    """A plain search for one query in a training set that arrives in blocks, to check another."""
 
     def __init__(self, query: np.ndarray, k: int, metric: str | Metric) -> None:
         self.engine, self.query = PlainEngine(as_metric(metric)), query[None]
@@ -57,7 +57,7 @@ class Witness:
         self.distances, self.rows, self.values = np.empty(0), np.empty(0, np.int64), np.empty(0)
 
     def add(self, block: np.ndarray, f: Callable[[np.ndarray], np.ndarray] | None = None) -> None:
-        """With `f`, keep its `values` at the neighbours too."""
+        """Take in the next rows. If `f` is given, `values` holds f at each neighbour."""
         self.engine.search(block, self.added, self.query, self.best)
         self.distances, self.rows = (side[0, : self.added + len(block)] for side in self.best)
         if f and (is_new := self.rows >= self.added).any():

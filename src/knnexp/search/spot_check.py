@@ -1,7 +1,7 @@
-"""Redo a few test points of every cell by a plain path, and stop the run if they differ.
+"""Recompute a few test points of every cell in a simple way, and stop the run if they differ.
 
-Theory checks the averages that it knows. This checks the search and the vote themselves, on any
-problem and any data.
+Theory can check only the averages that it knows. This checks the search and the vote themselves,
+on any problem and any data.
 """
 
 import numpy as np
@@ -12,12 +12,12 @@ from knnexp.basics.errors import KnnexpError
 FEWEST_POINTS, MOST_POINTS = 4, 32
 # How many coordinates the plain search may read for one cell, unless FEWEST_POINTS need more.
 _BUDGET = 2**19
-# Past this many, each point takes a good part of the time of a whole tuned search.
+# With more coordinates than this, checking is so slow that only one point is checked.
 _HUGE = 2**25
 
 
 def points_to_redo(d: int, n: int) -> int:
-    """It never grows with n, so a point that is due has seen all the rows so far."""
+    """How many test points to check. It never grows with n, so none joins the check late."""
     return 1 if n * d > _HUGE else min(max(_BUDGET // (n * d), FEWEST_POINTS), MOST_POINTS)
 
 

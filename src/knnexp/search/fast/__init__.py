@@ -1,1 +1,1 @@
-"""The tuned kernels behind the search. docs/search.md explains them; nothing else needs to."""
+"""The tuned search, compiled by numba. Start at `engine`; docs/search.md explains the methods."""

@@ -1,4 +1,8 @@
-"""Points rounded to an int16 grid. docs/search.md proves how little that can change a distance."""
+"""Rounding points to *codes* on an int16 grid, for the scan.
+
+docs/search.md proves how little that can change a distance. Small integers even fit in bytes, and
+the Euclidean scan then reads twice as many columns at once.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -7,9 +11,8 @@ import numpy as np
 
 from knnexp.search.arguments import frozen, require_finite
 from knnexp.search.compiled import at, lean_kernel
-from knnexp.search.fast.cosine import Angle
-from knnexp.search.fast.directions import chord_error, unit_vectors
-from knnexp.search.fast.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
+from knnexp.search.fast.bounds import chord_error, unit_vectors
+from knnexp.search.fast.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN, Angle
 from knnexp.search.fast.lanes import (
     LANES,
     aligned,
@@ -22,9 +25,13 @@ from knnexp.search.fast.lanes import (
     spread,
     store_codes,
 )
+from knnexp.search.fast.thread_pool import Workers
 from knnexp.search.fast.tile import TILE
-from knnexp.search.fast.times import coding_time
-from knnexp.search.fast.workers import Workers
+from knnexp.search.fast.time_model import coding_time
+
+FEWEST_QUERIES = 64  # With fewer, packing into bytes takes more time than it saves.
+LARGEST = 64  # The largest code in a byte: -2 times it must fit an int8.
+RADIUS = 128.0  # The longest point in bytes: -2 times a dot product must fit an int16.
 
 
 class Grid(NamedTuple):
@@ -33,10 +40,10 @@ class Grid(NamedTuple):
     centre: np.ndarray
     scale: float
     radius: float
-    slack: float  # The most, in steps of the grid, that rounding two points changes their distance.
+    slack: float  # Rounding changes a distance by at most this many steps of the grid.
     metric: int
     of_directions: bool  # For cosine, x is first divided by its length.
-    is_exact: bool  # No point was rounded or pulled in, so codes tie just when their points do.
+    is_exact: bool  # No point was rounded or pulled in, so the codes give exact distances.
     in_bytes: bool  # The scan reads two codes from each int16.
 
 
@@ -59,7 +66,7 @@ class CodedRows(NamedTuple):
 
 
 def code_rows(block: np.ndarray, first_row: int, grid: Grid, workers: Workers) -> CodedRows:
-    """Put the block on the grid. Its rows count from first_row, and must be finite."""
+    """Put the block on the grid. `first_row` numbers the rows in an error message."""
     coded, exact = _new_codes(block, TILE), []
 
     def code(start: int, stop: int) -> None:
@@ -74,7 +81,7 @@ def code_rows(block: np.ndarray, first_row: int, grid: Grid, workers: Workers) -
 
 
 def code_queries(queries: np.ndarray, grid: Grid, spare: int) -> tuple[Grid, Coded]:
-    """The grid stays exact only if the queries lie on it too."""
+    """Code the queries, and add `spare` zero rows. The grid stays exact if they lie on it too."""
     coded = _new_codes(queries, spare)
     return grid._replace(is_exact=_encode_rows(queries, grid, coded, 0, len(queries))), coded
 
@@ -86,7 +93,7 @@ def share_outside(queries: np.ndarray, grid: Grid) -> float:
 
 
 def fit_grid(block: np.ndarray, queries: np.ndarray, metric: Any) -> Grid:
-    """Lay a grid over the bulk of the points. A poor fit costs time and never accuracy."""
+    """Choose a grid that covers most of the points. A poor one costs time, but not accuracy."""
     d = block.shape[1]
     sample = np.vstack(
         [points[:: len(points) // 64 | 1] for points in (block, queries)], dtype=float
@@ -101,13 +108,13 @@ def fit_grid(block: np.ndarray, queries: np.ndarray, metric: Any) -> Grid:
             extents = np.sort(np.sqrt(np.einsum("ij,ij->i", sample, sample)))
         else:
             extents = np.sort(np.abs(sample).max(axis=1))
-        # Room for the points that the sample missed, but none for its outliers.
+        # Leave room for points outside the sample, but do not stretch the grid for outliers.
         extent = min((1.2 + 2 / d) * extents[-1], 4 * extents[len(extents) * 9 // 10] or np.inf)
     # Within these bounds no square overflows, and one that underflows is far below a step.
     extent = min(max(extent, 1e-140), 1e140) if extent > 0 else 1.0
     radius = float(min(16000, 2**29 // d) if metric == MANHATTAN else 16000)
     scale, diagonal = float(radius / extent), (math.sqrt(d), d, 1)[metric]
-    # Small integers and their halves need no rounding. A coarser grid leaves none of them outside.
+    # If the scale is a power of two, data such as small integers need no rounding at all.
     binary = 2.0 ** math.floor(math.log2(scale) - 1)
     with np.errstate(all="ignore"):
         is_exact = not of_directions and bool((np.rint(few * binary) / binary == few).all())
@@ -129,7 +136,7 @@ def _encode_rows(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop:
     """Fill in the codes of the rows from start to stop. Say if the grid is exact for them."""
     if not grid.of_directions:
         return _encode(points, grid, coded, start, stop)
-    step = 1 + 2**17 // points.shape[1]  # So few unit vectors stay in the cache.
+    step = 1 + 2**17 // points.shape[1]  # This many unit vectors fit in the CPU's cache.
     for first in range(start, stop, step):
         units, zeros = unit_vectors(points[first : min(first + step, stop)])
         _encode(units, grid, Coded(*(part[first:] for part in coded)), 0, len(units))
@@ -166,3 +173,33 @@ def _encode(points: np.ndarray, grid: Grid, coded: Coded, start: int, stop: int)
         coded.sizes[at(row)] = 0 if metric == CHEBYSHEV else lane_sum(sizes)
         coded.flags[at(row)] = flag
     return is_exact and largest(misses) == 0
+
+
+def code_bytes(
+    block: np.ndarray, first_row: int, queries: np.ndarray, metric: Any, workers: Workers
+) -> CodedRows | None:
+    """The rows as bytes, or None unless they and these queries all fit them exactly."""
+    (n, d), m = block.shape, len(queries)
+    if metric != EUCLIDEAN or m < FEWEST_QUERIES:
+        return None
+    sample = frozen(block[:: n // 16 | 1])
+    lowest = np.rint(float(sample.min()))
+    grid = Grid(np.full(d, lowest), 1.0, RADIUS, 0.0, EUCLIDEAN, False, True, True)
+    if not all(_fits(*code_queries(points, grid, 0)) for points in (sample, queries)):
+        return None
+    _, grid, coded = code_rows(block, first_row, grid, workers)
+    if not _fits(grid, coded):
+        return None
+    return CodedRows(block, grid, coded._replace(codes=packed(coded.codes)))
+
+
+def _fits(grid: Grid, coded: Coded) -> bool:
+    return grid.is_exact and coded.codes.view(np.uint16).max() <= LARGEST
+
+
+def packed(codes: np.ndarray) -> np.ndarray:
+    """Pack two codes into each int16. Zeros pad each row to a multiple of four codes."""
+    n, d = codes.shape
+    halves = np.zeros((n, d + -d % 4), np.int8)
+    halves[:, :d] = codes
+    return halves.view(np.int16)

@@ -1,4 +1,4 @@
-"""Leaving out the rows that have k earlier copies. Under no metric is such a row a neighbour."""
+"""Leaving out the rows that have k earlier copies. Such a row is never among the k nearest."""
 
 import math
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from knnexp.search.compiled import at, inlined_step, lean_kernel
-from knnexp.search.fast.best import NO_ROW
 from knnexp.search.fast.lanes import LANES, counting_from, lane_sum, load_first, spread
+from knnexp.search.fast.shortlist import NO_ROW
 from knnexp.search.plain import Best
 
 MOST_SLOTS = 2**22
-TRIES = 8  # A row that finds no slot among so many is taken for a new one, which costs only time.
-COLLISIONS = 8  # The pairs of copies in the sample from which the whole block is sifted.
+TRIES = 8  # A row that finds no hash slot in this many tries counts as new, and so is kept.
+COLLISIONS = 8  # If a sample has this many pairs of copies, the whole block is checked.
 
 
 def first_copies(block: np.ndarray, k: int) -> np.ndarray | None:
@@ -32,7 +32,7 @@ def first_copies(block: np.ndarray, k: int) -> np.ndarray | None:
 
 @contextmanager
 def renumbered(best: Best, first_row: int, rows: np.ndarray) -> Iterator[None]:
-    """Let a search number only these `rows` from first_row on, then restore their own numbers."""
+    """After a search of only these `rows`, give the new neighbours their original row numbers."""
     yield
     is_new = (best[1] >= first_row) & (best[1] != NO_ROW)
     best[1][is_new] = first_row + rows[best[1][is_new] - first_row]

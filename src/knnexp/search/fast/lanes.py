@@ -1,33 +1,98 @@
-"""Eight float64 numbers that a kernel handles as one, in the CPU's vector registers.
+"""Vectors of eight float64 numbers, which the CPU handles with one instruction.
 
-Each lane follows the scalar rules, so a result has the same bytes on every CPU. `+`, `-`, `*`,
-`/` and `abs` work lane by lane; `<=` and `>` give a mask, with one bit for each lane.
-An array is read as flat C-ordered memory, and no bound is checked.
+numba has no such type, so each operation here is an `instruction`: a function that writes LLVM
+code. The eight places of a vector are its *lanes*. Each lane follows the rules for one float64, so
+a result has the same bytes on every CPU. `+`, `-`, `*`, `/` and `abs` work lane by lane. `<=` and
+`>` give a *mask*, an integer with one bit for each lane. An array is read as flat C-ordered
+memory, and no index is checked.
 """
 
 import ctypes
+import inspect
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import models, register_model
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from knnexp.search.fast.instructions import (
-    INT16,
-    INT32,
-    INT64,
-    Writer,
-    define,
-    instruction,
-)
-from knnexp.search.numba_internals import CPU_FEATURES
+from knnexp.search.compiled import CPU_FEATURES
 
+INT16, INT32, INT64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
 LANES = 8
 DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 BITS = ir.VectorType(INT64, LANES)
+
+
+class Writer:
+    """An LLVM instruction builder, with some extra methods for vectors."""
+
+    def __init__(self, builder: ir.IRBuilder) -> None:
+        self.builder = builder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.builder, name)
+
+    def llvm(self, name: str, returns: ir.Type, *arguments: Any) -> Any:
+        kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+        return self.call(cgutils.get_or_insert_function(self.module, kind, name), arguments)
+
+    def address(self, array: Any, offset: Any, kind: ir.Type) -> Any:
+        return self.bitcast(self.gep(array, [offset]), kind.as_pointer())
+
+    def read(self, array: Any, offset: Any, kind: ir.Type) -> Any:
+        return self.load(self.address(array, offset, kind), align=1, typ=kind)
+
+    def write(self, array: Any, offset: Any, value: Any) -> None:
+        self.store(value, self.address(array, offset, value.type), align=1)
+
+    def pick(self, first: Any, second: Any, lanes: list[int]) -> Any:
+        return self.shuffle_vector(first, second, ir.VectorType(INT32, len(lanes))(lanes))
+
+    def spread(self, value: Any, lanes: int) -> Any:
+        one = self.insert_element(ir.VectorType(value.type, 1)(None), value, INT32(0))
+        return self.pick(one, one, [0] * lanes)
+
+    def bits(self, flags: Any) -> Any:
+        return self.zext(self.bitcast(flags, ir.IntType(flags.type.count)), INT64)
+
+    def flags(self, mask: Any, lanes: int) -> Any:
+        return self.bitcast(
+            self.trunc(mask, ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes)
+        )
+
+
+def instruction(returns: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Turn `emit(writer, a, b)`, which writes LLVM code, into `emit(a, b)` for kernels."""
+    return lambda emit: define(emit, emit, returns, types.Type)
+
+
+def define(name: Any, emit: Callable[..., Any], returns: Any, accepts: type) -> Any:
+    """Compile each call of `name` to the code that `emit` writes. It gets arrays as pointers."""
+    parameters = list(inspect.signature(emit).parameters.values())[1:]
+
+    def typer(*kinds: Any) -> Any:
+        return returns if all(isinstance(kind, accepts) for kind in kinds) else None
+
+    typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    type_callable(name)(lambda _context: typer)
+
+    @lower_builtin(name, *[accepts] * len(parameters))
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        arguments = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(signature.args, values, strict=True)
+        ]
+        result = emit(Writer(builder), *arguments)
+        return context.get_dummy_value() if result is None else result
+
+    return name
 
 
 class LanesType(types.Type):
@@ -194,7 +259,7 @@ def read_first(w: Writer, array: Any, offset: Any, count: Any) -> Any:
     kind, flags = ir.VectorType(array.type.pointee, LANES), w.flags(_first(w, count), LANES)
     name = f"llvm.masked.load.v8{kind.element.intrinsic_name}.p0"
     numbers = w.llvm(name, kind, w.address(array, offset, kind), INT32(1), flags, kind(None))
-    # After a masked load, some CPUs do not fetch what follows unless they are asked to.
+    # Some CPUs do not read ahead after a masked load, so ask them to.
     ahead = w.gep(w.address(array, offset, ir.IntType(8)), [INT64(1024)])
     w.llvm("llvm.prefetch.p0", ir.VoidType(), ahead, INT32(0), INT32(3), INT32(1))
     widen = w.uitofp if isinstance(kind.element, ir.IntType) else w.fpext

@@ -1,4 +1,4 @@
-"""The scan: compare each query with every row on an int16 grid, and measure only the shortlist."""
+"""The scan: compare each query with every row on an int16 grid, then measure a shortlist."""
 
 import math
 from typing import Any
@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from knnexp.search.compiled import at, inlined_step, lean_kernel, step, zero
-from knnexp.search.fast.best import merge, new_sorting_space
-from knnexp.search.fast.codes import Coded, CodedRows, Grid, code_queries
-from knnexp.search.fast.cosine import Angle
-from knnexp.search.fast.distance import EUCLIDEAN, distance_of
+from knnexp.search.fast.codes import Coded, CodedRows, Grid, code_queries, packed
+from knnexp.search.fast.direct import merge_pairs
+from knnexp.search.fast.distance import EUCLIDEAN, Angle, distance_of
 from knnexp.search.fast.lanes import (
     aligned,
     counting_from,
@@ -19,28 +18,35 @@ from knnexp.search.fast.lanes import (
     lowest_lane,
     spread,
 )
-from knnexp.search.fast.pairs import merge_pairs
-from knnexp.search.fast.shortlist import append, drop_above, is_crowded, kth_bound, new_shortlists
-from knnexp.search.fast.small_integers import packed
+from knnexp.search.fast.shortlist import (
+    append,
+    drop_above,
+    is_crowded,
+    kth_bound,
+    merge,
+    new_shortlists,
+    new_sorting_space,
+)
+from knnexp.search.fast.thread_pool import Workers
 from knnexp.search.fast.tile import BYTES, PANEL, TILE, at_least, compare_tile
-from knnexp.search.fast.times import scan_time
-from knnexp.search.fast.workers import Workers
+from knnexp.search.fast.time_model import scan_time
 
-STRIP = 16 * TILE
+STRIP = 16 * TILE  # The shortlists are thinned after each strip of this many rows.
 NO_LIMIT = 2.0**30 + 2.0**28  # Above every total of two codes.
-# What the scan knows of each query. A row after LAST_ROW must keep to LATE_LIMIT as well as LIMIT.
+# The rows of `state`, which has a column for each query. A candidate's total must be within LIMIT.
+# A row after LAST_ROW, the k-th neighbour, would lose a tie, so it must be within LATE_LIMIT too.
 LIMIT, LATE_LIMIT, LAST_ROW, STRIP_LIMIT, COUNT, THIN_AT = range(6)
 
 
 def scan(
     rows: CodedRows, first_row: int, queries: np.ndarray, metric: Any, best: Any, workers: Workers
 ) -> None:
-    """Merge the rows, which count from first_row, into the best of each query."""
+    """Merge the rows, numbered from first_row, into the best of each query."""
     block, coded = rows.block, rows.coded
     (n, d), (m, k) = block.shape, best[0].shape
-    # Sorted rows could each beat all before them. Golden-ratio jumps between strips prevent that.
+    # In sorted data every row could be a new candidate, so the strips are visited in a mixed order.
     strips = STRIP * np.argsort(np.arange(-(-n // STRIP)) * 0.6180339887498949 % 1)
-    # Codes that overflow the cache are fetched once for several panels.
+    # If the codes do not fit in the CPU's cache, read them once for four panels.
     batch = PANEL * (4 if coded.codes.nbytes > 2**19 and k <= 1024 else 1)
 
     def search(first_panel: int, last_panel: int) -> None:
@@ -120,7 +126,7 @@ def _thin(shortlist: np.ndarray, count: int, k: int, grid: Grid, limit: float) -
 
 @step
 def _limits_of(far: float, grid: Grid) -> tuple[float, float]:
-    """The largest totals that a row may have if it is within the distance `far`, or nearer."""
+    """The largest total of a row within the distance `far`, and of one that is strictly nearer."""
     steps = (math.sqrt(2 * far) if grid.of_directions else far) * grid.scale
     if not grid.is_exact:
         limit = _limit(steps + grid.slack, grid.metric)
@@ -131,7 +137,7 @@ def _limits_of(far: float, grid: Grid) -> tuple[float, float]:
 
 @inlined_step
 def _follow_best(best: Any, size: int, grid: Grid, train: Any, state: np.ndarray, i: int) -> None:
-    """Tighten a query's limits to what its last neighbour allows. Later rows must be nearer."""
+    """Lower a query's limits to the distance of its k-th neighbour so far."""
     n, first_row = train[3], train[5]
     within, nearer = _limits_of(best[0][-1], grid)
     state[LIMIT, i], state[LATE_LIMIT, i] = min(state[LIMIT, i], within - size), nearer - size
@@ -142,7 +148,7 @@ def _follow_best(best: Any, size: int, grid: Grid, train: Any, state: np.ndarray
 def _hand_over(
     shortlist: np.ndarray, count: int, most: int, below: float, query: int, pairs: np.ndarray
 ) -> int:
-    """Move the list to `pairs`, but for up to `most` totals under `below`. Return how many stay."""
+    """Move the list to `pairs`. Up to `most` totals under `below` stay; return their number."""
     kept = zero()
     for j in range(count):
         total, row = shortlist[0, at(j)], shortlist[1, at(j)]
@@ -158,7 +164,7 @@ def _hand_over(
 
 @inlined_step
 def _drop_beaten(pairs: np.ndarray, first: int, limits: np.ndarray, sizes: np.ndarray) -> int:
-    """Ties may crowd a list before nearer rows turn up. Return how many pairs are left."""
+    """Drop the pairs that nearer rows, found later, have ruled out. Return how many are left."""
     kept = zero()
     for j in range(len(pairs)):
         row, query, total = pairs[at(j), 0], pairs[at(j), 1], pairs[at(j), 2]
@@ -191,7 +197,7 @@ def _shortlist(
     (m, k), metric, filled = distances.shape, grid.metric, 0
     unit = 1 / (grid.scale * grid.scale if metric == EUCLIDEAN else grid.scale)
     case = BYTES if grid.in_bytes else metric
-    enough = len(pairs) - shortlists.size  # Each list may yet be handed over twice.
+    enough = len(pairs) - shortlists.size  # Leave room to move each full list to `pairs` twice.
     while first < m and filled < enough:
         batch, earlier_pairs = min(len(limits), m - first), filled
         for i in range(len(limits)):
@@ -229,7 +235,7 @@ def _shortlist(
                         merge(shortlist, count, first_row, metric, own_best, space)
                         _follow_best(own_best, size, grid, train, state, i)
                         count = zero()
-                    elif is_full:  # Rows nearer than the tie stay, until k of them rule it out.
+                    elif is_full:  # Keep the rows that are nearer than the tie: k of them end it.
                         tie = _limit(max(distance_of(limit, metric) - 3 * grid.slack, 0), metric)
                         kept = _hand_over(
                             shortlist, count, 0 if last else k, tie, q, pairs[filled:]

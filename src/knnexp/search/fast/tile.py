@@ -1,4 +1,4 @@
-"""The scan's inner loop: integer totals from a few rows to a panel of queries, all in registers.
+"""The scan's inner loop, which compares a *tile* of 8 rows with a *panel* of 16 or 32 queries.
 
 A 32-bit lane holds two int16 columns of one query. One instruction multiplies both by a row's
 two columns and adds the products, in every lane at once: twice the work of a float32 instruction.
@@ -11,15 +11,15 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from knnexp.search.compiled import CPU_FEATURES
 from knnexp.search.fast.distance import CHEBYSHEV, EUCLIDEAN, MANHATTAN
-from knnexp.search.fast.instructions import INT16, INT32, INT64, Writer, instruction
-from knnexp.search.numba_internals import CPU_FEATURES
+from knnexp.search.fast.lanes import INT16, INT32, INT64, Writer, instruction
 
 WIDTH = 16 if "+avx512bw" in CPU_FEATURES else 8  # The queries in one register.
 PANEL = 2 * WIDTH
 TILE = 8
 ROWS_AT_ONCE = WIDTH // 2  # As many as the registers hold.
-BYTES = 3  # A case beside the metrics: Euclidean, with four columns in a lane.
+BYTES = 3  # Used like a fourth metric: Euclidean on bytes, with four columns in a lane.
 SUMS, PAIRS = ir.VectorType(INT32, WIDTH), ir.VectorType(INT16, 2 * WIDTH)
 
 
@@ -81,7 +81,7 @@ def _totals(
         for i, total in enumerate(totals):
             row = w.bitcast(w.spread(w.read(starts[i // 2], column, INT32), WIDTH), PAIRS)
             w.store(_add_pair(w, metric, w.load(total), row, queries[i % 2]), total)
-    if metric == BYTES:  # A size fits the lower int16 of its lane.
+    if metric == BYTES:  # Each lane holds two int16 sums. The row's size began in the lower one.
         return [w.add(*_halves(w, w.bitcast(w.load(t), PAIRS))) for t in totals]
     if metric == CHEBYSHEV:
         return [_choose(w, ">", *_halves(w, w.bitcast(w.load(t), PAIRS))) for t in totals]
@@ -103,7 +103,8 @@ def compare_tile(
     """Return the mask of the queries that have one of TILE rows within their limit.
 
     If there are any, `tile` (TILE, PANEL) gets the totals. Totals and limits both leave out the
-    query's own size. `codes` is (rows, columns) and `panel` (columns / 2, PANEL) holds int32 pairs.
+    query's own size (see `Coded`).
+    `codes` is (rows, columns) and `panel` (columns / 2, PANEL) holds int32 pairs.
     """
     hits = cgutils.alloca_once_value(w.builder, INT64(0))
     for case in (EUCLIDEAN, MANHATTAN, CHEBYSHEV, BYTES):

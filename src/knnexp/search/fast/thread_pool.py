@@ -1,4 +1,4 @@
-"""Sharing a range of work, or the rows of a search, among threads."""
+"""Dividing the queries or the rows of a search among threads."""
 
 import os
 from collections import deque
@@ -32,7 +32,7 @@ class Workers:
         if useful < 2:
             return 1
         if self._threads is None:
-            from joblib import cpu_count  # One thread needs no joblib.
+            from joblib import cpu_count  # Imported late, since a short search does not need it.
 
             self._threads = cpu_count()
         return min(useful, self._threads)
@@ -74,7 +74,7 @@ class Workers:
         best: Best,
         nanoseconds: float,
     ) -> None:
-        """Each thread runs `search(rows, best, workers)` on some of n rows. Merge their finds."""
+        """Each thread runs `search(rows, best, workers)` on some of n rows. Merge results."""
         (m, k), threads = best[0].shape, self.threads_for(nanoseconds)
         if threads == 1:
             search(slice(0, n), best, self)

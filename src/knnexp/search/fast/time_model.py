@@ -1,16 +1,14 @@
-"""Roughly how long each method takes, in nanoseconds."""
+"""Estimates of each method's time in nanoseconds, for n rows, d columns and k neighbours."""
 
 import math
 from typing import Any
 
-from knnexp.search.fast.cosine import Angle
-from knnexp.search.fast.distance import Floors
-from knnexp.search.fast.minkowski import Exponents
+from knnexp.search.fast.distance import Angle, Exponents, Floors
 from knnexp.search.fast.tile import WIDTH
 
 
 def gap_cost(metric: Any) -> float:
-    """The time for one column of one row, beside the Euclidean time."""
+    """The time for one column of one row, as a multiple of the Euclidean time."""
     return {Exponents: 6, Floors: 6, Angle: 2}.get(type(metric), 1)
 
 
