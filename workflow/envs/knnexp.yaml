@@ -8,7 +8,7 @@ dependencies:
   - jinja2>=3.1
   - joblib>=1.5
   - matplotlib-base>=3.11
-  - numba>=0.68,<0.69
+  - numba>=0.61
   - numpy>=2.1
   - pandas>=2.2
   - platformdirs>=4
