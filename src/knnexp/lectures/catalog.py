@@ -14,7 +14,7 @@ REQUESTED, SUPPORTING = "Figures of the config", "Supporting studies"
 class Entry(NamedTuple):
     category: str
     title: str
-    # By stem under results/tables.
+    # The tables that it reads: their names under results/tables, without `.csv`.
     tables: tuple[str, ...] = ()
     # The module in `lectures/figures/` that draws it, where that is not named as the figure is.
     module: str = ""
@@ -62,7 +62,7 @@ STUDY_FIGURES = {
 
 
 def lecture_figure(name: str) -> Entry:
-    """With its module named in full."""
+    """The catalog's entry, with the full name of its module."""
     return CATALOG[name]._replace(module=f"knnexp.lectures.figures.{CATALOG[name].module or name}")
 
 

@@ -17,6 +17,8 @@ class NotRun(Exception):
 
 @dataclass(frozen=True)
 class Evidence:
+    """The tables in which a claim looks things up. Missing rows raise `NotRun`."""
+
     tables: Mapping[str, pd.DataFrame]
 
     def rows(self, table: str, at_least: int = 1, **values: float) -> pd.DataFrame:
@@ -59,7 +61,7 @@ class Claim(NamedTuple):
     stated: str
     # The figure that shows it.
     figure: str
-    # Why it differs, if it does, with a place for each clause of what was computed.
+    # Explains a verdict of `differs`. Each {} takes one clause of what was computed.
     reason: str
     judge: Judge
 
@@ -117,7 +119,7 @@ def large_k(evidence: Evidence) -> Finding:
     error, bayes = Span.of(row, "error"), row["bayes_error_exact"]
     text = f"{error} at K = {setting(row['K'])}, n = {setting(row['n'])}; R* = {setting(bayes)}"
     reaches = exceeds(1.02 * bayes, error)
-    # While the neighbours are far, this n is too small to speak against a limit.
+    # If the neighbours are still far away, n is too small to contradict a claim about the limit.
     return text, reaches if reaches or row["distance"] < 0.1 else None
 
 

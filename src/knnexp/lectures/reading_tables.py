@@ -6,6 +6,7 @@ import pandas as pd
 
 from knnexp.basics.text import INTERVAL_NOTE, number, setting
 from knnexp.plotting.printed_table import PrintedTable
+from knnexp.study.quantities import BAYES_LEVEL, QUANTITIES
 from knnexp.uncertainty.differences import Span
 
 # Columns of text, by their headings.
@@ -55,7 +56,7 @@ def _bayes_example(table: pd.DataFrame) -> Columns:
         **{axis: _given(table, axis) for axis in ("d", "n", "K")},
         "Simulated error": _measured(table, "error"),
         "Exact error": _exact(table, "error"),
-        "Bayes error": _given(table, "bayes_error_exact"),
+        BAYES_LEVEL.label: _given(table, "bayes_error_exact"),
     }
 
 
@@ -64,9 +65,7 @@ def _epe_decomposition(table: pd.DataFrame) -> Columns:
     axes = ("n", "d") if set(table["K"]) == {1} else ("K", "n", "d")
     return {
         **{axis: _given(table, axis) for axis in axes},
-        "Variance": _measured(table, "variance"),
-        "Bias²": _measured(table, "bias2"),
-        "EPE": _measured(table, "epe"),
+        **{QUANTITIES[name].label: _measured(table, name) for name in ("variance", "bias2", "epe")},
         "Exact EPE": _exact(table, "epe"),
     }
 

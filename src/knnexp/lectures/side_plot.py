@@ -2,13 +2,12 @@
 
 from knnexp.plotting import study_plot
 from knnexp.plotting.canvas import Canvas, Studies, Tables
+from knnexp.problems import PROBLEMS
+from knnexp.targets import TARGETS
 
 PHRASES = {
-    "problem: constant": "the constant problem",
-    "problem: ramp": "the ramp problem",
-    "problem: waves": "the waves problem",
-    "problem: gaussians": "two Gaussians",
-    "problem: manifold": "the sheet",
+    **{f"problem: {name}": problem.title for name, problem in PROBLEMS.items()},
+    **{f"target: {name}": target.title for name, target in TARGETS.items() if target.title},
     "eta": "η = {}",
     "separation": "means {} apart",
     "target": "the {} target",

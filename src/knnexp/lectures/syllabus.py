@@ -58,7 +58,7 @@ READING_TABLES = (
     "bayes_example",
     "epe_decomposition",
 )
-# Every run of the lectures has these. The report shows their findings, and the summary need not.
+# The run's summary leaves out the findings on these data sets, which every run of the lectures has.
 ROUTINE_FINDINGS = ("digits",)
 
 

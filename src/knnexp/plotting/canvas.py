@@ -17,6 +17,12 @@ from matplotlib.figure import Figure
 from knnexp.basics.text import setting
 from knnexp.plotting.scales import tidy_scale
 
+# What a figure's `draw` gets: its tables by stem, and the settings of its studies by name.
+Tables = dict[str, pd.DataFrame]
+Studies = dict[str, dict[str, Any]]
+# Height over width of a page for scrolling. It is so tall that no panel has to be squashed.
+SCROLL_SHAPE = 20
+
 _NO_METADATA = {
     "pdf": dict.fromkeys(["Creator", "Producer", "CreationDate"]),
     "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
@@ -26,7 +32,10 @@ FORMATS = tuple(_NO_METADATA)
 
 
 class Page(Figure):
-    """matplotlib reads fonts, ticks and resolution only as it draws, when `styled` may be over."""
+    """A figure that remembers its style.
+
+    matplotlib reads fonts, ticks and resolution only as it draws, which may be after `styled` ends.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,13 +61,6 @@ class Page(Figure):
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         """For a notebook, also one that has not loaded pyplot."""
         return self.encode("png"), {"width": round(110 * self.get_figwidth())}
-
-
-# What a figure's `draw` gets: its tables by stem, and the settings of its studies by name.
-Tables = dict[str, pd.DataFrame]
-Studies = dict[str, dict[str, Any]]
-# Height over width: so long that no panel need be squashed.
-SCROLL_SHAPE = 20
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Canvas:
         self._axis_labels: dict[Axes, dict[str, str]] = {}
 
     def headline(self, words: str, is_shown: object = True, otherwise: str = "") -> None:
-        """The figure's point if its numbers show it, or else a title that claims nothing."""
+        """Use these words if the numbers bear them out, and otherwise a neutral title."""
         self.title = words if is_shown else otherwise
 
     def compare_panels(self) -> None:
@@ -124,7 +126,7 @@ class Canvas:
         self.panels = [replace(p, has_names=True) if p.axes is axes else p for p in self.panels]
 
     def reword_labels(self) -> None:
-        """Before the layout, which measures them."""
+        """Apply the user's wording. Call it before the layout, which measures the labels."""
         self.panels = [replace(panel, title=self.reword(panel.title)) for panel in self.panels]
         for axes in (panel.axes for panel in self.panels):
             for text in (axes.xaxis.label, axes.yaxis.label, *axes.texts):
@@ -134,7 +136,7 @@ class Canvas:
             self._axis_labels[axes] = {"xlabel": axes.get_xlabel(), "ylabel": axes.get_ylabel()}
 
     def unroll(self, width: float) -> None:
-        """Make it a page to scroll, so many points wide, with the last layout undone."""
+        """Undo the last layout, and make this a tall page that is so many points wide."""
         self.scrolls = True
         for artist in (*self.figure.texts, *self.figure.legends):
             artist.remove()

@@ -1,16 +1,17 @@
-"""The sentences that say what a choice of points is. Each is worked out from those points."""
+"""The sentences of a caption. Each is worked out from the points that are shown."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
 from knnexp.basics.text import counted, listed
 from knnexp.plotting.choice import Choice
 from knnexp.plotting.coordinates import BEST, QUANTITY, STUDY, Value, in_words, is_number, spelled
+from knnexp.plotting.phrases import count_column, how_many, in_a_sentence
 from knnexp.plotting.points import Point
 from knnexp.plotting.sources import is_exact
 from knnexp.study.axes import label_of
 from knnexp.study.quantities import DIFF
 
-# Said elsewhere, or of no use to a reader.
+# A caption does not list these options: it says them in other words, or they do not matter.
 _UNSAID = (STUDY, QUANTITY, "simulation", "trials", "train_error", "decimal")
 
 # Words for an option: by `key: value`, or by its key with a place for the value.
@@ -22,7 +23,7 @@ def _distinct(points: Iterable[Point], axis: str) -> list[Value]:
 
 
 def _state(choice: Choice, axis: str) -> str:
-    """The value of an axis that has no role, which may still go along with one that has."""
+    """The value of an axis that has no role. It may differ between studies, or between points."""
     values = _distinct(choice.points, axis)
     is_everywhere = _is_axis(choice, axis) or all(axis in s.options for s in choice.sources)
     if len(values) == 1 and is_everywhere:
@@ -36,6 +37,7 @@ def _state(choice: Choice, axis: str) -> str:
 
 
 def _unplaced(choice: Choice) -> list[str]:
+    """The axes and options that have no role, whose values the caption must give."""
     return [
         axis
         for axis in choice.values
@@ -47,12 +49,8 @@ def _is_axis(choice: Choice, name: str) -> bool:
     return any(name in source.axes for source in choice.sources)
 
 
-def in_a_sentence(label: str) -> str:
-    is_name = label[1:2].isupper() or label.startswith("Bayes")
-    return label if is_name else label[:1].lower() + label[1:]
-
-
 def subject(choice: Choice) -> str:
+    """The quantities that are shown, to open the caption."""
     quantities = list(choice.quantities.values())
     if len(quantities) > 1 and all(
         q.short and q.unit == quantities[0].unit != "" for q in quantities
@@ -86,7 +84,9 @@ def _options(choice: Choice, phrases: Phrases) -> Iterator[str]:
     def phrase(key: str) -> str:
         value = _state(choice, key)
         typed = f"{in_words(key)}: {value}"
-        return phrases[key].format(value) if key in phrases else phrases.get(typed, typed)
+        if typed in phrases:
+            return phrases[typed]
+        return phrases[key].format(value) if key in phrases else typed
 
     if words := "; ".join(map(phrase, options)):
         yield f"{words[0].upper()}{words[1:]}."
@@ -108,7 +108,7 @@ def _definitions(choice: Choice) -> Iterator[str]:
 
 
 def _idle(choice: Choice) -> Iterator[str]:
-    """Who lacks an axis that the others have."""
+    """Names the estimators, problems or studies on which an axis has no effect."""
     lacking: dict[tuple[str, ...], list[str]] = {}
     for axis in (*choice.placed, *_unplaced(choice)):
         empty = [point for point in choice.points if point.at.get(axis) is None]
@@ -180,22 +180,18 @@ def _empty(choice: Choice) -> Iterator[str]:
 
 
 def context(choice: Choice, phrases: Phrases | None = None) -> list[str]:
+    """The sentences after the first: the options, the user's own names, and any caveats."""
     writers = (_definitions, _idle, _best_k, _differences, _empty)
     others = (sentence for write in writers for sentence in write(choice))
     return list(dict.fromkeys([*_options(choice, phrases or {}), *others]))
 
 
-def evidence(choice: Choice, noun: str) -> str:
-    """Such as `Each point comes from 8 training sets`. It is empty where all are exact."""
-    points = [point for point in choice.points if not is_exact(point.quantity)]
+def trials_behind(choice: Choice) -> str:
+    """Such as `8 training sets`. It is empty if all the points are exact values."""
     counts: dict[str, set[float]] = {}
-    units = {s.name: s.study.trial_noun if s.study else "trial" for s in choice.sources}
-    for point in points:
-        unit = units[point.source.name]
-        column = "splits" if "splits" in point.source.columns else "trials"
-        counts.setdefault(unit, set()).add(point.column(column))
-    amounts = [
-        f"{'at least ' if len(seen) > 1 else ''}{counted(min(seen), unit)}"
-        for unit, seen in counts.items()
-    ]
-    return f"Each {noun} comes from {' or '.join(amounts)}" if amounts else ""
+    for point in choice.points:
+        if not is_exact(point.quantity):
+            source = point.source
+            noun = source.study.trial_noun if source.study else "trial"
+            counts.setdefault(noun, set()).add(point.column(count_column(source.columns)))
+    return " or ".join(how_many(seen, noun) for noun, seen in counts.items())

@@ -32,17 +32,21 @@ from knnexp.study.keys import unknown
 from knnexp.study.quantities import DIFF, Quantity
 
 Axes = tuple[str, ...]
+MOST = {"series": 24, "panels": 24, "rows": 2000, "columns": 60}
 _PACKAGES = re.compile(r"^([a-z_]\w*\.)+(?=[A-Z])")
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The points that a figure or a table shows, and the role of each axis."""
+
     points: list[Point]
     quantities: dict[str, Quantity]
     # The axes in each role: x, series and panels, or rows and columns.
     roles: dict[str, Axes]
-    # Each axis's values in the order in which they are shown; and all that its tables have.
+    # Each axis's values that are shown, in order.
     values: dict[str, list[Value]]
+    # Each axis's values in the whole tables, before `where` is applied.
     available: dict[str, list[Value]]
     # The points that were asked for and have no value.
     empty: Sequence[Point] = ()
@@ -60,14 +64,18 @@ class Choice:
         return {a: digits_apart(filter(is_number, values)) for a, values in self.values.items()}
 
     def keys(self, role: str) -> list[Key]:
-        """Those that its points have, in order. An empty cell comes last."""
+        """The series, panels, rows or columns, in order. A key with an empty value comes last."""
         axes = self.roles[role]
         ranks = [{v: rank for rank, v in enumerate([*self.values[a], None])} for a in axes]
         keys = {point.key(axes) for point in self.points}
         return sorted(keys, key=lambda key: [r[v] for r, v in zip(ranks, key, strict=True)])
 
     def places(self, role: str) -> dict[Key, list[Key]]:
-        """Where each key is shown. One with an empty cell stands in for each that fills it."""
+        """Where each key is shown.
+
+        A key with an empty value appears under every key that has a value there. For example, an
+        estimator without K appears in the panel of each K.
+        """
         keys = self.keys(role)
 
         def fuller(key: Key) -> list[Key]:
@@ -91,7 +99,7 @@ class Choice:
         return labels.pop() if len(labels) == 1 else as_label(axis)
 
     def spelled(self, axis: str, value: Value) -> str:
-        """An estimator's class needs no import path, as long as it is then still told apart."""
+        """A value as it is printed. A class loses its import path, unless two names then clash."""
         if axis == "estimator":
             short = {v: _PACKAGES.sub("", spelled(v)) for v in (*self.available[axis], None)}
             return short[value] if len(set(short.values())) == len(short) else spelled(value)
@@ -171,7 +179,7 @@ def _require_one_row_a_place(choice: Choice) -> None:
     differing = {
         axis
         for one, other in clashes
-        # Two studies differ in much, and naming the study settles it all.
+        # Two studies differ in many options, so advise the one axis that tells them apart.
         for axis in (one.at if one.source is other.source else [STUDY])
         if other.at.get(axis) not in (None, one.at[axis]) and one.at[axis] is not None
     }
@@ -189,7 +197,7 @@ def _require_one_row_a_place(choice: Choice) -> None:
 
 
 def _without_repeats(points: list[Point]) -> list[Point]:
-    """Undo what `compare_to` did to an estimator without K, except for the differences."""
+    """Keep one of the rows that differ only on a borrowed axis. Their differences all stay."""
     distinct = {}
     for point in points:
         if not point.quantity.startswith(f"{point.source.error}{DIFF}"):
@@ -202,7 +210,7 @@ def _without_repeats(points: list[Point]) -> list[Point]:
 def choose(
     sources: Sequence[Source], where: Where, shown: tuple[str, Axes], roles: dict[str, Axes]
 ) -> Choice:
-    """`shown` is the request's key for its quantities, with those that it names."""
+    """`shown` is the request's key for quantities (`y` or `value`), and the names under it."""
     key, names = shown
     names = names or tuple(sources[0].quantities)[:1]
     rows = [Point(at, s, row) for s in sources for row, at in enumerate(s.coordinates())]
@@ -242,17 +250,14 @@ def _is_zero_by_definition(point: Point) -> bool:
 
 
 def with_numbers(choice: Choice) -> Choice:
-    """Less the points whose value is empty."""
+    """The choice without the points whose value is empty."""
     points = [point for point in choice.points if point.has()]
     if not points:
         raise KnnexpError(f"the table has no value of {listed(choice.quantities)} in these rows.")
     return replace(choice, points=points, empty=[p for p in choice.points if not p.has()])
 
 
-MOST = {"series": 24, "panels": 24, "rows": 2000, "columns": 60}
-
-
-def share_a_unit(names: Sequence[str], sources: Sequence[Source]) -> bool:
+def _share_a_unit(names: Sequence[str], sources: Sequence[Source]) -> bool:
     quantities = [s.quantities[name] for s in sources for name in names if name in s.quantities]
     return "K" not in names and len({q.unit or q.label for q in quantities}) == 1
 
@@ -279,10 +284,13 @@ def _check_logs(request: FigureRequest, choice: Choice) -> None:
 
 
 def for_figure(request: FigureRequest, sources: Sequence[Source]) -> Choice:
-    """Several quantities are the series if those are free and one y axis serves; else panels."""
+    """Several quantities become series if they share a unit and there are no other series.
+
+    Otherwise they become panels.
+    """
     roles = {"x": (request.x,), "series": request.series, "panels": request.panels}
     if len(request.y) > 1 and QUANTITY not in (request.x, *request.series, *request.panels):
-        role = "series" if not request.series and share_a_unit(request.y, sources) else "panels"
+        role = "series" if not request.series and _share_a_unit(request.y, sources) else "panels"
         roles[role] = (QUANTITY, *roles[role])
     choice = _within_limits(choose(sources, request.where, ("y", request.y), roles))
     _check_logs(request, choice)
@@ -290,7 +298,7 @@ def for_figure(request: FigureRequest, sources: Sequence[Source]) -> Choice:
 
 
 def for_table(request: TableRequest, sources: Sequence[Source]) -> Choice:
-    """Several quantities stand side by side."""
+    """Several quantities become columns, unless the request gives them a role."""
     roles = {"rows": request.rows, "columns": request.columns}
     if QUANTITY not in request.rows + request.columns and (
         request.value[1:] or not request.columns

@@ -21,7 +21,7 @@ _SELF_EXPLAINING = (STUDY, QUANTITY, "estimator", "metric", "problem", "target",
 
 
 def tidy(value: Any) -> Value:
-    """One form for what a config, a CSV file and a DataFrame each write in their own way."""
+    """Give a value one form, whether it comes from a config, a CSV file or a DataFrame."""
     if isinstance(value, float) and math.isfinite(value):
         return int(value) if value.is_integer() else float(f"{value:.12g}")
     if isinstance(value, float) and math.isnan(value):
@@ -34,7 +34,7 @@ def is_number(value: Value) -> TypeGuard[float]:
 
 
 def in_order(values: Iterable[Value]) -> list[Value]:
-    """The distinct ones. Numbers are sorted; text keeps the order of the rows, the user's."""
+    """The distinct values. Numbers are sorted, and names keep the order that the user gave."""
     distinct = [value for value in dict.fromkeys(values) if value is not None]
     return [*sorted(filter(is_number, distinct)), *(v for v in distinct if not is_number(v))]
 
@@ -47,13 +47,14 @@ def spread(values: Iterable[float], most: int) -> list[float]:
 
 
 def meaning(text: str) -> Value:
+    """The number or truth value that the text stands for, or else the text itself."""
     if (found := as_number(text)).is_nan():
         return {"true": True, "false": False}.get(text.lower(), text)
     return tidy(float(found))
 
 
 def matching(wanted: str, values: Sequence[Value]) -> list[Value]:
-    """Those of the values that text such as `1e3`, `true`, `2..8` or `1,5` stands for."""
+    """The values that text such as `1e3`, `true`, `2..8` or `1,5` stands for."""
     if found := [value for value in values if value in (wanted, meaning(wanted))]:
         return found
     first, _, last = (meaning(part.strip()) for part in wanted.partition(".."))
@@ -64,7 +65,7 @@ def matching(wanted: str, values: Sequence[Value]) -> list[Value]:
 
 
 def spelled(value: Value, digits: int = 2) -> str:
-    """`digits` are those of a number too long to be given in full."""
+    """A value as it is printed. A number that is too long to read is cut to so many `digits`."""
     if is_number(value):
         return setting(value, digits)
     return str(value).lower() if isinstance(value, bool) else str(value or "")
@@ -87,6 +88,6 @@ def named(axis: str, value: Value, digits: int = 2) -> str:
 
 
 def abridged(values: Sequence[Value], most: int) -> str:
-    """As they are typed in a config."""
+    """At most so many of the values, as they are typed in a config."""
     words = [typed(value) if is_number(value) else spelled(value) for value in values]
     return ", ".join(words if len(words) <= most else [*words[: most - 2], "...", words[-1]])

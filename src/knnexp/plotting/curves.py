@@ -16,21 +16,22 @@ from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.choice import Choice, with_numbers
 from knnexp.plotting.coordinates import QUANTITY, in_words, is_number
 from knnexp.plotting.levels import draw_level, fitting
+from knnexp.plotting.phrases import FAINT_LINES, evidence
 from knnexp.plotting.points import Key, Point
 from knnexp.plotting.requests import FigureRequest
-from knnexp.plotting.scales import LEAST_LINEAR, value_scale
+from knnexp.plotting.scales import value_scale, wants_log_y
 from knnexp.plotting.sources import is_exact
 from knnexp.study.quantities import DIFF, Level
 
 _ENDS = ("", "_low", "_high", "_exact")
 # The share of the step between two names on the x axis over which the series are spread.
 _DODGE = 0.55
-# On an axis of numbers, the markers' widths between series that would hide each other.
+# On a numeric axis, series that would hide each other are set so many marker widths apart.
 _NUDGE = 0.6
 
 
 class Curves:
-    """`kinds` are those of the levels to draw, where the request asks for theory."""
+    """Draws a choice of points. `kinds` names the kinds of level that are drawn beside them."""
 
     def __init__(
         self,
@@ -50,7 +51,7 @@ class Curves:
         self.joints: dict[int, set[str]] = defaultdict(set)
 
     def _numbered(self, keys: list[Key]) -> dict[Key, int]:
-        """A name keeps its colour from figure to figure, whichever others are shown."""
+        """Each series' number, which sets its look. A name keeps its number in every figure."""
         axes = self.choice.roles["series"]
         everyone: list[Key] = [(v,) for v in self.choice.available.get(axes[0], ())] if axes else []
         is_stable = set(keys) <= set(everyone) and len(everyone) <= marks.MOST_SERIES
@@ -89,17 +90,16 @@ class Curves:
         return label if self.request.y_label is None else self.request.y_label
 
     def _is_log(self, points: list[Point]) -> bool:
-        """Unless the request says: where most values would lie on a linear axis."""
+        """Whether the y axis is logarithmic. The request decides, or else the values do."""
         if self.request.log is not None:
             return "y" in self.request.log
         quantities = [self.choice.quantities[name] for name in {p.quantity for p in points}]
         if any(quantity.can_vanish or quantity.least < 0 for quantity in quantities):
             return False
-        values = np.array([point.number() for point in points])
-        low, high = values.min(), values.max()
-        is_wide = high > 1e6 * low or (high > 50 * low and np.median(values) < high / 4)
-        needs_log = low > 0 and (is_wide or high < LEAST_LINEAR)
-        return bool(needs_log) and (self.request.y_range or [1])[0] > 0
+        return (
+            wants_log_y([point.number() for point in points])
+            and (self.request.y_range or [1])[0] > 0
+        )
 
     def _panel(self, title: str, y: str, log: bool, width: float) -> Axes:
         request, canvas = self.request, self.canvas
@@ -163,7 +163,7 @@ class Curves:
         return any((np.diff(sorted(heights)) <= near).any() for heights in columns.values())
 
     def _draw_scale(self, panels: dict[Key, list[Point]], width: float) -> None:
-        """Panels that share their y axis."""
+        """Draw panels that share their y axis."""
         request, points = self.request, [*dict.fromkeys(chain(*panels.values()))]
         log, y = self._is_log(points), self._y_label(points)
         low, high = request.y_range or (math.ulp(0) if log else -math.inf, math.inf)
@@ -194,7 +194,7 @@ class Curves:
         self.levels |= {level: self.levels.get(level) or fits for level, fits in levels.items()}
 
     def _legend(self, axes: Axes) -> None:
-        """All on one panel, so that the order is the same whichever series each panel has."""
+        """Put every entry on one panel, so the order holds even if a panel lacks a series."""
         has_keys = any(self.levels.values()) or any("exact" in j for j in self.joints.values())
         alone = (
             "Simulated" if all("trials" in s.columns for s in self.choice.sources) else "Measured"
@@ -231,13 +231,10 @@ class Curves:
         return all(len(key) == 1 and is_number(key[0]) for key in self.series)
 
     def sentences(self) -> Iterator[str]:
-        """What the marks are, once they are drawn."""
+        """The caption's sentences on what the marks mean. Call it after `draw`."""
         choice, joints = self.choice, set().union(*self.joints.values())
-        if evidence := captions.evidence(choice, "point"):
-            if any(point.has("_low") for point in choice.points):
-                yield f"{evidence}; bars, which may be smaller than the markers, are 95% intervals."
-            else:
-                yield f"{evidence}, and has no error bar."
+        if amount := captions.trials_behind(choice):
+            yield evidence(amount, "figure", any(point.has("_low") for point in choice.points))
         if "level" in joints:
             has_band = any(p.has("_low") for p in choice.points if math.isnan(self._x(p)))
             band = ", with its interval as a band" if has_band else ""
@@ -246,7 +243,7 @@ class Curves:
             lines = "Other lines" if "level" in joints else "Lines"
             yield f"{lines} in full colour are exact values."
         if "faint" in joints and len(self.xs) > 1:
-            yield "Faint lines only join the points."
+            yield FAINT_LINES
         if self.is_nudged:
             yield "The series are set slightly apart, as they would hide each other."
         if self.has_own_levels:

@@ -9,6 +9,7 @@ from knnexp.datasets.records import PERCENTS
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.scales import count_scale, value_scale
+from knnexp.study.quantities import GUESSING_LEVEL
 
 WIDTH = 14
 
@@ -19,7 +20,7 @@ def _slices(table: pd.DataFrame, profile: pd.Series) -> dict[str, pd.DataFrame]:
     same_d, same_n = table[table["d"] == d], table[table["n"] == n]
 
     def curve(rows: pd.DataFrame) -> pd.DataFrame:
-        """The best K may be in one cell alone. Then take the largest that leaves a curve."""
+        """The rows at the best K. If it has just one, the next smaller K that has several."""
         fitting = rows["K"][rows["K"].duplicated() & (rows["K"] <= best)]
         return rows[rows["K"] == (fitting.max() if len(fitting) else best)]
 
@@ -40,7 +41,7 @@ def _errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: str)
         axes = canvas.plot(title, x=Dataset.axes()[x].label, y=y, log=log, width=WIDTH)
         value_scale(axes, "x", rows[x], rows[x].max() >= 8 * rows[x].min())
         marks.measured(axes, rows, x, "error", label="K-NN")
-        marks.landmark(axes, rows["guess_error"], "Guessing", rows[x])
+        marks.landmark(axes, rows["guess_error"], GUESSING_LEVEL.label, rows[x])
         if x == "K":
             best = rows[rows["K"] == profile["best_K"]]
             marks.ring(axes, best["K"], best["error"], "Best K")

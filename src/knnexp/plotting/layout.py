@@ -21,12 +21,12 @@ EDGE, GAP, PAD = 0.4, 1.4, 0.55
 LOWEST_PLOT, LOWEST_OF_ALIKE, HIGHEST_PLOT, HIGHEST_PICTURE = 8, 5, 18, 17
 SIDE_LEGEND, PAGE_WITH_SIDE_LEGEND = 15, 42
 PLOT_SHAPE = 0.7
-# `_rows` tries every way to split the panels.
+# With more panels than this, a grid is used: `_rows` would have too many splits to try.
 MOST_IN_FREE_ROWS = 10
 
 
 @dataclass
-class Cell:
+class Slot:
     """A panel's share of a row, and the margins that its labels take from that."""
 
     panel: Panel
@@ -105,28 +105,28 @@ class _Layout:
 
         lettered = [panel for panel in canvas.panels if panel.lettered]
         letters = dict(zip(lettered, ascii_lowercase, strict=False)) if len(lettered) > 1 else {}
-        self.rows: list[list[Cell]] = []
+        self.rows: list[list[Slot]] = []
         for row in rows:
-            start, cells = self.edge, []
+            start, slots = self.edge, []
             for panel in row:
                 width = (room - self.gap * (len(row) - 1)) * (panel.width / _load(row))
                 words = f"({letters[panel]}) {panel.title}" if panel in letters else panel.title
                 own = not (alone or canvas.shared_legend)
                 legend = legend_of(self.figure, [panel.axes], width) if own else None
-                cells.append(Cell(panel, start, width, self._text(words, "axes"), legend))
+                slots.append(Slot(panel, start, width, self._text(words, "axes"), legend))
                 start += width + self.gap
-            self.rows.append(cells)
+            self.rows.append(slots)
         self.room, self.alike = room, canvas.alike
         if self.alike:
             self._keep_outer_labels(canvas.scrolls)
 
     def _keep_outer_labels(self, scrolls: bool) -> None:
         for row, below in zip(self.rows, [*self.rows[1:], []], strict=True):
-            for cell in row[1:]:
-                cell.panel.axes.set_ylabel("")
-                cell.panel.axes.tick_params(labelleft=False)
-            for cell in [] if scrolls else row[: len(below)]:
-                cell.panel.axes.set_xlabel("")
+            for slot in row[1:]:
+                slot.panel.axes.set_ylabel("")
+                slot.panel.axes.tick_params(labelleft=False)
+            for slot in [] if scrolls else row[: len(below)]:
+                slot.panel.axes.set_xlabel("")
 
     def _even_out(self) -> None:
         """Give all the axes one width, in columns."""
@@ -138,33 +138,33 @@ class _Layout:
         )
         start = self.edge
         for column, (left, right) in zip(columns, margins, strict=True):
-            for cell in column:
-                cell.start, cell.width = start, left + inner + right
-                cell.left, cell.right = left, right
+            for slot in column:
+                slot.start, slot.width = start, left + inner + right
+                slot.left, slot.right = left, right
             start += left + inner + right + gap
 
     def _text(self, words: str, kind: str) -> Text:
         size, weight = (mpl.rcParams[f"{kind}.title{key}"] for key in ("size", "weight"))  # type: ignore[index]
         return self.figure.text(0, 0, words, size=size, weight=weight, va="top")
 
-    def _natural_height(self, row: list[Cell]) -> float:
+    def _natural_height(self, row: list[Slot]) -> float:
         lowest = (13 if len(self.rows) == 1 else 10) * self.em
         heights = [
-            min(cell.inner_width * cell.panel.shape, HIGHEST_PICTURE * self.em)
-            if cell.panel.shape
-            else min(max(cell.inner_width * PLOT_SHAPE, lowest), HIGHEST_PLOT * self.em)
-            for cell in row
+            min(slot.inner_width * slot.panel.shape, HIGHEST_PICTURE * self.em)
+            if slot.panel.shape
+            else min(max(slot.inner_width * PLOT_SHAPE, lowest), HIGHEST_PLOT * self.em)
+            for slot in row
         ]
-        if len(self.rows) > 1 and not all(cell.panel.shape for cell in row):
+        if len(self.rows) > 1 and not all(slot.panel.shape for slot in row):
             return min(max(heights), 13 * self.em)
         return max(heights)
 
-    def _around(self, row: list[Cell]) -> tuple[float, float, float]:
+    def _around(self, row: list[Slot]) -> tuple[float, float, float]:
         """The heights of a row's titles, axis labels and legends."""
         return (
-            max(_height(cell.title, self.pad) for cell in row) + 0.3 * self.em,
-            max(cell.below for cell in row),
-            max(_height(cell.legend, self.pad) for cell in row),
+            max(_height(slot.title, self.pad) for slot in row) + 0.3 * self.em,
+            max(slot.below for slot in row),
+            max(_height(slot.legend, self.pad) for slot in row),
         )
 
     def _row_heights(self) -> list[float]:
@@ -201,36 +201,36 @@ class _Layout:
         if self.alike:
             self._even_out()
         for row in self.rows:
-            for cell in row:
-                wrap(cell.title, cell.width)
+            for slot in row:
+                wrap(slot.title, slot.width)
         heights = self._row_heights()
         self.figure.set_size_inches(self.width / 72, self.height / 72)
         self.title.set_position(self._fraction(self.edge, self.edge))
         y = self.edge + _height(self.title, 1.3 * self.pad) + self.spare / 2
         for row, height in zip(self.rows, heights, strict=True):
             above, below, legends = self._around(row)
-            for cell in row:
-                shape = cell.panel.shape
+            for slot in row:
+                shape = slot.panel.shape
                 # A picture also has the room that its neighbours need for their x axes.
-                room = height + (below - cell.below if shape else 0)
-                width = min(cell.inner_width, room / shape) if shape else cell.inner_width
+                room = height + (below - slot.below if shape else 0)
+                width = min(slot.inner_width, room / shape) if shape else slot.inner_width
                 tall = width * shape if shape else height
-                x = cell.start + cell.left + (cell.inner_width - width) / 2
+                x = slot.start + slot.left + (slot.inner_width - width) / 2
                 corner = self._fraction(x, y + above + (room + tall) / 2)
-                cell.panel.axes.set_position((*corner, width / self.width, tall / self.height))
-                end = cell.start + cell.width
-                title_x = min(x, end - cell.title.get_window_extent().width)
-                cell.title.set_position(self._fraction(title_x, y))
-                if cell.panel.has_names:
-                    slant_if_crowded(cell.panel.axes.get_xticklabels(), width)
-                wrap(cell.panel.axes.xaxis.label, width + 2 * min(cell.left, cell.right))
-                wrap(cell.panel.axes.yaxis.label, tall + self.em)
-                if cell.legend:
+                slot.panel.axes.set_position((*corner, width / self.width, tall / self.height))
+                end = slot.start + slot.width
+                title_x = min(x, end - slot.title.get_window_extent().width)
+                slot.title.set_position(self._fraction(title_x, y))
+                if slot.panel.has_names:
+                    slant_if_crowded(slot.panel.axes.get_xticklabels(), width)
+                wrap(slot.panel.axes.xaxis.label, width + 2 * min(slot.left, slot.right))
+                wrap(slot.panel.axes.yaxis.label, tall + self.em)
+                if slot.legend:
                     top = y + above + height + below + self.pad
-                    self._center(cell.legend, x + width / 2, cell.start, end, top)
-                if self.side_legend and cell is self.rows[-1][-1]:
+                    self._center(slot.legend, x + width / 2, slot.start, end, top)
+                if self.side_legend and slot is self.rows[-1][-1]:
                     top = y + above + (height - _height(self.side_legend, 0)) / 2
-                    beside = x + width + cell.right + self.gap
+                    beside = x + width + slot.right + self.gap
                     self.side_legend.set_bbox_to_anchor(self._fraction(beside, top))
             y += above + height + below + legends + self.gap
         if self.foot_legend:
@@ -239,9 +239,9 @@ class _Layout:
 
     def measure(self) -> bool:
         """Widen the margins to hold the labels as they now stand. Says whether any had to grow."""
-        cells, grown = [cell for row in self.rows for cell in row], False
-        for cell in cells:
-            axes = cell.panel.axes
+        slots, grown = [slot for row in self.rows for slot in row], False
+        for slot in slots:
+            axes = slot.panel.axes
             inner, outer = axes.bbox, axes.get_tightbbox(bbox_extra_artists=axes.texts)
             assert outer is not None
             needs = {
@@ -250,18 +250,18 @@ class _Layout:
                 "below": inner.y0 - outer.y0,
             }
             for side, need in needs.items():
-                if need > getattr(cell, side) + 0.2 * self.em:
-                    setattr(cell, side, need)
+                if need > getattr(slot, side) + 0.2 * self.em:
+                    setattr(slot, side, need)
                     grown = True
-        for cell in cells:  # Panels above one another line up.
-            place = (cell.start, cell.width, cell.panel.shape)
-            column = [c for c in cells if (c.start, c.width, c.panel.shape) == place]
-            cell.left, cell.right = max(c.left for c in column), max(c.right for c in column)
+        for slot in slots:  # Panels above one another line up.
+            place = (slot.start, slot.width, slot.panel.shape)
+            column = [c for c in slots if (c.start, c.width, c.panel.shape) == place]
+            slot.left, slot.right = max(c.left for c in column), max(c.right for c in column)
         return grown
 
 
 def lay_out(canvas: Canvas) -> bool:
-    """Ticks depend on a panel's size and its size on the ticks: go round until all fits.
+    """Lay out the canvas. Ticks and panel sizes depend on each other, so repeat until all fits.
 
     Returns False for a slide that had to grow taller.
     """

@@ -10,7 +10,7 @@ from knnexp.plotting import marks
 from knnexp.plotting.points import Point
 from knnexp.study.quantities import Level
 
-# With a level of this kind, the share of the y axis that the data must keep. The first come first.
+# A level is drawn only if the data keeps this share of the y axis. Kinds are tried in this order.
 LEAST_SHARE = {"floor": 0.15, "landmark": 0.3, "limit": 0.3, "bound": 0.6}
 
 
@@ -20,7 +20,7 @@ def _levels_of(point: Point) -> tuple[Level, ...]:
 
 
 def _heights(level: Level, curve: list[Point]) -> list[float]:
-    """Empty unless the whole curve has the level, and it is not just the exact value."""
+    """The level at each point. Empty if a point lacks it, or if it only repeats the exact line."""
     heights = [p.column(level.column) if level in _levels_of(p) else math.nan for p in curve]
     is_new = any(h not in (0, p.number("_exact")) for h, p in zip(heights, curve, strict=True))
     return heights if is_new and not np.isnan(heights).any() else []
@@ -54,7 +54,7 @@ def fitting(
 def draw_level(
     axes: Axes, level: Level, curves: dict[int, list[Point]], x_of: Callable[[Point], float]
 ) -> bool:
-    """Once where the series share it, and else for each in its colour. Says whether it did that."""
+    """Draw one line if all series share the level, or else one for each. True means the latter."""
     lines = {
         series: dict(zip(map(x_of, curve), heights, strict=True))
         for series, curve in curves.items()

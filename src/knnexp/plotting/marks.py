@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 GREY = "#6e6e6e"
 MARKERS = ("o", "s", "^", "D", "v", "P")
-# Dots are kept for limits.
+# No series is dotted, because a dotted line means a limit.
 DASHES = (
     "-",
     (0, (5, 1.5)),
@@ -44,7 +44,7 @@ def color(series: int) -> Any:
 
 @contextmanager
 def palette(count: int, is_ordered: bool) -> Iterator[None]:
-    """More numbers than there are colours get a run from dark to light."""
+    """If the series are numbers and outnumber the colours, shade them from dark to light."""
     shades = mpl.colormaps["viridis"](np.linspace(0, 0.85, count))
     run: Any = {"axes.prop_cycle": mpl.cycler(color=list(map(to_hex, shades)))}  # type: ignore[attr-defined]
     with mpl.rc_context(run if is_ordered and count > MOST_SERIES else {}):
@@ -52,7 +52,7 @@ def palette(count: int, is_ordered: bool) -> Iterator[None]:
 
 
 def _shape(series: int) -> int:
-    """When the colours come round again, they meet other markers and dashes."""
+    """Which marker and dash a series has. A colour that is used again gets other ones."""
     return (series + series // MOST_SERIES) % MOST_SERIES
 
 
@@ -104,7 +104,7 @@ def has_exact(rows: pd.DataFrame, quantity: str) -> bool:
 
 
 def _bars(axes: Axes, at: np.ndarray, low: pd.Series, high: pd.Series, series: int) -> Artist:
-    """On a log axis, one that reaches 0 runs out of the panel and does not stretch it."""
+    """Error bars. On a log axis, a bar that reaches 0 leaves the panel and does not stretch it."""
     before = axes.dataLim.frozen()
     bars = axes.vlines(at, low, high, color=color(series), linewidth=line_width(0.8), zorder=3)
     if axes.get_yscale() == "log" and (low <= 0).any():
@@ -182,7 +182,7 @@ def across(axes: Axes, y: float, low: float, high: float, series: int = 0) -> No
 
 
 def zero(axes: Axes) -> None:
-    """No difference."""
+    """The line at 0 in a plot of differences."""
     _reference(axes, 0, None, color=GREY, linewidth=line_width(0.7), zorder=1.8)
 
 
@@ -318,7 +318,7 @@ def note(
 
 
 def histogram(row: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The edges of a row's bins, and the density in each."""
+    """From a row of a `pair_distance` table: the edges of its bins, and the density in each."""
     shares = row.filter(regex=r"^bin_\d+$").to_numpy(float)
     edges = row["bins_from"] + row["bin_width"] * np.arange(len(shares) + 1)
     return edges, shares / row["bin_width"]

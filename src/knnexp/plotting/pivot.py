@@ -24,7 +24,7 @@ from knnexp.plotting import captions
 from knnexp.plotting.choice import for_table, with_numbers
 from knnexp.plotting.coordinates import QUANTITY, Value, tidy
 from knnexp.plotting.latex import table_environment
-from knnexp.plotting.phrases import Rewording
+from knnexp.plotting.phrases import Rewording, evidence, in_a_sentence
 from knnexp.plotting.points import Key, Point
 from knnexp.plotting.printed_table import PrintedTable
 from knnexp.plotting.requests import TableRequest
@@ -33,11 +33,12 @@ from knnexp.simulations.registry import parse_study
 from knnexp.study.csv_files import read_table
 
 EMPTY = "–"
+ROWS_ON_A_PAGE = 32
 _NOTES = {"interval": INTERVAL_NOTE, "se": "Each ± is one standard error."}
 
 
 def _common_places(points: list[Point]) -> int | None:
-    """Decimal places that suit them all, so that they line up; unless they span decades."""
+    """Decimal places that suit all these points, or None if their intervals differ too much."""
     reaches = [(p.number("_high") - p.number("_low")) / 2 for p in points]
     places = [places_for(reach) for reach in reaches if reach > 0]
     if not places or max(places) - min(places) > 2 or not 0 <= min(places) <= 5:
@@ -88,7 +89,7 @@ class Pivot:
         if self.request.decimals is None and value and (places or 0) < places_for(value):
             places = None  # The column's places would leave it with less than two digits.
         low, high, se = map(point.number, ("_low", "_high", "_se"))
-        if self.request.uncertainty == "none" and places is None:  # The interval still rounds it.
+        if self.request.uncertainty == "none" and places is None:  # Round by the interval.
             return exact_beside(value, value, low, high)
         reach = {"interval": (low, high), "se": (value - se, value + se)}
         low, high = reach.get(self.request.uncertainty, (math.nan, math.nan))
@@ -96,7 +97,7 @@ class Pivot:
         return with_interval(value, low, high, places, as_range)
 
     def _bold(self) -> Iterator[tuple[int, int]]:
-        """Of the first quantity, or of each row's own, where there is something to compare."""
+        """The row and column of each bold value. Only values of a row's first quantity compete."""
         pick = min if self.request.bold == "least" else max
         for row, cells in enumerate(self.rows.values()):
             quantity = next(iter(cells.values())).quantity
@@ -109,13 +110,13 @@ class Pivot:
         choice, request = self.choice, self.request
         sentences = [captions.subject(choice) + captions.arrangement(choice)]
         sentences += captions.context(choice)
-        if evidence := captions.evidence(choice, "value"):
-            sentences.append(f"{evidence}.")
+        if amount := captions.trials_behind(choice):
+            sentences.append(evidence(amount, "table", has_bars=False))
         if request.uncertainty in _NOTES and any(point.has("_low") for point in choice.points):
             sentences.append(_NOTES[request.uncertainty])
         if request.bold and any(self._bold()):
             is_mixed = QUANTITY in self.column_axes and len(choice.quantities) > 1
-            what = captions.in_a_sentence(choice.quantities[choice.points[0].quantity].label)
+            what = in_a_sentence(choice.quantities[choice.points[0].quantity].label)
             sentences.append(
                 f"Bold marks the {request.bold} {what if is_mixed else 'value'} of each row, "
                 "whether or not its lead is beyond chance."
@@ -125,7 +126,7 @@ class Pivot:
         return " ".join(sentences)
 
     def sheet(self, reword: Callable[[str], str] = str) -> PrintedTable:
-        """Its note is the caption."""
+        """The table as text, with the caption as its note."""
         choice, above = self.choice, ("",) * (len(self.column_axes) - 1)
         headings = [
             (*above, axis if len(axis) == 1 else choice.label(axis)) for axis in self.row_axes
@@ -181,9 +182,6 @@ class Pivot:
             map(_for_a_spreadsheet, line) for line in lines
         )
         return text.getvalue()
-
-
-ROWS_ON_A_PAGE = 32
 
 
 def pivot_of(recipe: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Pivot:

@@ -12,6 +12,8 @@ from knnexp.study.quantities import DIFF
 
 # A point's values on some axes.
 Key = tuple[Value, ...]
+# For each axis, the values that are asked for, as text.
+Where = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class Point:
         )
 
     def number(self, end: str = "") -> float:
-        """Its value; or with an end such as `_low` or `_exact`, what stands beside that."""
+        """Its value. With an end such as `_low` or `_exact`, the value of that companion column."""
         if self.quantity + end == "K":
             is_idle = self.at["K"] is None
             return math.nan if is_idle else float(self.source.cells[self.row]["K"] or math.nan)
@@ -47,9 +49,6 @@ class Point:
 
     def has(self, end: str = "") -> bool:
         return math.isfinite(self.number(end))
-
-
-Where = Mapping[str, Sequence[str]]
 
 
 def _wanted(axis: str, word: str, values: list[Value], points: list[Point]) -> list[Value]:
@@ -64,7 +63,7 @@ def _wanted(axis: str, word: str, values: list[Value], points: list[Point]) -> l
 
 
 def _badness(point: Point) -> tuple[float, ...]:
-    """An estimator without K errs alike at each. Its K is then the one that suits the baseline."""
+    """Ranks the values of K: by error, then by the baseline's error, then by size."""
     if not (error := point.source.error):
         raise KnnexpError(
             f"key 'where': `K: best` is the K of least error, and {point.source.name!r} measures "

@@ -22,9 +22,9 @@ class PrintedTable:
     note: str = ""
     # So many columns on the left name the rows. The others hold numbers.
     stubs: int = 0
-    # Shares of the line, for a table of prose.
+    # For a table of sentences: each column's share of the line's width.
     widths: tuple[float, ...] = ()
-    # By row and column.
+    # The row and column of each bold cell.
     bold: frozenset[tuple[int, int]] = frozenset()
 
     def heading_line(self) -> list[str]:

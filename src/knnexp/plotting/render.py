@@ -17,19 +17,19 @@ from knnexp.study.csv_files import read_table
 
 # In pixels: the smallest type that is easy to read, and the size past which it gains nothing.
 READABLE, AMPLE = 10, 14
-# The pixels that a figure has on a desktop and on a small phone. For each, the width of a page
-# that suits it, in units of the smallest type. The first is that of the style `paper`.
+# From a figure's width in pixels, on a desktop and on a small phone, to the width of a page that
+# suits that screen. That width is a multiple of the smallest font size; 58.5 is the style `paper`.
 SCREENS = {800: 58.5, 304: 30.4}
 
 
 def _compact(svg: str) -> str:
-    """Without comments, indents, and those digits of its positions that no screen can show."""
+    """Drop comments and indents, and cut positions to two decimal places."""
     svg = " ".join(re.sub(r"<!--.*?-->", "", svg, flags=re.DOTALL).split()).replace("> <", "><")
     return re.sub(r' [dxy]="[^"]*"', lambda at: re.sub(r"(?<=\.\d\d)\d+", "", at[0]), svg)
 
 
 def _version(canvas: Canvas, svg: bytes) -> dict[str, Any]:
-    """With the pixels from which it can be read, and those of its full size."""
+    """An SVG with its sizes in pixels: the least width that can be read, and its full size."""
     width, height = canvas.figure.get_size_inches() * 72 / smallest_type()
     return {
         "least_width": round(READABLE * width),

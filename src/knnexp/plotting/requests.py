@@ -13,7 +13,7 @@ def _names(given: Any) -> list[Any]:
 
 
 def _conditions(given: Any) -> dict[str, list[str]]:
-    """As text, which is all that a command line gives. It is matched by what it stands for."""
+    """Values are kept as text, since a command line gives nothing else. `matching` reads them."""
     if not isinstance(given or {}, dict):
         raise ValueError("expected axes with their values, such as {n: 1000, K: best}.")
     conditions = {}
@@ -54,7 +54,7 @@ class Display(Model):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """By their names in the config, where `from` is no keyword."""
+        """Messages use the config's names for the keys: `from`, not `studies`."""
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given:
             if key not in known:
@@ -62,7 +62,7 @@ class Display(Model):
         return given
 
     def settings(self) -> dict[str, Any]:
-        """Plain values that validate to the same."""
+        """Its keys, as a config would give them."""
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
@@ -73,6 +73,8 @@ class Finish(Display):
 
 
 class StudyDisplay(Display):
+    """A new figure or table, which shows rows of some studies."""
+
     studies: Names = Field(
         alias="from", min_length=1, description="A study, or a list, which adds the axis `study`."
     )

@@ -1,8 +1,12 @@
-"""Ticks that fit their axis and need no mathematical typesetting, which is slow."""
+"""Whether an axis is logarithmic, and where its ticks are.
+
+The labels are plain text, because matplotlib's mathematical typesetting is slow.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +20,35 @@ from knnexp.basics.text import power_of_ten, setting
 _STEPS = [1, 2, 5, 10]
 # On a linear axis, matplotlib takes smaller numbers for 0.
 LEAST_LINEAR = 1e-280
+# In Explore, values that differ by less than this factor are shown on a linear scale.
+LEAST_LOG_RATIO = 15
+
+
+def wants_log_x(values: Iterable[Any]) -> bool:
+    """Whether the values of an axis such as d, n or K grow by factors and not by steps."""
+    distinct = np.unique(np.fromiter(values, float))
+    low, high = distinct[0], distinct[-1]
+    crowds_low_end = high > 30 * low or np.median(distinct) < 0.35 * (low + high)
+    return bool(high >= 8 * low > 0 and crowds_low_end)
+
+
+def wants_log_y(values: Sequence[float]) -> bool:
+    """Whether a linear scale would press most of a figure's values against the x axis."""
+    low, high = min(values), max(values)
+    is_wide = high > 1e6 * low or (high > 50 * low and np.median(values) < high / 4)
+    return bool(low > 0 and (is_wide or high < LEAST_LINEAR))
+
+
+def wants_log_for_grid(values: np.ndarray, top: float, is_alone: bool) -> bool:
+    """The same for Explore, whose scale serves a whole study while it shows one curve at a time.
+
+    `values` are the main quantity's, and may be NaN. `top` is the highest number on the scale.
+    """
+    # Other quantities in the panel would vanish where they are 0, so they raise the threshold.
+    is_flat = np.nanquantile(values, 0.25) < top / (LEAST_LOG_RATIO if is_alone else 1e4)
+    # Among values that are this far apart, a 0 is a number that was too small for a float.
+    is_vast = (values > 0).any() and values[values > 0].min() < top / 1e12
+    return bool(is_flat and (np.nanmin(values) > 0 or is_vast))
 
 
 class _Power(InvertedLogTransform):
@@ -29,7 +62,7 @@ class _Logarithm(LogTransform):
 
 
 class _LogScale(LogScale):
-    """Its margins stop at the range of a float, which those of 300 decades would pass."""
+    """A log scale whose margins cannot overflow a float, even if it spans 300 powers of ten."""
 
     def get_transform(self) -> _Logarithm:
         return _Logarithm(10)
@@ -62,7 +95,7 @@ class _Labels(Formatter):
 
 
 class _LogTicks(Locator):
-    """The densest of 1-2-5, 1-3, powers of ten and every so many powers that has room."""
+    """Ticks at 1, 2 and 5 in each decade if they fit; else at 1 and 3; else at powers of ten."""
 
     def __call__(self) -> Sequence[float]:
         assert isinstance(self.axis, Axis)
@@ -132,15 +165,10 @@ def tidy_scale(axes: Axes, name: str, log: bool) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def _is_spread_by_factors(distinct: np.ndarray) -> bool:
-    low, high = distinct[0], distinct[-1]
-    return high >= 8 * low > 0 and (high > 30 * low or np.median(distinct) < 0.35 * (low + high))
-
-
 def count_scale(axes: Axes, values: Iterable[float]) -> None:
     """Fit the x axis to the values of d, n or K: logarithmic if they are spread that way."""
     distinct = np.unique(np.fromiter(values, float))
-    if _is_spread_by_factors(distinct):
+    if wants_log_x(distinct):
         tidy_scale(axes, "x", log=True)
     elif len(distinct) == 1:
         axes.set_xticks(distinct)
@@ -151,12 +179,12 @@ def count_scale(axes: Axes, values: Iterable[float]) -> None:
 def value_scale(axes: Axes, name: str, values: Iterable[float], log: bool | None = None) -> None:
     """Span an axis's values, with a tick at each if they are few and far enough apart."""
     distinct = np.unique(np.fromiter(values, float))
-    log = _is_spread_by_factors(distinct) if log is None else log
+    log = wants_log_x(distinct) if log is None else log
     tidy_scale(axes, name, log)
     axis, is_x = getattr(axes, f"{name}axis"), name == "x"
     axes.update_datalim(np.c_[distinct, distinct], updatex=is_x, updatey=not is_x)
     labels, places = [_label(x) for x in distinct], np.log(distinct) if log else distinct
-    # In digits, of which the narrowest panel has room for so many.
+    # The room that each pair of labels needs, in digits. The narrowest panel is 22 digits wide.
     needed = [(len(a) + len(b)) / 2 + 0.5 if is_x else 2.5 for a, b in pairwise(labels)]
     is_exact = len(distinct) == 1 or all(x < 1e6 or math.log10(x).is_integer() for x in distinct)
     if is_exact and (np.diff(places) * 22 >= np.ptp(places) * np.array(needed)).all():

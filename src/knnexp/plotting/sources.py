@@ -20,9 +20,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BEST_K = Quantity("Best K", least=1)
+# Columns that say how a cell was measured. They follow from its axes, and are not axes themselves.
+_NOTES = ("sampling",)
 
 
 def described(column: str) -> Quantity:
+    """The record of a column, for a table that comes without its study."""
     if column.endswith(DIFF):
         return Quantity(f"{described(column.removesuffix(DIFF)).label} difference", least=-math.inf)
     return QUANTITIES.get(column) or Quantity(as_label(column))
@@ -46,26 +49,24 @@ def with_companions(quantities: dict[str, Quantity]) -> dict[str, Quantity]:
     return found
 
 
-# The columns that say how a cell was measured. They follow from its axes.
-_NOTES = ("sampling", BORROWED)
-
-
 @dataclass(frozen=True, eq=False)
 class Source:
     name: str
     # The label of each axis.
     axes: dict[str, str]
-    # All that may be shown, the main one first.
+    # Every quantity that may be shown, the main one first.
     quantities: dict[str, Quantity]
     cells: list[Cell]
     columns: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    # Those with a single value, which is why they are no columns.
+    # The options that have a single value. The table has no column for these.
     options: Cell = field(default_factory=dict)
     # The estimator that the differences are taken from.
     baseline: Value = None
     study: Study | None = None
-    # For each row, what an option such as `sampling: auto` came to.
+    # For each row, what `sampling: auto` chose.
     notes: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    # For each row, the table's column `borrowed`. See `study.partners`.
+    borrowed: Sequence[Any] = ()
 
     def coordinates(self) -> Iterable[Cell]:
         return ({STUDY: self.name} | self.options | cell for cell in self.cells)
@@ -76,16 +77,16 @@ class Source:
         return next((name for name in ("error", "epe") if name in self.quantities), None)
 
     def whole(self, axis: str) -> Value:
-        """The number that `all` came to on an axis of a data set."""
+        """The number that `all` stands for on an axis of a data set."""
         if self.study and "all" in self.study.grid().get(axis, ()) and self.columns:
             return max(int(cell[axis] or 0) for cell in self.cells)
         return None
 
     @cached_property
     def repeats(self) -> dict[Value, list[str]]:
-        """For an estimator, the axes along which `compare_to` has only repeated its error."""
+        """For each estimator, the axes on which it borrows several values from the baseline."""
         values: dict[Value, dict[str, set[Value]]] = defaultdict(lambda: defaultdict(set))
-        for cell, borrowed in zip(self.cells, self.notes.get(BORROWED, ()), strict=False):
+        for cell, borrowed in zip(self.cells, self.borrowed, strict=False):
             for axis in borrowed_axes(borrowed):
                 values[cell.get("estimator")][axis].add(cell.get(axis))
         varying = {
@@ -95,7 +96,9 @@ class Source:
 
 
 def of_table(name: str, table: "pd.DataFrame", also: Sequence[str] = ()) -> Source:
-    """From the table alone. Its columns of text are axes too, and so are those in `also`."""
+    """A source from a table without its study. Text columns and those in `also` are axes too."""
+    borrowed = table[BORROWED].tolist() if BORROWED in table else []
+    table = table.drop(columns=BORROWED, errors="ignore")
     numeric = [str(column) for column in table.select_dtypes("number")]
     leading = axes_among(table)
     if len(leading) == table.shape[1]:  # The column that ends the axes was dropped.
@@ -105,7 +108,6 @@ def of_table(name: str, table: "pd.DataFrame", also: Sequence[str] = ()) -> Sour
     # Where the user has stacked two tables, a note may be all that tells their rows apart.
     if (proper := [c for c in axes if c not in notes]) and not table.duplicated(proper).any():
         axes = proper
-    axes = [axis for axis in axes if axis != BORROWED]
     known = list(dict.fromkeys([*axes, *(c for c in notes if c in also)]))
     values = table[known].astype(object).where(table[known].notna(), None)
     cells = [dict(zip(known, map(tidy, row), strict=True)) for row in values.to_numpy().tolist()]
@@ -114,12 +116,12 @@ def of_table(name: str, table: "pd.DataFrame", also: Sequence[str] = ()) -> Sour
     quantities = with_companions({column: described(column) for column in measured})
     quantities = {c: quantities.get(c) or described(c) for c in (*measured, *columns)}
     labels = {a: USUAL_AXES[a].label if a in USUAL_AXES else as_label(a) for a in axes}
-    baseline = _baseline(cells, columns)
-    return Source(name, labels, quantities, cells, columns, baseline=baseline, notes=notes)
+    source = Source(name, labels, quantities, cells, columns, baseline=_baseline(cells, columns))
+    return replace(source, notes=notes, borrowed=borrowed)
 
 
 def _baseline(cells: list[Cell], columns: Mapping[str, Sequence[float]]) -> Value:
-    """The one estimator that differs from the baseline nowhere."""
+    """The estimator whose differences are all 0, if there is just one."""
     differences = next((v for name, v in columns.items() if name.endswith(DIFF)), ())
     pairs = [(cell.get("estimator"), gap) for cell, gap in zip(cells, differences, strict=False)]
     same = {estimator for estimator, _ in pairs} - {estimator for estimator, gap in pairs if gap}
@@ -127,6 +129,7 @@ def _baseline(cells: list[Cell], columns: Mapping[str, Sequence[float]]) -> Valu
 
 
 def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> Source:
+    """Without a table, the source has the cells that the study is going to have."""
     idle, settings = study.idle_keys(), study.settings()
     axes = {axis: known.label for axis, known in study.axes().items()}
     options = {
@@ -149,9 +152,14 @@ def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> So
     ]
     quantities = with_companions(study.quantities())
     source = Source(name, axes, quantities, cells, {}, options, baseline, study)
-    return replace(source, columns=found.columns, notes=found.notes) if found else source
+    if not found:
+        return source
+    return replace(source, columns=found.columns, notes=found.notes, borrowed=found.borrowed)
 
 
 def _as_read(labels: Iterable[Any]) -> dict[Value, Value]:
-    """A CSV file does not say that the name 2 is text, or that a 2 among names is a number."""
+    """From each label as it is read from a CSV file, back to the label that the study gave.
+
+    The file does not say whether a 2 was a name or a number.
+    """
     return {meaning(x) if isinstance(x, str) else str(x): tidy(x) for x in labels}

@@ -1,4 +1,4 @@
-"""The plain plot of a study: it writes the request that a user might have.
+"""The plain plot of a study. It writes the request itself, and then draws it like any other.
 
 The numeric axis with the most values runs along x. The estimators, or else the next axis, give the
 series, and one more the panels. Any other axis is held at one value.
@@ -39,7 +39,7 @@ def _roles(source: Source) -> list[str]:
 
 
 def _fullest(cells: list[dict[str, Value]], axis: str, shown: list[str]) -> Value:
-    """The value at which there is the most to see. Of equals, the middle number or first name."""
+    """The value that leaves the most points. Ties go to the middle number or the first name."""
     values = _values(cells, axis)
     if all(map(is_number, values)):
         values = sorted(values, key=lambda v: abs(sorted(values).index(v) - (len(values) - 1) / 2))
@@ -52,7 +52,7 @@ def _fullest(cells: list[dict[str, Value]], axis: str, shown: list[str]) -> Valu
 
 
 def _request(source: Source) -> tuple[FigureRequest, list[str]]:
-    """With the sentences on what it leaves out."""
+    """The request for the plain plot, and the sentences that say what it leaves out."""
     axes, cells = _roles(source), source.cells
     where: dict[str, list[Any]] = {}
     for axis in axes[3:]:  # A page has room for three axes.
@@ -62,7 +62,7 @@ def _request(source: Source) -> tuple[FigureRequest, list[str]]:
     x, *others = [axis for axis in axes[:3] if _values(cells, axis)]
     for axis, most in zip(others, (marks.MOST_SERIES, MOST_PANELS), strict=False):
         values = _values(cells, axis)
-        # Names cannot be read off between their neighbours, so more of those are shown.
+        # A reader can interpolate between numbers but not between names, so more names are shown.
         shown = spread(values, most) if all(map(is_number, values)) else values[: 4 * most]
         where |= {axis: shown} if len(shown) < len(values) else {}
     y = [name for name, quantity in source.quantities.items() if "plot" in quantity.shown_in]
@@ -91,7 +91,7 @@ def _relative_histogram(axes: Axes, row: pd.Series, series: int, label: str) -> 
 
 
 def _histograms(canvas: Canvas, table: pd.DataFrame, source: Source) -> str:
-    """Against d, at the first value of any other axis."""
+    """A panel with a histogram for each d, at the first value of any other axis."""
     first = {axis: value for axis, value in source.cells[0].items() if axis != "d"}
     table = table[[first.items() <= cell.items() for cell in source.cells]]
     at = [named(axis, value) for axis, value in first.items()]

@@ -58,7 +58,7 @@ def _scaled(settings: dict[Any, Any], scale: float) -> dict[Any, Any]:
 
 
 def _resized(settings: dict[Any, Any], width: float) -> dict[Any, Any]:
-    """Print keeps its type size at any width. A slide is scaled whole, down to the least type."""
+    """A printed figure keeps its font size at any width. A slide's is scaled, down to 7 pt."""
     old_width, height = settings["figure.figsize"]
     if old_width < height:
         return settings | {"figure.figsize": (width, max(height, 1.01 * width))}

@@ -14,7 +14,7 @@ from matplotlib.text import Text
 
 
 def _length(text: Text) -> float:
-    """Left to itself, a text that has been saved would measure in the pixels of that file."""
+    """In points. Without the renderer, a saved figure's text would be measured in its pixels."""
     canvas: Any = text.figure.canvas
     return text.get_window_extent(canvas.get_renderer()).width
 
@@ -55,7 +55,7 @@ def wrap_evenly(text: Text, width: float) -> None:
 
 
 def slant_if_crowded(labels: list[Text], width: float) -> None:
-    """For names that are evenly spaced along this width."""
+    """Rotate tick labels that are evenly spaced along this width, if they would overlap."""
     step, em = width / len(labels), labels[0].get_fontproperties().get_size_in_points()
     lengths = [_length(label) for label in labels]
     is_level = labels[0].get_rotation() == 0

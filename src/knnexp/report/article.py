@@ -21,9 +21,8 @@ from knnexp.lectures.catalog import REQUESTED, SUPPORTING
 from knnexp.lectures.claims import CLAIMS
 from knnexp.lectures.reading_tables import reading_table
 from knnexp.lectures.syllabus import title_of
-from knnexp.plotting.captions import in_a_sentence
 from knnexp.plotting.coordinates import meaning, named
-from knnexp.plotting.phrases import Rewording
+from knnexp.plotting.phrases import Rewording, in_a_sentence
 from knnexp.plotting.pivot import pivot_of
 from knnexp.plotting.printed_table import PrintedTable
 from knnexp.report.explorer import views
@@ -35,13 +34,32 @@ from knnexp.study.checks import Check, what_chance_gives
 from knnexp.study.csv_files import read_table
 from knnexp.targets import BUMP_DECAY
 
+PAGE = Path(__file__).with_name("page")
+# Lengths in a table, in widths of a digit: a column's least padding, the width that a table of
+# sentences needs, and a line on a phone.
+PADDING, PROSE_WIDTH, PHONE_LINE = 1, 76, 32
+# Bold text is wider by this factor.
+BOLD = 1.12
+CHECK_HEADINGS = (
+    "Study",
+    "Cells",
+    "Redone",
+    "Against Bayes",
+    "Main result against exact value",
+    "Side results against exact values",
+    "Largest gap",
+)
+
 
 def anchor(kind: str, name: str) -> str:
     return f"{kind}-{quote(name)}"
 
 
 class Outline:
-    """A template fills it in as it goes. As in LaTeX, references are to the pass before."""
+    """The article's sections, and the numbers of its figures and tables.
+
+    The template fills it in as it goes. As in LaTeX, it runs twice, and links use the first pass.
+    """
 
     def __init__(self, earlier: "Outline | None" = None) -> None:
         # The contents' words for each section, by its id.
@@ -70,18 +88,13 @@ class Outline:
         return Markup(" ({})").format(links) if links else ""
 
 
-# Lengths are in widths of a digit. These are a column's least padding, and a table of sentences.
-PADDING, PROSE_WIDTH = 1, 76
-PHONE_LINE, BOLD = 32, 1.12
-
-
 def pieces(number: str) -> list[str]:
-    """A value and its interval, which each stay on one line if a phone has room for that."""
+    """Split a value from its interval, where a line may break. A long range is split too."""
     return re.split(r" (?=[±(]|to )" if len(number) > PHONE_LINE else r" (?=[±(])", number)
 
 
 def _length(char: str) -> float:
-    """On the safe side, for a wide font."""
+    """A generous estimate of a character's width, which also holds in a wide font."""
     is_usual = char in digits + ascii_lowercase and char not in "mw"
     return 0.66 if char in " .,()filrt" else 1 if is_usual else 1.6
 
@@ -91,6 +104,7 @@ def _longest(texts: Iterable[str]) -> float:
 
 
 def least_width(sheet: PrintedTable) -> int:
+    """On a page that is narrower than this, the table's rows are stacked."""
     if sheet.widths:
         return PROSE_WIDTH
     width = 0.0
@@ -101,18 +115,7 @@ def least_width(sheet: PrintedTable) -> int:
     return math.ceil(width)
 
 
-HEADINGS = (
-    "Study",
-    "Cells",
-    "Redone",
-    "Against Bayes",
-    "Main result against exact value",
-    "Side results against exact values",
-    "Largest gap",
-)
-
-
-def _row(entry: Mapping[str, Any], check: Check) -> list[str]:
+def _check_row(entry: Mapping[str, Any], check: Check) -> list[str]:
     quantities = parse_study(entry["settings"]).quantities()
     labels = {name: in_a_sentence(quantities[name].label) for name in check.exact}
     sides = "; ".join(
@@ -132,15 +135,12 @@ def _row(entry: Mapping[str, Any], check: Check) -> list[str]:
 
 
 def check_table(studies: Mapping[str, Any], checks: Mapping[str, Check]) -> PrintedTable:
-    """`studies` are the entries of the report's recipe."""
+    """What was checked in each study. `studies` are the entries of the report's recipe."""
     return PrintedTable(
-        headings=[(heading,) for heading in HEADINGS],
-        rows=[_row(entry, checks[name]) for name, entry in studies.items()],
+        headings=[(heading,) for heading in CHECK_HEADINGS],
+        rows=[_check_row(entry, checks[name]) for name, entry in studies.items()],
         widths=(0.19, 0.07, 0.09, 0.09, 0.15, 0.21, 0.2),
     )
-
-
-PAGE = Path(__file__).with_name("page")
 
 
 def _plotly() -> str:

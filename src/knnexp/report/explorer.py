@@ -15,12 +15,15 @@ from knnexp.basics.text import listed, typed
 from knnexp.lectures.catalog import CATALOG
 from knnexp.plotting.choice import Choice
 from knnexp.plotting.coordinates import BEST, Value, in_order, in_words, is_number, spelled, tidy
+from knnexp.plotting.phrases import in_a_sentence
 from knnexp.plotting.points import Point, kept
+from knnexp.plotting.scales import wants_log_x
 from knnexp.plotting.sources import Source, of_study
 from knnexp.report.explorer_panels import VALIDATION, ink, panels, unplotted
 from knnexp.simulations.registry import parse_study
+from knnexp.study.quantities import QUANTITIES
 
-# The options that tell studies apart, each with the value that goes without saying.
+# The options that a view mentions: the phrase, and the usual value, which needs no mention.
 _OPTIONS = {
     "problem": ("on the {} problem", None),
     "target": ("for the {} target", None),
@@ -28,35 +31,14 @@ _OPTIONS = {
     "estimator": ("by {}", "knn"),
     "metric": ("under the {} metric", "euclidean"),
 }
-_BAYES = ("Bayes error", "The least error that any rule can have, even one that knows the odds.")
-# By the column that brings each term into a view.
-_TERMS = {
-    "error": (
-        "Error, or test error",
-        "The share of mistakes on points that were not used for training. Where the label is a "
-        "number, it is the mean squared miss.",
-    ),
-    "train_error": ("Training error", "The error on the training points themselves."),
-    "validation_error": (
-        "Validation error",
-        "The error within the training rows alone. It chooses K, so that the choice never sees "
-        "the rows that are held out.",
-    ),
-    "guess_error": ("Guessing", "The error of one answer for all rows, whatever their features."),
-    "bayes_error_exact": _BAYES,
-    "bayes_error": _BAYES,
-    "limit_error_exact": ("Limit as n → ∞", "The error with endless training points, at this K."),
-    "epe": (
-        "EPE",
-        "Expected prediction error: the mean squared miss, which is noise² + bias² + variance.",
-    ),
-    "bias2": ("Bias²", "The square of the gap between the average prediction and the truth."),
-    "variance": ("Variance", "How much the prediction varies from one training set to the next."),
-    "noise2": ("Noise²", "The variance of the noise in a label, which no rule can predict."),
-}
+_OVERVIEW, _DATA_SETS, _OTHERS = "Overview", "Data sets", "Studies"
+_GROUPS = [_OVERVIEW, *(entry.category for entry in CATALOG.values()), _DATA_SETS, _OTHERS]
+# The overview sets these lecture studies side by side. No study can have its name.
+_TASKS = {"error_vs_dimension": "Classification", "bias_variance_vs_k": "Regression"}
+_OVERVIEW_IN_MENU = {"name": "*", "title": "Error, distance, bias and variance", "group": _OVERVIEW}
 
 
-def about(source: Source) -> str:
+def _about(source: Source) -> str:
     assert source.study
     phrases = [
         phrase.format(in_words(text) if key == "estimator" else text)
@@ -71,16 +53,34 @@ def about(source: Source) -> str:
     return " ".join([", ".join([source.study.about.subject, *phrases]) + ".", *borrowed])
 
 
-def terms(studies: list[dict[str, Any]]) -> list[tuple[str, str]]:
-    """Those that a view of these studies uses."""
+def _definitions(source: Source) -> dict[str, tuple[str, str]]:
+    """For each column that a record defines: the heading, and the sentence."""
+    levels = (level for quantity in source.quantities.values() for level in quantity.levels)
+    found = {level.column: (level.label, level.meaning) for level in levels if level.meaning}
+    # A study may lengthen a common quantity's label. The definition keeps the common one.
+    for name, quantity in (source.quantities | QUANTITIES).items():
+        if quantity.meaning and (name in QUANTITIES or name not in found):
+            found[name] = quantity.term or quantity.label, quantity.meaning
+    return found
+
+
+def _terms(sources: Sequence[Source], studies: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    """The definitions that a view of these studies needs, each once."""
+    known = {column: term for source in sources for column, term in _definitions(source).items()}
     panels = [panel for study in studies for panel in study["panels"]]
     lines = [line for panel in panels for line in panel["series"] + panel["levels"]]
     lines += [line for study in studies for line in study["unplotted"]]
-    return list(dict.fromkeys(_TERMS[x["column"]] for x in lines if x["column"] in _TERMS))
+    by_meaning: dict[str, tuple[str, str]] = {}
+    for heading, meaning in (known[x["column"]] for x in lines if x["column"] in known):
+        by_meaning.setdefault(meaning, (heading, meaning))
+    return list(by_meaning.values())
 
 
 def _validated(source: Source, profile: pd.DataFrame | None) -> list[float]:
-    """A data set's findings have the last word in their cell: the table cannot settle a tie."""
+    """Each row's validation error, with the K that the findings chose made the least in its cell.
+
+    The table is rounded, so it may show a tie where the findings saw none.
+    """
     assert source.study
     errors = source.columns[VALIDATION]
     if profile is None:
@@ -94,18 +94,22 @@ def _validated(source: Source, profile: pd.DataFrame | None) -> list[float]:
 
 
 def _ranked(source: Source, is_lecture: bool, profile: pd.DataFrame | None) -> tuple[Source, str]:
-    """With what ranks the values of K in the place of its error, and the name of that."""
-    error, noun = ("epe", "EPE") if source.error == "epe" else ("error", "test error")
+    """The source with the criterion for K in the place of its error, and that criterion's name."""
+    assert source.error
+    error, noun = source.error, in_a_sentence(QUANTITIES[source.error].label)
     if VALIDATION in source.columns:
-        return replace(source, columns={error: _validated(source, profile)}), "validation error"
-    # A lecture figure rings the least of its exact curve. `K: best` goes by what was measured.
+        noun = in_a_sentence(QUANTITIES[VALIDATION].label)
+        return replace(source, columns={error: _validated(source, profile)}), noun
+    # A lecture figure rings the minimum of its exact curve. `K: best` uses the measured values.
     exact = source.columns.get(f"{error}_exact", [math.nan])
     if is_lecture and all(map(math.isfinite, exact)):
         return replace(source, columns={error: exact}), f"exact {noun}"
     return source, noun
 
 
-def best_k(source: Source, is_lecture: bool, profile: pd.DataFrame | None) -> dict[str, Any] | None:
+def _best_k(
+    source: Source, is_lecture: bool, profile: pd.DataFrame | None
+) -> dict[str, Any] | None:
     """For each row, the row that differs only in having the best K, if there was a choice."""
     voters = [
         row
@@ -123,27 +127,21 @@ def best_k(source: Source, is_lecture: bool, profile: pd.DataFrame | None) -> di
     return {"by": criterion, "rows": [rows.get(row) for row in range(len(source.cells))]}
 
 
-_OVERVIEW, _DATA_SETS, _OTHERS = "Overview", "Data sets", "Studies"
-_GROUPS = [_OVERVIEW, *(entry.category for entry in CATALOG.values()), _DATA_SETS, _OTHERS]
-# The overview sets these lecture studies side by side. No study can have its name.
-_TASKS = {"error_vs_dimension": "Classification", "bias_variance_vs_k": "Regression"}
-_OVERVIEW_IN_MENU = {"name": "*", "title": "Error, distance, bias and variance", "group": _OVERVIEW}
-
-
 def _is_data_set(source: Source) -> bool:
     return source.options.get("simulation") == "dataset"
 
 
 def _start(source: Source, axis: str, values: list[Value]) -> int:
+    """The position at which the axis's control starts."""
     if not all(map(is_number, values)):
-        # The baseline differs from itself by nothing, which is a dull place to start.
+        # Skip the baseline, whose difference from itself is always 0.
         return int(axis == "estimator" and len(values) > 1 and values[0] == source.baseline)
     is_size_of_data = _is_data_set(source) and axis in ("d", "n")
     return len(values) - 1 if is_size_of_data else (len(values) - 1) // 2
 
 
 def _axes(sources: Sequence[Source]) -> list[dict[str, Any]]:
-    """Each with every value that any of these studies has."""
+    """The view's axes, each with every value that any of these studies has."""
     first = sources[0]
     values = {a: in_order(cell[a] for s in sources for cell in s.cells) for a in first.axes}
     spelling = Choice([], {}, {}, values, values)
@@ -152,9 +150,10 @@ def _axes(sources: Sequence[Source]) -> list[dict[str, Any]]:
             "name": axis,
             "label": label,
             "is_text": not all(map(is_number, values[axis])),
+            "is_log": all(map(is_number, values[axis])) and wants_log_x(values[axis]),
             "values": values[axis],
             "texts": [spelling.spelled(axis, value) for value in values[axis]],
-            # As a link has them.
+            # The values as they are written in the page's address.
             "keys": [typed(v) if is_number(v) else spelled(v) for v in values[axis]],
             "start": _start(first, axis, values[axis]),
         }
@@ -177,7 +176,7 @@ def _study(source: Source, axes: list[dict[str, Any]], best: Any) -> dict[str, A
     places = {axis["name"]: {v: at for at, v in enumerate(axis["values"])} for axis in axes}
     return {
         "name": source.name,
-        "about": about(source),
+        "about": _about(source),
         # None is an empty cell: that axis has no effect in the row.
         "rows": [[at.get(cell[axis]) for axis, at in places.items()] for cell in source.cells],
         "panels": panels(source),
@@ -193,7 +192,7 @@ def _view(sources: Sequence[Source], best: Mapping[str, Any]) -> dict[str, Any]:
         "axes": axes,
         "along": _along(axes, sources[0]),
         "studies": studies,
-        "terms": terms(studies),
+        "terms": _terms(sources, studies),
         "ink": ink(),
     }
 
@@ -217,7 +216,7 @@ def views(entries: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> lis
         if len(tables[name])
     }
     best = {
-        name: best_k(source, entries[name]["is_lecture"], tables.get(f"{name}/profile"))
+        name: _best_k(source, entries[name]["is_lecture"], tables.get(f"{name}/profile"))
         for name, source in sources.items()
     }
     shown = [_view([s], best) | _in_menu(s, entries[name]) for name, s in sources.items()]

@@ -10,9 +10,11 @@ from matplotlib.colors import to_hex
 from knnexp.basics.text import counted, exact_beside, with_interval
 from knnexp.plotting import marks
 from knnexp.plotting.choice import labelled
+from knnexp.plotting.phrases import count_column
+from knnexp.plotting.scales import LEAST_LOG_RATIO, wants_log_for_grid
 from knnexp.plotting.sources import Source
 from knnexp.plotting.style import styled
-from knnexp.study.quantities import Level, Quantity
+from knnexp.study.quantities import QUANTITIES, Level, Quantity
 
 VALIDATION = "validation_error"
 # For each of matplotlib's markers: Plotly's name, and its sign when filled and when hollow.
@@ -87,23 +89,19 @@ def _level(source: Source, level: Level) -> dict[str, Any]:
 
 
 def _scale(source: Source, measured: list[str], levels: list[str]) -> dict[str, Any]:
-    """One for the whole study, so that a change shows as a change."""
+    """The y axis. It spans the whole study, so that it stays put as the reader moves a slider."""
     exact = (f"{name}_exact" for name in measured)
     values = np.concatenate([_column(source, name) for name in (*measured, *exact, *levels)])
     ends = np.concatenate([values, *(end for name in measured for end in _ends(source, name))])
     main, top = _column(source, measured[0]), np.nanmax(ends)
-    # On a linear scale, much of the grid would lie on the axis. A log scale loses the other
-    # quantities where they are 0, so with those it takes more.
-    is_flat = np.nanquantile(main, 0.25) < top / (1e4 if measured[1:] else 15)
-    # Beside values that are this far apart, a 0 is one that was too small for a float.
-    is_vast = (main > 0).any() and main[main > 0].min() < top / 1e12
-    is_log = bool(is_flat and (np.nanmin(main) > 0 or is_vast))
-    is_log &= source.quantities[measured[0]].least >= 0
+    is_signed = source.quantities[measured[0]].least < 0
+    is_log = not is_signed and wants_log_for_grid(main, top, is_alone=len(measured) == 1)
     low = min(0, np.nanmin(ends))
-    if is_log:  # An interval that all but reaches 0 may run off the scale.
+    if is_log:  # An interval that almost reaches 0 may run off the scale.
         points = np.concatenate([_column(source, name) for name in (*measured, *levels)])
         low = max(ends[ends > 0].min(), points[points > 0].min() / 10)
-    return {"is_log": is_log, "range": [float(low), float(max(0, top))]}
+    span = [float(low), float(max(0, top))]
+    return {"is_log": is_log, "least_log_ratio": LEAST_LOG_RATIO, "range": span}
 
 
 def _panel(source: Source, title: str, quantities: dict[str, Quantity]) -> dict[str, Any]:
@@ -121,7 +119,7 @@ def _panel(source: Source, title: str, quantities: dict[str, Quantity]) -> dict[
 
 
 def panels(source: Source) -> list[dict[str, Any]]:
-    """One for each unit, with the quantities that have it and the levels beside them."""
+    """A panel for each unit, with the quantities that have it and the levels beside them."""
     by_unit: dict[str, dict[str, Quantity]] = {}
     for name in source.quantities:
         quantity = labelled(name, [source])
@@ -131,14 +129,13 @@ def panels(source: Source) -> list[dict[str, Any]]:
 
 
 def unplotted(source: Source) -> list[dict[str, Any]]:
-    """What else was measured, and from how much."""
+    """The numbers that are only listed: the other quantities, and the count of trials."""
     assert source.study
     quantities = source.study.quantities()
     hidden = (name for name, quantity in quantities.items() if "explorer" not in quantity.shown_in)
     labels = {name: f"{quantities[name].label}, measured" for name in hidden}
-    labels[VALIDATION] = "Validation error"
-    count = "splits" if "splits" in source.columns else "trials"
-    noun = source.study.trial_noun  # It may walk the whole grid.
+    labels[VALIDATION] = QUANTITIES[VALIDATION].label
+    count, noun = count_column(source.columns), source.study.trial_noun
     amounts = [counted(amount, noun) for amount in source.columns[count]]
     return [
         *(_readout(source, name, label) for name, label in labels.items() if _has(source, name)),

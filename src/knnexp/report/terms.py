@@ -5,14 +5,27 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from knnexp.targets import BUMP_DECAY
+from knnexp.problems import PROBLEMS, Problem
+from knnexp.targets import TARGETS, Target
+
+# These names are also everyday words, so the word alone does not call for a definition.
+_EVERYDAY_WORDS = ("constant", "linear")
 
 
 class Term(NamedTuple):
     name: str
-    # How it shows in a caption, a label or a claim.
+    # A regular expression that finds it in a caption, a label or a claim.
     pattern: str
     meaning: str
+
+
+def _term_of(key: str, name: str, record: Problem | Target) -> Term:
+    """A text may call a problem or a target by its title, or by its name in a config."""
+    title, word = record.title or name, re.escape(name)
+    heading = title.removeprefix("the ")
+    by_name = rf"{key}: {word}|{word} {key}|^{word}$" if name in _EVERYDAY_WORDS else word
+    pattern = rf"(?i)\b(?:{by_name}|{re.escape(title)})\b"
+    return Term(heading[0].upper() + heading[1:], pattern, record.meaning)
 
 
 # Each meaning uses only terms that stand above it.
@@ -40,29 +53,7 @@ GLOSSARY = (
         r"Bayes|R\*",
         "The least share of mistakes that any rule can reach, also written R*.",
     ),
-    Term(
-        "Constant problem",
-        r"Problem: constant|constant problem|^constant$",
-        "x is uniform on [−1, 1]ᵈ, and η is the same everywhere.",
-    ),
-    Term("Ramp problem", r"\bramp\b", "x is uniform on [0, 1]ᵈ, and η(x) = x₁."),
-    Term(
-        "Waves problem",
-        r"\bwaves\b",
-        "x is uniform on [−1, 1]ᵈ. A sine wave runs across the first two coordinates, and η rises "
-        "smoothly from near 0 below it to near 1 above it.",
-    ),
-    Term(
-        "Sheet",
-        r"the sheet|\bmanifold\b",
-        "The square of the waves problem, rolled up and turned so that it uses all d coordinates.",
-    ),
-    Term(
-        "Two Gaussians",
-        r"\b[Gg]aussians\b",
-        "Each label has a normal cloud of points, with standard deviation 1 along every axis. "
-        "The two means lie apart along x₁, by the separation.",
-    ),
+    *(_term_of("problem", name, problem) for name, problem in PROBLEMS.items()),
     Term(
         "EPE, variance and bias",
         r"\bEPE\b|\b[Bb]ias²|^The variance",
@@ -70,18 +61,7 @@ GLOSSARY = (
         "sum of the noise's variance, the variance of the prediction between training sets, and "
         "the square of its average miss, the bias.",
     ),
-    Term("Bump", r"\bbump\b", f"The function to be predicted is f(x) = exp(−{BUMP_DECAY:g}‖x‖²)."),
-    Term("Cubic", r"\bcubic\b", "The function to be predicted is f(x) = ½(x₁ + 1)³."),
-    Term(
-        "Linear target",
-        r"[Tt]arget: linear|linear target|^linear$",
-        "The function to be predicted is f(x) = x₁.",
-    ),
-    Term(
-        "Friedman's function",
-        r"friedman1",
-        "The function to be predicted is smooth, and depends on the first five coordinates.",
-    ),
+    *(_term_of("target", name, target) for name, target in TARGETS.items()),
     Term("Least squares", r"[Ll]east[ _]squares", "Predicts from the plane that fits best."),
     Term(
         "Principal components",
@@ -139,7 +119,7 @@ class Terms:
         self._open = list(GLOSSARY)
 
     def new_in(self, *texts: str) -> list[Term]:
-        """Those that these texts need, for the page to define now."""
+        """The terms that these texts use and the page has not yet defined."""
         text, needed = "\n".join(texts), list[Term]()
         for term in reversed(self._open):
             if re.search(term.pattern, text, re.MULTILINE):
@@ -149,6 +129,6 @@ class Terms:
         return needed
 
     def defined(self, words: str) -> Markup:
-        """The words, in a sentence that defines them."""
+        """Mark up words that the sentence around them defines, so that no box repeats them."""
         self._open = [term for term in self._open if not re.search(term.pattern, words)]
         return Markup("<dfn>{}</dfn>").format(words)

@@ -39,6 +39,8 @@ class Quantity:
     may_stray: bool = False
     # The sentence that defines it in the report.
     meaning: str = ""
+    # The heading of that sentence, if it is not the label.
+    term: str = ""
 
 
 _BAYES = "The least error that any rule can have, even one that knows the odds."
@@ -64,6 +66,12 @@ QUANTITIES = {
         levels=(BAYES_LEVEL, GUESSING_LEVEL),
         meaning="The share of mistakes on points that were not used for training. Where the label "
         "is a number, it is the mean squared miss.",
+        term="Error, or test error",
+    ),
+    "validation_error": Quantity(
+        "Validation error",
+        meaning="The error within the training rows alone. It chooses K, so that the choice never "
+        "sees the rows that are held out.",
     ),
     "train_error": Quantity(
         "Training error",

@@ -8,6 +8,7 @@ from knnexp.basics.text import listed, setting
 from knnexp.lectures.figures.shared import (
     AT_THE_ORIGIN,
     AXIS_NAMES,
+    LABELS,
     closest,
     error_bars,
     fixed,
@@ -16,6 +17,7 @@ from knnexp.lectures.figures.shared import (
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.scales import count_scale
+from knnexp.study.quantities import NOISE_LEVEL
 from knnexp.targets import BUMP_DECAY
 
 MOST_PANELS = 4
@@ -27,7 +29,13 @@ def _stack(axes: Axes, rows: pd.DataFrame) -> None:
     if len(ks) == 1:  # A bar, where there is no curve to fill under.
         ks, parts = ks * np.array([0.8, 1.25]), parts.repeat(2, axis=1)
     colors = [(marks.GREY, 0.15), (marks.color(2), 0.8), (marks.color(1), 0.65)]
-    axes.stackplot(ks, parts, labels=["Noise²", "Variance", "Bias²"], colors=colors, linewidth=0)
+    axes.stackplot(
+        ks,
+        parts,
+        labels=[NOISE_LEVEL.label, LABELS["variance"], LABELS["bias2"]],
+        colors=colors,
+        linewidth=0,
+    )
 
 
 def _headline(canvas: Canvas, table: pd.DataFrame) -> None:
@@ -53,7 +61,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         )
         count_scale(axes, rows["K"])
         _stack(axes, rows)
-        marks.measured(axes, rows, "K", "epe", 0, "EPE", size=0.85)
+        marks.measured(axes, rows, "K", "epe", 0, LABELS["epe"], size=0.85)
         best = rows.loc[[rows["epe_exact"].idxmin()]]
         marks.ring(axes, best["K"], best["epe_exact"], "Best K")
         marks.note(

@@ -1,9 +1,10 @@
 """Training and test error against K."""
 
 from knnexp.basics.text import number, setting
-from knnexp.lectures.figures.shared import AXIS_NAMES, closest, error_bars, fixed
+from knnexp.lectures.figures.shared import AXIS_NAMES, LABELS, closest, error_bars, fixed
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
+from knnexp.plotting.phrases import FAINT_LINES
 from knnexp.plotting.scales import count_scale
 from knnexp.uncertainty.differences import Span, exceeds
 
@@ -20,9 +21,9 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     axes = canvas.plot(x=AXIS_NAMES["K"], y="Error")
     count_scale(axes, rows["K"])
-    marks.measured(axes, rows, "K", "error", 0, "Test error")
-    marks.measured(axes, rows, "K", "train_error", 1, "Training error")
-    marks.floor(axes, bayes, "Bayes error")
+    marks.measured(axes, rows, "K", "error", 0, LABELS["error"])
+    marks.measured(axes, rows, "K", "train_error", 1, LABELS["train_error"])
+    marks.floor(axes, bayes, LABELS["bayes_error"])
     marks.ring(axes, k, best["error"], f"Best: K = {setting(k)}")
     caption = (
         f"Error of K-NN on the waves problem, for {fixed(rows, 'd', 'n')}. Of the K tried, "
@@ -32,4 +33,4 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     if len(first := rows[rows["K"] == 1]):
         caption += f": at K = 1 it is {number(first['train_error'].item())}"
-    return f"{caption}. {error_bars(rows)} Faint lines only join the points."
+    return f"{caption}. {error_bars(rows)} {FAINT_LINES}"

@@ -8,6 +8,7 @@ from knnexp.basics.text import number, raised, setting
 from knnexp.lectures.figures.shared import (
     AXIS_NAMES,
     GUESSING,
+    LABELS,
     at_largest_d,
     closest,
     error_bars,
@@ -17,6 +18,8 @@ from knnexp.lectures.figures.shared import (
 )
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
+from knnexp.plotting.phrases import FAINT_LINES
+from knnexp.study.quantities import GUESSING_LEVEL, LIMIT_LEVEL
 from knnexp.uncertainty.differences import Span
 
 EXAMPLE_D = 100
@@ -55,10 +58,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"The error of {rule} and the distance to its neighbour, against n",
     )
 
-    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES["n"], y="Test error", log="x")
+    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES["n"], y=LABELS["error"], log="x")
     _lines(axes, table, "error")
-    marks.landmark(axes, GUESSING, "Guessing")
-    marks.limit(axes, limit, "Limit as n → ∞")
+    marks.landmark(axes, GUESSING, GUESSING_LEVEL.label)
+    marks.limit(axes, limit, LIMIT_LEVEL.label)
     axes.set_ylim(top=GUESSING + 0.15 * (GUESSING - limit))
     _mark(axes, sizes)
 
@@ -84,5 +87,5 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"{fixed(quoted, 'd', 'n')} it is {Span.of(row, 'error')}, and its limit as n → ∞ is "
         f"{number(limit)}.{''.join(marked[name] for name in sizes)} (b) The mean distance from a "
         f"test point to its K-th neighbour, for {fixed(table, 'K')}.{below * is_cut} "
-        f"{error_bars(table)} Faint lines only join the points."
+        f"{error_bars(table)} {FAINT_LINES}"
     )

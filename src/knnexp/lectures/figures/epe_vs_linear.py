@@ -7,7 +7,9 @@ from knnexp.basics.text import listed, number, setting
 from knnexp.lectures.figures.shared import AXIS_NAMES, closest, error_bars, fixed
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
+from knnexp.plotting.phrases import FAINT_LINES
 from knnexp.plotting.scales import count_scale
+from knnexp.study.quantities import NOISE_LEVEL
 
 # For each target: the study of K-NN, and that of least squares.
 PAIRS = {
@@ -17,7 +19,7 @@ PAIRS = {
 
 
 def _ratio(knn: pd.DataFrame, line: pd.DataFrame) -> pd.DataFrame:
-    """At the d and n that both studies have. The interval takes the two as independent."""
+    """The ratio of the EPEs in the cells of both studies. Its interval assumes independence."""
     both = knn.merge(line, on=["d", "n"], suffixes=("", "_line"))
     ratio = both["epe"] / both["epe_line"]
 
@@ -47,7 +49,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     everything = pd.concat(shown)
     count_scale(errors, everything["d"])
     noise2 = everything["noise2"].iloc[0]
-    marks.floor(errors, noise2, "Noise²")
+    marks.floor(errors, noise2, NOISE_LEVEL.label)
     same_n = len(set(setups.values())) == 1
     sizes = fixed(everything, "n") if same_n else listed(f"{n} ({s})" for s, n in setups.items())
     caption = (
@@ -78,4 +80,4 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         "Nearest neighbours against least squares",
     )
     canvas.shared_legend = True
-    return f"{caption} {error_bars(everything)} Faint lines only join the points."
+    return f"{caption} {error_bars(everything)} {FAINT_LINES}"

@@ -6,6 +6,7 @@ from knnexp.basics.text import number, setting
 from knnexp.lectures.figures.shared import (
     AXIS_NAMES,
     GUESSING,
+    LABELS,
     at_largest_d,
     closest,
     error_bars,
@@ -15,7 +16,9 @@ from knnexp.lectures.figures.shared import (
 )
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
+from knnexp.plotting.phrases import FAINT_LINES
 from knnexp.plotting.scales import count_scale
+from knnexp.study.quantities import GUESSING_LEVEL, LIMIT_LEVEL
 
 
 def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> str:
@@ -54,18 +57,18 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         is_far_from_limit(highest) and highest["n"].max() >= 10_000,
         f"The error of {rule} on the ramp, beside its limit",
     )
-    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES[x], y="Test error")
+    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES[x], y=LABELS["error"])
     count_scale(axes, table[x])
     for series, (value, rows) in enumerate(lines):
         marks.measured(axes, rows, x, "error", series, f"{other} = {setting(value)}")
-    marks.landmark(axes, GUESSING, "Guessing")
-    marks.limit(axes, limit, "Limit as n → ∞")
+    marks.landmark(axes, GUESSING, GUESSING_LEVEL.label)
+    marks.limit(axes, limit, LIMIT_LEVEL.label)
     marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")
     canvas.shared_legend = True
     caption = (
         f"Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. In "
         f"every dimension R* = {number(first['bayes_error_exact'])} and the limit as n → ∞ is "
-        f"{number(limit)}. {error_bars(table)} Faint lines only join the points."
+        f"{number(limit)}. {error_bars(table)} {FAINT_LINES}"
     )
     if "finite_sample_bound" in table and table["finite_sample_bound"].notna().all():
         return f"(a) {caption}{_bounds(canvas, lines, x)}"

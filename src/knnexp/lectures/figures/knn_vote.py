@@ -13,7 +13,7 @@ from knnexp.search import nearest_neighbors
 K, POINTS = 3, 18
 # A sample on which the two metrics disagree.
 SEED = 221066
-LABELS = ("−1", "+1")
+CLASSES = ("−1", "+1")
 
 
 def _neighborhood(metric: str, radius: float) -> Circle | Polygon:
@@ -34,8 +34,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         distances, rows = nearest_neighbors(points, np.zeros((1, 2)), K, metric)
         winner = EVEN.winners(labels[rows], [K]).item()
         ayes = int(np.sum(labels[rows] == winner))
-        outcomes.append(f"{ayes} to {K - ayes} for {LABELS[winner]}")
-        axes = canvas.square(f"{metric.title()}: {LABELS[winner]} wins", width=14)
+        outcomes.append(f"{ayes} to {K - ayes} for {CLASSES[winner]}")
+        axes = canvas.square(f"{metric.title()}: {CLASSES[winner]} wins", width=14)
         marks.classes(axes, points, labels == 1, size=1.35)
         marks.query(axes, (0, 0))
         axes.add_patch(_neighborhood(metric, distances[0, -1]))

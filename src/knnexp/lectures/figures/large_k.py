@@ -3,9 +3,10 @@
 import numpy as np
 
 from knnexp.basics.text import counted, number, setting
-from knnexp.lectures.figures.shared import AXIS_NAMES, closest, error_bars, fixed
+from knnexp.lectures.figures.shared import AXIS_NAMES, LABELS, closest, error_bars, fixed
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
+from knnexp.study.quantities import LIMIT_LEVEL
 from knnexp.uncertainty.error_intervals import FEWEST_POINTS, are_close
 
 
@@ -21,9 +22,9 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         "The error of K-NN against K, beside its limit and the Bayes error",
     )
 
-    axes = canvas.plot("The error", x=AXIS_NAMES["K"], y="Test error", log="x")
+    axes = canvas.plot("The error", x=AXIS_NAMES["K"], y=LABELS["error"], log="x")
     marks.measured(axes, rows, "K", "error", 0, simulated, line=False)
-    marks.limit(axes, ramp["limit_error"], "Limit as n → ∞", ramp["K"], 0)
+    marks.limit(axes, ramp["limit_error"], LIMIT_LEVEL.label, ramp["K"], 0)
     marks.floor(axes, bayes, "Bayes error R*")
 
     axes = canvas.plot("What is left above R*", x=AXIS_NAMES["K"], y="Test error − R*", log="xy")

@@ -7,11 +7,13 @@ import pandas as pd
 from matplotlib.patches import Polygon
 
 from knnexp.basics.text import number, setting
-from knnexp.lectures.figures.shared import closest, error_bars, fixed, project
+from knnexp.lectures.figures.shared import GUESSING, LABELS, closest, error_bars, fixed, project
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
+from knnexp.plotting.phrases import FAINT_LINES
 from knnexp.plotting.scales import count_scale
 from knnexp.problems import PROBLEMS, roll_up
+from knnexp.study.quantities import GUESSING_LEVEL
 from knnexp.uncertainty.differences import Span, exceeds
 
 POINTS, SEED, STRIPS = 200, 1, 40
@@ -55,7 +57,7 @@ def _sheet(canvas: Canvas) -> None:
 
 
 def _escapes(sheet: pd.DataFrame, full: pd.DataFrame) -> bool:
-    """Whether d leaves the error on the sheet within a tenth, and lifts that in the cube."""
+    """Whether a larger d raises the error in the cube, but by under 10% on the sheet."""
     ends = (table.iloc[end] for table in (sheet, full) for end in (0, -1))
     first, last, first_in_cube, last_in_cube = (Span.of(row, "error") for row in ends)
     pairs = [(first.times(1.1), last), (last_in_cube, last), (last_in_cube, first_in_cube)]
@@ -72,7 +74,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         same and _escapes(sheet, full),
         "Points on a sheet, and points that fill the cube",
     )
-    errors = canvas.plot("Error", x="Ambient dimension d", y="Test error", width=16)
+    errors = canvas.plot("Error", x="Ambient dimension d", y=LABELS["error"], width=16)
     distances = canvas.plot(
         "Distance", x="Ambient dimension d", y="Distance to the neighbour", log="y", width=16
     )
@@ -82,8 +84,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         marks.measured(distances, rows, "d", "distance", series)
     for axes in (errors, distances):
         count_scale(axes, [*sheet["d"], *full["d"]])
-    marks.landmark(errors, 0.5, "Guessing")
-    marks.floor(errors, sheet["bayes_error_exact"].iloc[0], "Bayes error")
+    marks.landmark(errors, GUESSING, GUESSING_LEVEL.label)
+    marks.floor(errors, sheet["bayes_error_exact"].iloc[0], LABELS["bayes_error"])
     canvas.shared_legend = True
     last_sheet, last_full = sheet.iloc[-1], full.iloc[-1]
     return (
@@ -94,5 +96,5 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"[−1, 1]ᵈ{'' if same else ', for ' + fixed(full, 'n', 'K')}. On the sheet the error is "
         f"{number(last_sheet['error'], 2)} at d = {setting(last_sheet['d'])}; in the cube it is "
         f"{number(last_full['error'], 2)} at d = {setting(last_full['d'])}. "
-        f"{error_bars(pd.concat([sheet, full]))} Faint lines only join the points."
+        f"{error_bars(pd.concat([sheet, full]))} {FAINT_LINES}"
     )

@@ -11,14 +11,14 @@ from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.scales import count_scale
 from knnexp.targets import BUMP_DECAY
 
-# Panel (a) ends at these, and panel (b) at NEAR_D.
+# Panel (a) shows d up to SMALL_D and n up to SMALL_N. Panel (b) shows d up to NEAR_D.
 SMALL_D, SMALL_N, NEAR_D = 8, 1e5, 10
 
 
 def _crossing(n: np.ndarray, epe: np.ndarray, threshold: float) -> float:
     """Where the curve last comes down through the threshold, or NaN if the grid cannot tell."""
     above = np.flatnonzero(epe > threshold)
-    # An EPE of all but 1 no longer says how far the neighbour is.
+    # An EPE that is almost 1 no longer says how far the neighbour is.
     if not len(above) or above[-1] == len(n) - 1 or epe[above[-1]] > 0.999:
         return np.nan
     pair = [above[-1] + 1, above[-1]]

@@ -9,12 +9,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from knnexp.basics.text import counted, listed, number, setting
+from knnexp.basics.text import listed, number, setting
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.coordinates import spread
+from knnexp.plotting.phrases import evidence, how_many
 from knnexp.plotting.scales import count_scale
 from knnexp.study.axes import USUAL_AXES
+from knnexp.study.quantities import QUANTITIES
+
+AXIS_NAMES = {name: axis.label for name, axis in USUAL_AXES.items()}
+LABELS = {name: quantity.label for name, quantity in QUANTITIES.items()}
+AT_THE_ORIGIN = f"{QUANTITIES['epe'].unit} at the origin"
+# The error of guessing, where two labels are equally likely.
+GUESSING = 0.5
 
 
 def closest(table: pd.DataFrame, **wanted: float) -> pd.DataFrame:
@@ -30,58 +38,46 @@ def at_largest_d(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def groups(table: pd.DataFrame, axis: str, most: int) -> list[tuple[float, pd.DataFrame]]:
-    """Each value of `spread` on an axis, with its rows."""
+    """At most so many evenly spaced values of an axis, each with its rows."""
     return [(value, table[table[axis] == value]) for value in spread(table[axis], most)]
 
 
 def groups_near(
     table: pd.DataFrame, axis: str, wanted: Sequence[float]
 ) -> list[tuple[float, pd.DataFrame]]:
-    """The groups nearest to these values. Where the grid lies elsewhere, as many spread over it."""
+    """The groups nearest to these values. If two would coincide, evenly spaced ones instead."""
     near = {closest(table, **{axis: value})[axis].iloc[0] for value in wanted}
     chosen = table[table[axis].isin(near)] if len(near) == len(wanted) else table
     return groups(chosen, axis, len(wanted))
 
 
-AXIS_NAMES = {name: axis.label for name, axis in USUAL_AXES.items()}
-GUESSING = 0.5
-
-
 def is_far_from_limit(rows: pd.DataFrame) -> bool:
-    """Whether each error is a quarter of the way from its limit to guessing."""
+    """Whether each error is surely over a quarter of the way from its limit to guessing."""
     limit = rows["limit_error_exact"]
     return bool((rows["error_low"] > limit + (GUESSING - limit) / 4).all())
 
 
 def fixed(rows: pd.DataFrame, *axes: str) -> str:
-    """d = 2 and n = 500, for rows that share these values."""
+    """Such as `d = 2 and n = 500`, for rows that share their values on these axes."""
     return listed(f"{axis} = {setting(rows[axis].iloc[0])}" for axis in axes)
 
 
-def error_bars(rows: pd.DataFrame, unit: str = "training set") -> str:
+def error_bars(rows: pd.DataFrame) -> str:
     """The sentence that says what the points and their bars are."""
-    trials = rows["trials"].min()
-    if "error" in rows and "sampling" in rows and (rows["sampling"] == "local").any():
-        unit = "trial"  # Each of its test points has a training set of its own.
-    if rows["trials"].max() == 1:
-        return f"Each point comes from one {unit}, so it has no error bar."
-    least = "at least " if rows["trials"].max() > trials else ""
-    return (
-        f"Points are simulated from {least}{counted(trials, unit)} each; their bars, which "
-        "are 95% intervals, may be smaller than the markers."
-    )
-
-
-AT_THE_ORIGIN = "Squared error at the origin"
+    # In a local trial of `knn_error`, each test point has a training set of its own.
+    is_local = "error" in rows and "sampling" in rows and (rows["sampling"] == "local").any()
+    noun, has_bars = "trial" if is_local else "training set", rows["trials"].max() > 1
+    amount = how_many(set(rows["trials"]), noun) if has_bars else f"one {noun}"
+    return evidence(amount, "lecture", has_bars)
 
 
 def draw_parts(axes: Axes, rows: pd.DataFrame) -> None:
     """EPE, variance and bias² against d."""
     count_scale(axes, rows["d"])
     # The EPE is wider, so that it still shows under a part that makes up all of it.
-    marks.measured(axes, rows, "d", "epe", 0, "EPE", size=1.55)
-    marks.measured(axes, rows, "d", "bias2", 1, "Bias²")
-    marks.measured(axes, rows, "d", "variance", 2, "Variance")
+    marks.measured(axes, rows, "d", "epe", 0, LABELS["epe"], size=1.55)
+    marks.measured(axes, rows, "d", "bias2", 1, LABELS["bias2"])
+    marks.measured(axes, rows, "d", "variance", 2, LABELS["variance"])
     marks.exact_key(axes)
 
 
@@ -110,9 +106,9 @@ def exact_parts(rows: pd.DataFrame) -> str:
 
 
 def project(points: np.ndarray, turn: float, tilt: float) -> np.ndarray:
-    """Points (..., 3), turned about the third axis and seen from above: right, up and depth.
+    """Where points of shape (..., 3) appear on a page: right, up and depth.
 
-    The angles are in degrees.
+    They are turned about the third axis, and seen from `tilt` above. The angles are in degrees.
     """
     x, y, z = np.moveaxis(points, -1, 0)
     turn, tilt = np.radians([turn, tilt])

@@ -1,4 +1,4 @@
-// A plot's two axes, in Plotly's words.
+// A plot's two axes, as Plotly takes them. plotting/scales.py decides which are logarithmic.
 function yAxis(panel, rows, zoom) {
   let [low, high] = panel.range;
   let isLog = panel.is_log;
@@ -13,7 +13,7 @@ function yAxis(panel, rows, zoom) {
     .filter((y) => y != null && (y > 0 || !isLog));
   if (zoom && shown.length) {
     [low, high] = [Math.min, Math.max].map((pick) => shown.reduce((a, b) => pick(a, b)));
-    isLog &&= high > 15 * low;
+    isLog &&= high > panel.least_log_ratio * low;
   }
   if (!isLog) {
     const margin = 0.07 * (high - low || Math.abs(high) || 1);
@@ -30,11 +30,10 @@ function yAxis(panel, rows, zoom) {
   return { type: "log", range, tickvals };
 }
 
-// Its ticks are the values that were run, as far as their labels have room in so many ems.
-function xAxis({ values, texts, is_text }, ems) {
+// The ticks are the values that were run. Some are left out if the width, in ems, is too small.
+function xAxis({ values, texts, is_text, is_log: isLog }, ems) {
   const x = is_text ? [...values.keys()] : values;
   const last = x.length - 1;
-  const isLog = x[0] > 0 && x[last] > 12 * x[0];
   const spots = isLog ? x.map(Math.log10) : x;
   const span = spots[last] - spots[0];
   const margin = is_text ? 0.5 : 0.05 * (span || Math.abs(spots[0]) || 1);
