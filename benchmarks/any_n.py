@@ -16,6 +16,7 @@ from knnexp.problems import PROBLEMS
 from knnexp.samplers.local.rungs import POWERS
 from knnexp.simulations.registry import parse_study
 from knnexp.study.estimates import tabulate
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 
 RAMP = {"simulation": "knn_error", "problem": "ramp", "d": 60, "trials": 2}
@@ -26,7 +27,7 @@ def timed(settings: dict, repeats: int = 1) -> tuple[float, dict]:
     study, times = parse_study(settings), []
     for _ in range(repeats):
         start = time.perf_counter()
-        results = simulate(study)
+        results = simulate(Job(study))
         times.append(time.perf_counter() - start)
     return min(times), tabulate(study, results)[1].iloc[0].to_dict()
 

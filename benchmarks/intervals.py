@@ -12,6 +12,7 @@ from scipy import special, stats
 
 from knnexp.simulations.registry import parse_study, study_class
 from knnexp.study.estimates import tabulate
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 
 ERROR = {"simulation": "knn_error", "n": [30, 100, 1000], "K": [1, 15]}
@@ -200,7 +201,7 @@ def main(first_seed: int) -> None:
                 settings = {"sampling": "full"} | settings
             known = settings.pop("exact", None)
             study = parse_study(settings | {"seed": range(first_seed, first_seed + 400)})
-            found = coverage(study, simulate(study), known)
+            found = coverage(study, simulate(Job(study)), known)
             shares = f"{found.covered.mean():.1%} | {found.covered.min():.1%}"
             print(f"| {name} | {len(found)} | {shares} | {found.width.median():.2f} |", flush=True)
 

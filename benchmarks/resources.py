@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 from knnexp.runs import resources
 from knnexp.simulations.registry import parse_study
+from knnexp.study.jobs import Job
 
 KS = [1, 3, 5, 9, 15, 31, 51, 99]
 
@@ -82,7 +83,9 @@ def simulate(settings, threads, folder):
     from knnexp.study import jobs, runner
 
     with patch("knnexp.basics.threads.cpu_count", lambda: threads):
-        jobs.write_results(folder / "job.json", runner.simulate(parse_study(settings), threads))
+        jobs.write_results(
+            folder / "job.json", runner.simulate(Job(parse_study(settings)), threads)
+        )
 
 
 def tabulate(settings, _threads, folder):

@@ -12,8 +12,8 @@ from knnexp.samplers.local import nearby, shells
 from knnexp.samplers.local.factors import binomial
 from knnexp.samplers.local.nearby import LocalSets
 from knnexp.samplers.local.spaces import Cube, Sheet, TwoGaussians
-from knnexp.study.batch import Batch
-from knnexp.targets import CHANGES, cubic
+from knnexp.study.batch import Batch, Place
+from knnexp.targets import TARGETS
 
 POWERS = [1, 2, math.inf]
 # The tests below make about 700 comparisons.
@@ -22,7 +22,9 @@ UNLIKELY = 1e-5
 
 def locally(space, n, query, ks, sets=3000):
     """The K-th neighbours' distances and offsets along x₁, each (K, sets)."""
-    local = LocalSets(Batch({"d": space.d, "seed": 1}, 0, 1), space, n, lambda _, step: step[:, 0])
+    local = LocalSets(
+        Batch(Place({}), {"d": space.d, "seed": 1}, 0, 1), space, n, lambda _, step: step[:, 0]
+    )
     return local.summarize(
         np.tile(query, (sets, 1)),
         np.array(ks),
@@ -34,13 +36,13 @@ def in_full(space, n, query, ks, sets=3000):
     """By the problems' own functions, and every distance."""
     rng, size = np.random.default_rng(2), sets * n
     if isinstance(space, Sheet):
-        x = problems.manifold(rng, size, space.d)[0]
-        first = problems.waves(np.random.default_rng(2), size, 2)[0][:, 0]
+        x = problems.PROBLEMS["manifold"].sample(rng, size, space.d)[0]
+        first = problems.PROBLEMS["waves"].sample(np.random.default_rng(2), size, 2)[0][:, 0]
     else:
         if isinstance(space, Cube):
             x = problems.uniform_cube(rng, (size, space.d), space.least)
         else:
-            x = problems.gaussians(rng, size, space.d, separation=space.separation)[0]
+            x = problems.two_gaussians(rng, size, space.d, separation=space.separation)
         first = x[:, 0]
     distances = np.linalg.norm(x - space.embed(query[None]), space.p, axis=1).reshape(sets, n)
     order = distances.argsort(axis=1)[:, np.array(ks) - 1]
@@ -118,15 +120,16 @@ def test_the_binomial_for_any_number_of_trials(trials, mean):
     assert abs(seen - law.cdf(values)).max() < 2 / math.sqrt(size)
 
 
-@pytest.mark.parametrize("f", CHANGES)
-def test_a_targets_change_is_its_difference_and_keeps_its_digits(f):
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+def test_a_targets_change_is_its_difference_and_keeps_its_digits(target):
+    f = target.f
     x, step = np.random.default_rng(0).uniform(-0.5, 0.5, (2, 200, 5))
-    np.testing.assert_allclose(CHANGES[f](x, step), f(x + step) - f(x), rtol=1e-9, atol=1e-14)
+    np.testing.assert_allclose(target.change(x, step), f(x + step) - f(x), rtol=1e-9, atol=1e-14)
     slope = (f(x + 1e-6 * step) - f(x - 1e-6 * step)) / 2e-6
-    np.testing.assert_allclose(CHANGES[f](x, 1e-150 * step) * 1e150, slope, rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(target.change(x, 1e-150 * step) * 1e150, slope, rtol=1e-6, atol=1e-8)
 
 
 def test_the_cubics_change_against_fractions():
     exact = ((1 + Fraction(0.25) + Fraction(1e-30)) ** 3 - (1 + Fraction(0.25)) ** 3) / 2
-    found = CHANGES[cubic](np.array([[0.25]]), np.array([[1e-30]]))
+    found = TARGETS["cubic"].change(np.array([[0.25]]), np.array([[1e-30]]))
     assert found.item() == pytest.approx(float(exact), rel=1e-15, abs=0)

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from knnexp import KnnexpError, run_study
-from knnexp.problems import PROBLEMS
-from knnexp.targets import TARGETS
+from knnexp.targets import TARGETS, Target
 
 ERROR = {"simulation": "knn_error", "d": 2, "K": 5, "test_points": 500}
 
@@ -44,11 +43,9 @@ def test_one_class_after_the_other():
     assert list(table.error) == pytest.approx([0.034, 0.027, 0.026], abs=0.003)
 
 
-def test_sorted_rows_give_the_exact_error(monkeypatch):
-    monkeypatch.setitem(PROBLEMS, "sorted_ramp", sorted_ramp)
-    for problem in (sorted_ramp, "sorted_ramp"):
-        row = run_study(ERROR, problem=problem, d=1, n=3, K=1, trials=400).iloc[0]
-        assert abs(row.error - (1 / 3 + 14 / 240)) < 4 * row.error_se < 0.02
+def test_sorted_rows_give_the_exact_error():
+    row = run_study(ERROR, problem=sorted_ramp, d=1, n=3, K=1, trials=400).iloc[0]
+    assert abs(row.error - (1 / 3 + 14 / 240)) < 4 * row.error_se < 0.02
 
 
 def test_drawn_parameters_are_shared_by_training_and_test_points():
@@ -99,7 +96,7 @@ def test_a_cell_of_an_own_problem_does_not_depend_on_the_grid():
 
 
 def test_a_new_built_in_target_gets_no_false_theory(monkeypatch):
-    monkeypatch.setitem(TARGETS, "plane", lambda x: x.sum(axis=1))
+    monkeypatch.setitem(TARGETS, "plane", Target(lambda x: x.sum(axis=1)))
     row = run_study(simulation="epe", target="plane", d=3, n=1, trials=20_000).iloc[0]
     assert "epe_exact" not in row and abs(row.epe - 1) < 4 * row.epe_se
 

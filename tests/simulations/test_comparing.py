@@ -23,9 +23,11 @@ from threadpoolctl import threadpool_info
 from knnexp import KnnexpError, run_study
 from knnexp.prediction.classes import ManyClasses, TwoClasses
 from knnexp.prediction.knn import Knn, plain_vote
-from knnexp.problems import gaussians
+from knnexp.problems import PROBLEMS
 from knnexp.simulations.registry import parse_study
 from knnexp.study.estimates import tabulate
+from knnexp.study.jobs import Job
+from knnexp.study.partners import planned_rows
 from knnexp.study.runner import simulate
 from knnexp.targets import friedman1
 
@@ -46,7 +48,7 @@ def three_blobs(rng, n, d):
 
 
 def two_blobs(rng, n, d):
-    x, eta = gaussians(rng, n, d, separation=2)
+    x, eta = PROBLEMS["gaussians"].given({"separation": 2}).sample(rng, n, d)
     return x, np.c_[1 - eta, eta]
 
 
@@ -127,7 +129,7 @@ def test_the_limit_and_the_training_error_of_many_classes():
 
 def test_two_columns_of_odds_are_two_classes():
     def one_column(rng, n, d):
-        return gaussians(rng, n, d, separation=2)
+        return PROBLEMS["gaussians"].given({"separation": 2}).sample(rng, n, d)
 
     tables = [
         run({"simulation": "knn_error"}, problem=p, d=2, n=50, K=5) for p in (one_column, two_blobs)
@@ -177,7 +179,10 @@ def test_differences_are_paired_and_repeated_for_each_k_and_metric_of_the_baseli
     settings = ERROR | {"K": [1, 7], "metric": ["euclidean", "cosine"], "trials": 1, "seed": "0..5"}
     study = parse_study(settings | {"estimator": ["knn", "least_squares"], "compare_to": "knn"})
 
-    cells, table = tabulate(study, simulate(study, 1))
+    cells, table = tabulate(study, simulate(Job(study), 1))
+    axes = [*study.axes(), "borrowed"]
+    assert table.borrowed.fillna("").tolist() == [""] * 4 + ["K, metric"] * 4
+    assert pd.DataFrame(planned_rows(study))[axes].equals(table[axes])
     by_trial = cells.pivot(index=["metric", "K", "seed"], columns="estimator", values="error")
     gaps = (by_trial.least_squares - by_trial.knn).groupby(["metric", "K"])
     linear = table.query("estimator == 'least_squares'").set_index(["metric", "K"]).sort_index()
@@ -229,7 +234,7 @@ def test_bias_and_variance_are_unbiased_with_few_trials_and_add_up(query, trials
 
     keys = {"target": "linear", "d": 1, "n": 3, "K": 3, "noise": 0.5, "seed": "0..399"}
     study = parse_study({"simulation": "epe", "query": query, "trials": trials} | keys)
-    cells, table = tabulate(study, simulate(study, 1))
+    cells, table = tabulate(study, simulate(Job(study), 1))
     for name, exact in {"variance": 7 / 36, "bias2": (query == "random") / 3}.items():
         assert abs(cells[name].mean() - exact) < 4 * cells[name].sem() < 0.045
         assert table[f"{name}_low"][0] <= exact <= table[f"{name}_high"][0]

@@ -16,27 +16,32 @@ from typing import Annotated
 from knnexp.study.axes import Axis
 from knnexp.study.batch import Measured
 from knnexp.study.expectations import mean_of
-from knnexp.study.keys import whole_numbers
+from knnexp.study.keys import Dimensions, Trials, whole_numbers
 from knnexp.study.quantities import Quantity
-from knnexp.study.simulation import SyntheticStudy
+from knnexp.study.simulation import About, Simulation
 from knnexp.theory.law import Law
 from knnexp.uncertainty.moments import Moments
 
 
-class Shell(SyntheticStudy):
-    subject = "Points near the surface of a cube"
+class Shell(Simulation):
+    exact_values = "knnexp.simulations.shell:exact"
 
+    d: Dimensions
+    trials: Trials
     skin: Annotated[tuple[int, ...], whole_numbers(1, 99), Axis("Skin in percent")]
 
-    def quantities(self):
-        return {"outer": Quantity("Share in the skin", most=1)}
+    @classmethod
+    def about(cls, variants):
+        outer = Quantity("Share in the skin", most=1)
+        return About("Points near the surface of a cube", {"outer": outer})
 
     def measure(self, batch):
         x = batch.rng("points").random((1, batch.trials, batch.d))
         yield Measured({}, {"outer": Moments.of(x.min(axis=2) < batch.at["skin"] / 100)})
 
-    def exact(self, cell):
-        return {"outer": mean_of(Law.share(1 - (1 - cell["skin"] / 100) ** cell["d"]))}
+
+def exact(simulation, cell):
+    return {"outer": mean_of(Law.share(1 - (1 - cell["skin"] / 100) ** cell["d"]))}
 """
 
 

@@ -12,11 +12,12 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from knnexp import run_study
-from knnexp.problems import PROBLEMS, centered_cube, manifold, roll_up, unit_cube
+from knnexp.problems import PROBLEMS, roll_up, uniform_cube
 from knnexp.search import paired_distances
 from knnexp.simulations import knn_error
 from knnexp.simulations.registry import parse_study
 from knnexp.study.estimates import tabulate
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 from knnexp.targets import cubic
 from knnexp.uncertainty.error_intervals import controlled_mean
@@ -44,13 +45,13 @@ STUDIES = [
 
 def cells_and_table(settings, threads=None):
     study = parse_study(settings)
-    return tabulate(study, simulate(study, threads))
+    return tabulate(study, simulate(Job(study), threads))
 
 
 @pytest.mark.parametrize("settings", STUDIES)
 def test_a_cell_depends_on_nothing_but_its_own_coordinates(settings):
     whole, _ = cells_and_table(settings, threads=2)
-    axes = [*parse_study(settings).own_axes(), "seed"]
+    axes = [*parse_study(settings).model.axes(), "seed"]
     for row in (0, len(whole) // 2, len(whole) - 1):
         alone = {axis: int(whole[axis][row]) for axis in axes}
         cell, _ = cells_and_table(settings | alone, threads=1)
@@ -121,7 +122,11 @@ def test_errors_against_scikit_learn_with_sampled_labels(problem, metric, labels
     settings = {"simulation": "knn_error", "problem": problem, "metric": metric, "labels": labels}
     settings |= {"d": 4, "n": 60, "K": 5, "trials": 100, "test_points": 200, "train_error": True}
     ours = run_study(settings).iloc[0]
-    draw, rng, errors = parse_study(settings).sampler(), np.random.default_rng(3), []
+    draw, rng, errors = (
+        PROBLEMS[problem].given({"separation": 4}).sample,
+        np.random.default_rng(3),
+        [],
+    )
     for _ in range(100):
         x, eta = draw(rng, 260, 4)
         y = rng.random(260) < eta
@@ -163,10 +168,10 @@ def test_histogram_of_pair_distances():
     )
 
 
-@pytest.mark.parametrize(("cube", "low"), [(unit_cube, 0), (centered_cube, -1)])
+@pytest.mark.parametrize("low", [0, -1])
 @pytest.mark.parametrize("d", [1, 2, 3])
-def test_points_are_uniform_and_their_coordinates_independent(cube, low, d):
-    x = cube(np.random.default_rng(d), (50_000, d))
+def test_points_are_uniform_and_their_coordinates_independent(low, d):
+    x = uniform_cube(np.random.default_rng(d), (50_000, d), low)
     assert stats.kstest(x.ravel(), stats.uniform(low, 1 - low).cdf).pvalue > 1e-3
     assert stats.chisquare(np.histogramdd(x, 6, [(low, 1)] * d)[0].ravel()).pvalue > 1e-3
 
@@ -181,8 +186,8 @@ def test_paired_distances_are_the_diagonal_of_a_distance_matrix(shape, metric):
 
 @pytest.mark.parametrize("d", [3, 4, 50])
 def test_the_sheet_is_placed_without_stretching(d):
-    x, _ = manifold(np.random.default_rng(0), 40, d)
-    sheet = centered_cube(np.random.default_rng(0), (40, 2))
+    x, _ = PROBLEMS["manifold"].sample(np.random.default_rng(0), 40, d)
+    sheet = uniform_cube(np.random.default_rng(0), (40, 2))
     assert pdist(x) == pytest.approx(pdist(roll_up(sheet)))
     step = 1e-6 * np.array([0.6, 0.8])
     assert np.linalg.norm(roll_up(sheet + step) - roll_up(sheet), axis=1) == pytest.approx(1e-6)

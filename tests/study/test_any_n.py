@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import pytest
-from pydantic import Field
 
 import knnexp
 from knnexp.basics.errors import KnnexpError
@@ -19,22 +18,25 @@ from knnexp.study.axes import cell_name, grid_name
 from knnexp.study.batch import Batch, Measured
 from knnexp.study.csv_files import as_read, read_table, write_table
 from knnexp.study.estimates import tabulate
-from knnexp.study.jobs import read_results, write_results
-from knnexp.study.keys import Sizes, validate
+from knnexp.study.jobs import Job, jobs_of, read_results, write_results
+from knnexp.study.keys import Dimensions, Sizes, Trials
 from knnexp.study.quantities import Quantity
 from knnexp.study.runner import simulate
-from knnexp.study.simulation import SyntheticStudy
+from knnexp.study.simulation import About, Simulation
+from knnexp.study.validation import read_study
 from knnexp.uncertainty.moments import Moments
 
 SIZES = [10, 2**53 + 2, 10**19, 10**23, 5**100, 10**80, 10**300]
 
 
-class Gap(SyntheticStudy):
-    subject = "The first gap between n points on a line"
-    n: Sizes = Field(description="Points.")
+class Gap(Simulation):
+    d: Dimensions
+    trials: Trials
+    n: Sizes
 
-    def quantities(self) -> dict[str, Quantity]:
-        return {"gap": Quantity("Gap")}
+    @classmethod
+    def about(cls, variants):
+        return About("The first gap between n points on a line", {"gap": Quantity("Gap")})
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
         draw = 1 + batch.rng("train").random((1, batch.trials))
@@ -43,7 +45,7 @@ class Gap(SyntheticStudy):
 
 
 def study(n, **keys):
-    return validate(Gap, {"simulation": "gap", "d": 1, "trials": 4, "n": n} | keys, "Study")
+    return read_study(Gap, {"simulation": "gap", "d": 1, "trials": 4, "n": n} | keys, "Study")
 
 
 @pytest.mark.parametrize(
@@ -60,9 +62,9 @@ def study(n, **keys):
 )
 def test_n_is_read_as_its_nearest_float_and_written_back(given, meant):
     found = study(given)
-    assert found.n == tuple(map(float, meant))
-    assert {type(n) for n in found.n} == {int}
-    assert validate(Gap, found.settings(), "Study") == found
+    assert found.keys["n"] == tuple(map(float, meant))
+    assert {type(n) for n in found.keys["n"]} == {int}
+    assert read_study(Gap, found.settings()).keys == found.keys
     assert not re.search(r"\d{20}", str(found.settings()))
 
 
@@ -85,7 +87,7 @@ def test_a_bad_n_is_refused(given, message):
 
 def test_names_are_short_and_seeds_keep_their_digits():
     found = study([1000, 10**12, "5^100", 1e80], seed=2**60, fan_out=["n"])
-    first, second, third, fourth = found.jobs()
+    first, second, third, fourth = jobs_of(found)
     assert (first, second, fourth) == ("n1000", "n1e12", "n1e80")
     assert third.startswith("n7_888609052210118e69_")
     assert grid_name(found.grid()) == f"d=1, n=1000,1e12,7.888609052210118e69,1e80, seed={2**60}"
@@ -95,7 +97,7 @@ def test_names_are_short_and_seeds_keep_their_digits():
 @pytest.mark.parametrize("sizes", [SIZES, [10, 10**19], [10**19], [10, 10**15]])
 def test_files_keep_n_whole(sizes, tmp_path):
     whole = study(sizes, seed=[0, 1], fan_out=["n"])
-    for name, job in whole.jobs().items():
+    for name, job in jobs_of(whole).items():
         write_results(tmp_path / f"{name}.json", simulate(job, 1))
     cells, table = tabulate(whole, read_results(tmp_path.glob("*.json")))
     for found, repeats in ((cells, 2), (table, 1)):
@@ -106,10 +108,14 @@ def test_files_keep_n_whole(sizes, tmp_path):
             assert read["n"].dtype.kind == ("i" if max(sizes) < 2**53 else "f")
 
 
+def table_of(study):
+    return tabulate(study, simulate(Job(study), 1))[1]
+
+
 def pivot(sizes, **keys):
     found = study(sizes)
     request = TableRequest.model_validate({"from": "gaps", "rows": "n"} | keys)
-    return Pivot(request, [of_study("gaps", found, as_read(found.table(1)))])
+    return Pivot(request, [of_study("gaps", found, as_read(table_of(found)))])
 
 
 def test_a_table_shows_and_selects_n():
@@ -126,7 +132,7 @@ def test_close_values_of_n_get_the_digits_that_part_them():
 
 
 def test_log_axes_span_300_decades():
-    (axes,) = knnexp.plot(study(SIZES).table(1), x="n").axes
+    (axes,) = knnexp.plot(table_of(study(SIZES)), x="n").axes
     assert axes.get_xlim()[0] < 10 < 1e300 < axes.get_xlim()[1] < math.inf
     assert 0 < axes.get_ylim()[0] < 1e-300 < 0.1 < axes.get_ylim()[1]
     assert "10²⁰⁰" in [label.get_text() for label in axes.get_xticklabels()]
@@ -135,7 +141,7 @@ def test_log_axes_span_300_decades():
 
 @pytest.mark.parametrize("sizes", [[1e299, 1e300], [1e300], ["5^100", 1e80]])
 def test_tiny_values_do_not_lie_on_the_axis(sizes):
-    table = study(sizes).table(1)
+    table = table_of(study(sizes))
     (axes,) = knnexp.plot(table, x="n").axes
     low, high = axes.get_ylim()
     assert table.gap.min() / 10 < low < high < 10 * table.gap.max()

@@ -13,6 +13,7 @@ import yaml
 from knnexp import KnnexpError, run_study
 from knnexp.runs.plan import Plan
 from knnexp.simulations.registry import parse_study
+from knnexp.study.jobs import jobs_of
 
 ERROR = {"simulation": "knn_error", "problem": "gaussians", "d": 2, "n": 30, "test_points": 40}
 EPE = {"simulation": "epe", "d": 2, "n": 30, "trials": 20}
@@ -97,7 +98,7 @@ def test_a_bad_list(change, message):
 def test_jobs_have_names_that_any_file_system_tells_apart():
     estimators = {"a": "knn", "A": "knn", "a/b": "least_squares"}
     keys = {"estimator": estimators, "metric": ["l0.5", "l1"], "K": [1, 3]}
-    jobs = parse_study(ERROR | keys | {"fan_out": ["estimator", "metric", "K"]}).jobs()
+    jobs = jobs_of(parse_study(ERROR | keys | {"fan_out": ["estimator", "metric", "K"]}))
     assert len({name.lower() for name in jobs}) == 2 * 2 * 2 + 1
     assert all(re.fullmatch(r"\w+", name) for name in jobs)
 

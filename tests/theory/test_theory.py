@@ -133,7 +133,7 @@ def test_majority_chance_is_a_binomial_tail(k):
     ],
 )
 def test_law_of_eta_is_that_of_the_samples(problem, options):
-    _, sampled = PROBLEMS[problem](np.random.default_rng(0), 400_000, 3, **options)
+    _, sampled = PROBLEMS[problem].given(options).sample(np.random.default_rng(0), 400_000, 3)
     eta, weights = limits.eta_nodes(problem, **options)
     for k in (1, 15):
         errors = limits.limit_error(sampled, k)
@@ -206,9 +206,9 @@ def test_prediction_against_brute_force(target, d, n, k):
     rng = np.random.default_rng(1)
     x = rng.uniform(-1, 1, (60_000, n, d))
     nearest = np.take_along_axis(x, np.argsort((x**2).sum(axis=2))[:, :k, None], axis=1)
-    y = TARGETS[target](nearest.reshape(-1, d)).reshape(-1, k)
+    y = TARGETS[target].f(nearest.reshape(-1, d)).reshape(-1, k)
     exact = knn_prediction(target, d, n, k)
-    error = y.mean(axis=1) - TARGETS[target](np.zeros((1, d)))
+    error = y.mean(axis=1) - TARGETS[target].f(np.zeros((1, d)))
     samples = error, error**2, (error - exact.bias) ** 2
     laws = exact.law, exact.squared_error, exact.squared_deviation
     for sample, law in zip(samples, laws, strict=True):

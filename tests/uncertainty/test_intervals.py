@@ -11,6 +11,7 @@ from knnexp.datasets.split_scores import score
 from knnexp.simulations.registry import parse_study
 from knnexp.study.csv_files import rounded
 from knnexp.study.estimates import tabulate
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 from knnexp.uncertainty.intervals import of_share
 
@@ -37,7 +38,7 @@ CASES = {
 @pytest.mark.slow
 def test_intervals_cover_over_400_seeds(settings, least):
     study = parse_study(settings | {"seed": "0..399"})
-    cells, table = map(rounded, tabulate(study, simulate(study, 1)))
+    cells, table = map(rounded, tabulate(study, simulate(Job(study), 1)))
     for (_, seeds), (_, pooled) in zip(
         cells.groupby(list(study.axes())), table.iterrows(), strict=True
     ):

@@ -7,8 +7,9 @@ import pytest
 from knnexp import run_study
 from knnexp.samplers.jumps import Jumps
 from knnexp.simulations.registry import parse_study
-from knnexp.study.batch import Batch
+from knnexp.study.batch import Batch, Place
 from knnexp.study.estimates import tabulate
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 from knnexp.uncertainty import decomposition
 
@@ -23,7 +24,7 @@ def half(x):
 
 def by_seed(settings, seeds):
     study = parse_study(settings | {"seed": range(seeds)})
-    return tabulate(study, simulate(study, 1))[0]
+    return tabulate(study, simulate(Job(study), 1))[0]
 
 
 def holds(rows, name, truth):
@@ -152,6 +153,9 @@ def test_a_pole_that_the_search_runs_into_fails_no_study():
 
 @pytest.mark.parametrize("d", [1, 3, 20])
 def test_the_rate_of_crossing_is_unbiased(d):
-    searches = (Jumps(lambda x: 3.0 * half(x), Batch({"d": d, "seed": s}, 0, 2)) for s in range(10))
+    searches = (
+        Jumps(lambda x: 3.0 * half(x), Batch(Place({}), {"d": d, "seed": s}, 0, 2))
+        for s in range(10)
+    )
     found = np.mean([one.over_cube(1, np.array([1]), False)[:, 0] for one in searches], axis=0)
     assert found == pytest.approx([3, 3, 9], rel=0.15)

@@ -91,12 +91,15 @@ class Sampler(ABC):
             return "your own problem, whose density is not known"
         return self.obstacle or ("" if self.metric in POWERS else f"the metric {self.metric}")
 
-    def way(self, cell: Cell) -> str:
-        """It depends on the cell alone, and is the same on every machine."""
+    def _fixed_way(self) -> str | None:
         if self.sampling != AUTO:
             return self.sampling
-        if self.is_compared or self._why_not_local():
-            return FULL
+        return FULL if self.is_compared or self._why_not_local() else None
+
+    def way(self, cell: Cell) -> str:
+        """It depends on the cell alone, and is the same on every machine."""
+        if fixed := self._fixed_way():
+            return fixed
         d, n, k = cell["d"], cell["n"], cell["K"]
         if n > MOST_DRAWN_POINTS:
             return LOCAL
@@ -106,7 +109,7 @@ class Sampler(ABC):
         obstacle = self._why_not_local()
         if obstacle and self.sampling == LOCAL:
             raise ValueError(f"`sampling: local` does not work with {obstacle}. Use `auto`.")
-        if n > MOST_DRAWN_POINTS and self.way({"d": 1, "n": n, "K": 1}) == FULL:
+        if n > MOST_DRAWN_POINTS and self._fixed_way() == FULL:
             why = "the study asks for. Give `sampling: auto`"
             if self.is_compared:
                 why = "is the default under `compare_to`. Give `sampling: local`"

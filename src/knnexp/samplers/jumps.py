@@ -89,7 +89,7 @@ class Jumps:
         """`is_near` says that a prediction comes from the K nearest points alone.
 
         Along an axis, they are on average within half the edge of a cube that holds K points. The
-        whole edge leaves room for the luck of the search.
+        whole edge leaves room for the sampling error of the search.
         """
         d, found = self.batch.d, self._by_halving(1.0)
         edges, halvings = np.full(len(ks), 2.0), HALVINGS

@@ -17,6 +17,10 @@ from knnexp.study.simulation import About, Cell, Known, Simulation, Variant
 from knnexp.uncertainty.intervals import Estimate, of_size
 from knnexp.uncertainty.moments import Moments
 
+# Where the skewness is infinite, that of a sample grows with the root of its size. These calibrated
+# factors are for moments that are finite below an order under 2, under 3, and of exactly 3.
+_SKEWS = [2, 1, 0.3]
+
 
 class Contrast(Simulation):
     d: Dimensions
@@ -90,6 +94,5 @@ class Contrast(Simulation):
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         contrast, order = measured["contrast"], self._moments(known["d"])
-        # Where the skew is infinite, that of a sample grows with its size.
-        skew = np.sqrt(contrast.trials) * np.select([order < 2, order < 3, order == 3], [2, 1, 0.3])
+        skew = np.sqrt(contrast.trials) * np.select([order < 2, order < 3, order == 3], _SKEWS)
         return {"contrast": of_size(contrast, least_skew=skew)}

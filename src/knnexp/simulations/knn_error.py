@@ -185,7 +185,7 @@ class KnnError(Simulation):
         ks: list[int | None],
         is_close: np.ndarray | bool = False,
     ) -> dict[str, np.ndarray]:
-        """Means over the test points, for each K. `endless` shows the luck of those points."""
+        """Means over the test points, for each K. `endless` has their errors as n → ∞."""
         draw, errors = trial.draw, mistakes.integrated
         error, bayes = draw.mean(errors), draw.mean(trial.classes.bayes_error(draw.eta))
         values = {
@@ -225,7 +225,8 @@ class KnnError(Simulation):
             distance, k = measured["distance"], known["K"]
             error = error_intervals.with_close_votes(error, distance, k, self.test_points)
         if self.labels == "sampled":
-            # Drawn labels add a luck that a few trials can miss. The integrated error has none.
+            # Drawn labels add variance that a few trials can miss, so the interval also holds
+            # that of the integrated error.
             error = of_mean(measured["sampled"]).holding(error.low, error.high)
         estimates = {"error": error}
         for name in ("bayes_error", "limit_error")[: 1 + self.has_limit()]:

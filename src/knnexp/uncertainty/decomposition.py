@@ -19,10 +19,13 @@ from knnexp.uncertainty.intervals import (
 )
 from knnexp.uncertainty.moments import Moments
 
-# K-NN's squares grow with a power of the neighbours' distance, which has a long tail itself.
+# The least skewness that is assumed of a trial. These are calibrated with benchmarks/intervals.py.
+# K-NN's squared error grows with a power of the neighbours' distance, which has a long tail itself.
 _SKEW_OF_SQUARES = 6
 # A mean over the test points has less, but a smooth fit errs at all of them at once.
 _SKEW_OF_MEANS = 1.5
+# The trials would have shown a change of the prediction by up to so many of its SDs.
+_SEEN_SDS = 4
 # What is kept of a target's jumps: the rows that `Jumps` gives, and a prediction's squared weights.
 JUMPS = ("highest_jump", "mean_jump", "mean_square_jump", "squared_weights")
 
@@ -37,8 +40,8 @@ def of_one_point(
 ) -> dict[str, Estimate]:
     errors, noise, skew = measured["bias"], of_size(measured["noise"]), _SKEW_OF_SQUARES * is_knn
     # Without theory, allow for what the trials may all have missed: a neighbour so near that it
-    # takes its share of the bias away. Within four SDs they would have seen the like.
-    step = np.maximum(abs(errors.mean) / known["K"] - 4 * errors.sd, 0)
+    # takes its share of the bias away.
+    step = np.maximum(abs(errors.mean) / known["K"] - _SEEN_SDS * errors.sd, 0)
     step *= np.isnan(known["bias"]) & is_knn
     chance = UNSEEN / errors.trials
     bias = of_mean(errors, known["bias"])

@@ -1,7 +1,8 @@
-"""What a job keeps of its trials, so that two estimators can be paired up afterwards.
+"""Differences between estimates: paired on the same trials, or judged from two intervals.
 
-Trials are dealt into a bounded number of groups, and each gives a *pseudo-value*. These are as good
-as independent, and have the trials' mean and SE. If the trials are few, they are the trials.
+For pairing, a job deals its trials into a bounded number of groups, and keeps a *pseudo-value* for
+each. These are as good as independent, and have the trials' mean and SE. If the trials are few,
+they are the trials themselves.
 """
 
 import math
@@ -13,6 +14,10 @@ import numpy as np
 from knnexp.basics.text import exact_beside, with_interval
 from knnexp.uncertainty.intervals import Estimate, of_mean, ratio
 from knnexp.uncertainty.moments import Moments
+
+# The most by which one estimator's upper side counts as longer than its lower one. A side that was
+# cut off at 0 would otherwise stretch the difference without end.
+_MOST_LOPSIDED = 9
 
 
 class Groups:
@@ -43,7 +48,7 @@ def of_difference(gaps: np.ndarray, own: Estimate, other: Estimate) -> Estimate:
     value, se, low, high = of_mean(Moments.of(gaps))
 
     def stretch(side: Estimate) -> np.ndarray:
-        lopsided = np.clip(ratio(side.high - side.value, side.value - side.low), 1, 9)
+        lopsided = np.clip(ratio(side.high - side.value, side.value - side.low), 1, _MOST_LOPSIDED)
         return lopsided ** (np.minimum(ratio(side.se, se), 1) ** 2 / 2)
 
     return Estimate(
@@ -51,7 +56,8 @@ def of_difference(gaps: np.ndarray, own: Estimate, other: Estimate) -> Estimate:
     )
 
 
-# One 95% interval in twenty misses, and a run holds many. So to say no takes twice the reach.
+# One 95% interval in twenty misses, and a run holds many. So a statement is called false only if
+# the difference is this many times the half-width of its interval.
 DENIAL = 2
 
 

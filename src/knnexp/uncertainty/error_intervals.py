@@ -1,4 +1,4 @@
-"""The intervals of a classifier's error, whose trials are few and have a long upper tail."""
+"""A classifier's error: its control variate, and intervals for few trials with a long upper tail."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,28 +6,40 @@ from numpy.typing import ArrayLike
 from knnexp.uncertainty.intervals import NORMAL_REACH, UNSEEN, Estimate, of_mean, ratio
 from knnexp.uncertainty.moments import Moments
 
+# The least skewness that is assumed of a trial. These are calibrated with benchmarks/intervals.py.
 # Where mistakes are rare, the error grows exponentially with a shift of the boundary.
 _SKEW_OF_RARE = 4
-# A few far test points weigh on a mean distance.
+# A few far test points weigh heavily on a mean distance.
 _SKEW_OF_DISTANCE = 0.7
+# A trial is a sum over about n / K regions, and is skewed if there are fewer than so many.
+_FEW_REGIONS, _SKEW_OF_FEW_REGIONS = 8, 1.5
+# On a line the errors of adjacent regions cancel, which leaves those of the two ends. That holds
+# while K and n are under these limits.
+_LINE_K, _LINE_N, _SKEW_ON_A_LINE = 10, 500, 2.4
+# A fit's excess error is about gamma distributed. Its skewness is this many times its SD over its
+# mean, which is a little more than a gamma's 2.
+_SKEW_OF_A_FIT = 2.5
+# With fewer test points than this many times √K, all may have missed the close votes.
+_POINTS_FOR_CLOSE_VOTES = 10
+# With fewer test points, the fitted slope of the control variate is too noisy to help.
+_POINTS_FOR_A_SLOPE = 100
+# Neighbours within a cube of this edge have nearly the test point's odds.
+_CLOSE = 0.05
 
 
 def _least_skew(d: np.ndarray, n: np.ndarray, k: np.ndarray) -> np.ndarray:
-    """A trial is a sum over about n / K regions, and skewed if those are few.
-
-    On a line the regions' luck cancels but for the two ends, unless there are hundreds.
-    """
-    return np.select([(d == 1) & (k < 10) & (n < 500), n < 8 * k], [2.4, 1.5])
+    on_a_line = (d == 1) & (k < _LINE_K) & (n < _LINE_N)
+    return np.select([on_a_line, n < _FEW_REGIONS * k], [_SKEW_ON_A_LINE, _SKEW_OF_FEW_REGIONS])
 
 
 def _skew_by_excess(error: Moments, excess: Moments, is_knn: bool) -> np.ndarray:
-    """A training set's `excess` over the Bayes error is positive.
+    """A training set's `excess` over the Bayes error is positive, and for K-NN about lognormal.
 
-    For K-NN it is about lognormal. For a fit it is a sum of squared slips, and so has a gamma law.
+    Only the part of the error's SD that comes from the excess is skewed.
     """
     spread = ratio(excess.sd, excess.mean)
     part = ratio(np.minimum(excess.sd, error.sd), error.sd)
-    return (3 * spread + spread**3 if is_knn else 2.5 * spread) * part**3
+    return (3 * spread + spread**3 if is_knn else _SKEW_OF_A_FIT * spread) * part**3
 
 
 def _with_starved_classes(
@@ -44,13 +56,13 @@ def _with_starved_classes(
     """
     from scipy.special import betaincc
 
-    # The binomial's own function takes no n past 2³¹. No float tells 10³⁰ points from more here.
+    # SciPy's binomial takes no n past 2³¹. Past 10³⁰ points, these chances no longer change.
     others = np.minimum(n, 1e30) - fewest + 1
     chances = [betaincc(fewest, others, share.clip(0, 1)) for share, _ in steps]
     either = np.minimum(sum(chances), 1)
     squares = sum(chance * step**2 for chance, (_, step) in zip(chances, steps, strict=True))
     reach = NORMAL_REACH * np.sqrt(squares * (1 - either) / sets)
-    # Where they are the rule, it is the others that the trials may miss.
+    # If most training sets lack a class, the trials may instead have missed the better ones.
     return estimate.holding(estimate.value - reach * (either > 0.5), estimate.value + reach)
 
 
@@ -75,7 +87,8 @@ def of_error(
     error, rarest, bayes = (measured[name] for name in ("integrated", "rarest", "bayes_error"))
     least = _SKEW_OF_RARE if are_rare else _least_skew(d, n, k)
     skew = np.maximum(_skew_by_excess(error, measured["excess"], is_knn), least)
-    # A class that cannot win a vote is lost whole. Noisy labels blunt that step.
+    # If a class has too few points to win any vote, all its test points are misclassified. That
+    # adds less to the error where the labels are noisy.
     shares = rarest.mean, 1 - rarest.mean
     steps = [(share, (share - bayes.mean) * (1 - 2 * bayes.mean)) for share in shares]
     estimate = of_mistakes(error, plain_points, skew)
@@ -91,7 +104,12 @@ def with_close_votes(
     neighbours' distance of 1/2.
     """
     points = distance.trials * test_points
-    hidden = UNSEEN / points * np.minimum(distance.mean, 1) * (points < 10 * np.sqrt(k))
+    hidden = (
+        UNSEEN
+        / points
+        * np.minimum(distance.mean, 1)
+        * (points < _POINTS_FOR_CLOSE_VOTES * np.sqrt(k))
+    )
     return error.holding(error.low, error.high + hidden)
 
 
@@ -103,16 +121,10 @@ def of_distance(
     gap: float,
     sets_per_trial: np.ndarray | int = 1,
 ) -> Estimate:
-    """Where a `gap` parts two equal classes, one of under K points must look across it."""
+    """If two classes lie a `gap` apart and one has under K points, its neighbours lie across it."""
     estimate = of_mean(distance, least_skew=np.maximum(_least_skew(d, n, k), _SKEW_OF_DISTANCE))
     steps = [(np.array(0.5), np.array(gap / 4))] * 2
     return _with_starved_classes(estimate, distance.trials * sets_per_trial, n, k, steps)
-
-
-# With fewer points the slope is too rough to help.
-FEWEST_POINTS = 100
-# Neighbours within a cube of this edge have nearly the test point's odds.
-CLOSE = 0.05
 
 
 def _slope(values: np.ndarray, control: np.ndarray) -> np.ndarray:
@@ -122,24 +134,24 @@ def _slope(values: np.ndarray, control: np.ndarray) -> np.ndarray:
 
 
 def are_close(d: ArrayLike, n: ArrayLike, k: ArrayLike) -> np.ndarray:
-    return np.divide(k, n) < np.power(CLOSE, d)
+    return np.divide(k, n) < np.power(_CLOSE, d)
 
 
 def controlled_mean(
     values: np.ndarray, control: np.ndarray, known: np.ndarray, is_close: np.ndarray | bool = False
 ) -> np.ndarray:
-    """The mean of each row of `values`, less the luck that shows in a `control` of `known` mean.
+    """The mean of each row of `values`, corrected by a `control` variate of `known` mean.
 
-    Each half of the points is corrected with the slope fitted on the other half. That slope is
-    independent of the luck that it multiplies, so the correction has mean zero. Too few points get
-    the slope 1 where the control `is_close` to the values, and else none.
+    Each half of the points is corrected with the slope that was fitted on the other half. The slope
+    is then independent of what it multiplies, so the result stays exactly unbiased. Too few points
+    get the slope 1 where the control `is_close` to the values, and else no correction.
     """
     points = values.shape[1]
     mean = values.mean(axis=1)
-    if points < FEWEST_POINTS:
+    if points < _POINTS_FOR_A_SLOPE:
         return mean - is_close * (control.mean(axis=1) - known)
     first, second = np.s_[:, : points // 2], np.s_[:, points // 2 :]
     for fit, use in ((first, second), (second, first)):
-        luck = (control[use] - known[:, None]).sum(axis=1) / points
-        mean -= _slope(values[fit], control[fit]) * luck
+        surplus = (control[use] - known[:, None]).sum(axis=1) / points
+        mean -= _slope(values[fit], control[fit]) * surplus
     return mean

@@ -11,16 +11,32 @@ from numpy.typing import ArrayLike
 
 from knnexp.uncertainty.moments import Moments
 
-# Of the names of an estimate's columns.
+# An estimate's columns are named after its quantity, with these endings.
 ENDS = ("", "_se", "_low", "_high")
+# The chance that the truth lies beyond each end.
 TAIL = 0.025
-# No law here is quite normal, and a few trials cannot tell. So every reach gets this much more.
-MARGIN = 1.07
-# Of t: where the skew is not there after all, the short side alone then misses 1 time in 20.
-_SHORTEST = 0.84
-NORMAL_REACH = MARGIN * 1.959963984540054
-# A thing that none of N trials has shown may still happen in this many of N.
+# An event that none of N trials has shown may still happen in this many of N.
 UNSEEN = -math.log(TAIL)
+
+# The constants below are calibrated, not derived. benchmarks/intervals.py measures their coverage.
+
+# Nothing here is quite normal, and a few trials cannot tell. So each side is this much longer.
+MARGIN = 1.07
+NORMAL_REACH = MARGIN * 1.959963984540054
+# Skew shortens one side of Student's interval, but only by a third of what it adds to the other.
+_SHORTENING = 3
+# It leaves at least this share of that side. If the skew is not real, it then misses 1 time in 20.
+_SHORTEST = 0.84
+# The log of the most by which skew stretches a side. Edgeworth's correction fails for more.
+_MOST_STRETCH = 4
+# A sample's skewness is shrunk towards 0 as if there were so many more trials without skew.
+_DOUBTING_TRIALS = 20
+# A gamma distribution's skewness is twice its SD over its mean.
+_GAMMA_SKEW = 2
+# A number that is nearly always 0 has more: this many times the square of that ratio.
+_RARE_SKEW = 1.4
+# Fewer hits than this are what rounding has left of none.
+_NO_HITS = 1e-6
 
 
 class Estimate(NamedTuple):
@@ -36,10 +52,11 @@ class Estimate(NamedTuple):
         return Estimate(value, self.se, low, high)
 
     def holding(self, low: ArrayLike, high: ArrayLike) -> "Estimate":
+        """Widen it until it holds these two values."""
         return self._replace(low=np.minimum(self.low, low), high=np.maximum(self.high, high))
 
     def allowing(self, below: ArrayLike, above: ArrayLike) -> "Estimate":
-        """Add the reach of an error that is independent of the one in hand."""
+        """Widen it for a second, independent source of error, of these sizes."""
         value = self.value
         low, high = np.hypot(value - self.low, below), np.hypot(self.high - value, above)
         return self._replace(low=value - low, high=value + high)
@@ -59,9 +76,9 @@ def ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def skew_of_size(sd: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """What to expect of a positive number: a gamma law's skew, and more if it is mostly near 0."""
+    """The skewness to expect of a positive number with this SD and mean."""
     spread = ratio(sd, mean)
-    return spread * np.maximum(2, 1.4 * spread)
+    return spread * np.maximum(_GAMMA_SKEW, _RARE_SKEW * spread)
 
 
 def around(
@@ -77,9 +94,10 @@ def around(
     t = stdtrit(np.maximum(trials - 1, 1), 1 - TAIL)
     # Trials that miss a long tail have too small a mean and too small an SE at once. To first
     # order this is Edgeworth's correction of t.
-    stretch = np.clip(skew * (2 * t**2 + 1) / (6 * t * np.sqrt(trials)), -4, 4)
+    stretch = skew * (2 * t**2 + 1) / (6 * t * np.sqrt(trials))
+    stretch = np.clip(stretch, -_MOST_STRETCH, _MOST_STRETCH)
     long = np.maximum(np.exp(abs(stretch)), MARGIN)
-    short = np.maximum(MARGIN - abs(stretch) / 3, _SHORTEST)
+    short = np.maximum(MARGIN - abs(stretch) / _SHORTENING, _SHORTEST)
     below, above = (t * se * np.where(side * stretch > 0, long, short) for side in (-1, 1))
     known = NORMAL_REACH * np.maximum(se, sd / np.sqrt(trials))
     below, above = (np.where(np.isnan(known), reach, known) for reach in (below, above))
@@ -88,8 +106,7 @@ def around(
 
 def of_mean(moments: Moments, sd: ArrayLike = np.nan, least_skew: ArrayLike = 0) -> Estimate:
     trials = moments.trials
-    # A few trials say little of the skew, so theirs is shrunk.
-    seen = moments.skewness * trials / (trials + 20)
+    seen = moments.skewness * trials / (trials + _DOUBTING_TRIALS)
     skew = np.where(abs(seen) > least_skew, seen, least_skew)
     return around(moments.mean, moments.mean_se, trials, skew, sd)
 
@@ -110,7 +127,7 @@ def of_variance(moments: Moments, sd: ArrayLike = np.nan, least_skew: float = 0)
 
 
 def of_square(mean: Estimate) -> Estimate:
-    """Unbiased too, at the price of being a little under 0 at times."""
+    """The square of a mean. It is unbiased, and so is at times a little under 0."""
     value, se, low, high = mean
     nearest = np.maximum(np.maximum(low, -high), 0)
     # The SE is that of the square of a normal mean.
@@ -123,6 +140,6 @@ def of_share(share: np.ndarray, se: np.ndarray, trials: np.ndarray) -> Estimate:
     from scipy.special import betaincinv
 
     hits, misses = share * trials, (1 - share) * trials
-    low = np.where(hits > 1e-6, betaincinv(hits, misses + 1, TAIL), 0)
-    high = np.where(misses > 1e-6, betaincinv(hits + 1, misses, 1 - TAIL), 1)
+    low = np.where(hits > _NO_HITS, betaincinv(hits, misses + 1, TAIL), 0)
+    high = np.where(misses > _NO_HITS, betaincinv(hits + 1, misses, 1 - TAIL), 1)
     return Estimate(share, se, *(np.where(np.isnan(se), np.nan, end) for end in (low, high)))

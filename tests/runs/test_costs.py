@@ -14,15 +14,18 @@ from threadpoolctl import threadpool_info
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.runs import resources
+from knnexp.runs.costs import work_of
 from knnexp.runs.plan import Plan
 from knnexp.simulations.registry import parse_study
 from knnexp.study import runner
+from knnexp.study.jobs import Job
 
 RAMP = {"simulation": "knn_error", "problem": "ramp", "sampling": "full"}
 # Prints the peak MB of a simulation, and the CPU seconds that other threads than the first spent.
 MEASURED = """
 import json, re, sys, time
 from pathlib import Path
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 from knnexp.simulations.registry import parse_study
 import knnexp.search.fast.engine
@@ -30,21 +33,17 @@ import knnexp.search.fast.engine
 before = time.process_time() - time.thread_time()
 for settings in json.loads(sys.argv[1]):
     if settings["simulation"] == "dataset":
-        from knnexp.datasets import split_scores
-        from knnexp.datasets import description
-        study = parse_study(settings)
-        data = study.read()
-        description.describe(study, data, 1)
-        split_scores.score(study, data, 1)
+        import knnexp
+        knnexp.diagnose(settings["data"], d=settings["d"], n="all", threads=1)
     else:
-        simulate(parse_study(settings), 1)
+        simulate(Job(parse_study(settings)), 1)
 peak = re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]
 print(int(peak) / 1000, time.process_time() - time.thread_time() - before)
 """
 
 
 def asked(study):
-    needed = study.work()
+    needed = work_of(study)
     return needed.mem_mb(needed.threads)
 
 
@@ -54,7 +53,7 @@ def jobs_of(*names):
         update_config(config, yaml.safe_load((ROOT / "config" / f"{name}.yaml").read_text()))
     plan = Plan(config)
     assert len(plan.lecture_figures) == 19
-    return [job for jobs in plan.jobs.values() for job in jobs.values()]
+    return [job.part for jobs in plan.jobs.values() for job in jobs.values()]
 
 
 def measured(*studies):
@@ -71,7 +70,7 @@ def test_default_jobs_fit_in_a_gigabyte():
 def test_the_large_config_merits_a_cluster_and_does_not_flood_it():
     jobs = jobs_of("large")
     assert 500 < len(jobs) < 3000
-    assert sum(job.work().seconds for job in jobs) > 10 * 3600
+    assert sum(work_of(job).seconds for job in jobs) > 10 * 3600
 
 
 @pytest.mark.parametrize("grid", [{"d": 2, "n": 1e7}, {"d": 1000, "n": 1e6}])
@@ -81,7 +80,7 @@ def test_large_training_sets_fit_in_two_gigabytes(grid):
 
 @pytest.mark.parametrize("grid", [{"d": 32}, {"d": 128}, {"d": 128, "n": 1e7, "trials": 1}])
 def test_a_big_job_gets_threads(grid):
-    assert parse_study(RAMP | {"n": 1e5, "trials": 32} | grid).work().threads >= 2
+    assert work_of(parse_study(RAMP | {"n": 1e5, "trials": 32} | grid)).threads >= 2
 
 
 @pytest.mark.parametrize(
@@ -97,7 +96,7 @@ def test_a_study_that_cannot_fit_is_refused_with_its_size(grid, size):
 def test_the_estimate_covers_the_peak_of_a_job_that_is_mostly_data():
     settings = RAMP | {"d": 2, "n": 1e4, "K": 99, "test_points": 1e5, "trials": 1}
     peak = measured(settings)[0] + resources.SNAKEMAKE_MB
-    assert peak <= parse_study(settings).work().mem_mb(1) <= 3 * peak
+    assert peak <= work_of(parse_study(settings)).mem_mb(1) <= 3 * peak
 
 
 @pytest.mark.slow
@@ -125,7 +124,7 @@ def test_threads_are_shared_out_and_not_multiplied(monkeypatch):
     monkeypatch.setattr(runner, "_measure", watched)
     for trials in (1, 2, 3, 20):
         seen.clear()
-        runner.simulate(parse_study(RAMP | {"d": 2, "n": 100, "trials": trials}), 5)
+        runner.simulate(Job(parse_study(RAMP | {"d": 2, "n": 100, "trials": trials})), 5)
         assert 1 <= sum(seen.values()) <= 5
 
 
@@ -174,7 +173,7 @@ def test_only_light_steps_are_fit_for_the_login_node(tmp_path):
     np.savez_compressed(tmp_path / "x.npz", X=np.zeros((9000, 9000), bool), y=np.zeros(9000))
     for data, is_light in ((tmp_path / "x.npz", False), ("faces", True), ("digits", True)):
         study = parse_study({"simulation": "dataset", "data": data})
-        assert study.work("read_dataset").is_light == is_light
-        assert study.work("describe_dataset").is_light == is_light
+        assert work_of(study, "read_dataset").is_light == is_light
+        assert work_of(study, "describe_dataset").is_light == is_light
     grid = RAMP | {"d": 2, "n": "100..1099", "K": "1..99"}
-    assert not parse_study(grid).work("tabulate_study").is_light
+    assert not work_of(parse_study(grid), "tabulate_study").is_light

@@ -1,6 +1,7 @@
 """The check against theory fires on planted bugs, and not on honest runs."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from knnexp import KnnexpError, run_study
 from knnexp.prediction import votes
 from knnexp.prediction.classes import TwoClasses
-from knnexp.problems import waves
+from knnexp.problems import CENTERED_CUBE, PROBLEMS
 from knnexp.report.article import check_table
 from knnexp.runs import summary
 from knnexp.samplers import one_query
@@ -18,6 +19,8 @@ from knnexp.simulations.registry import parse_study
 from knnexp.study.checks import check_rows, what_chance_gives
 from knnexp.study.csv_files import write_table
 from knnexp.study.estimates import tabulate, with_theory
+from knnexp.study.expectations import theory_of
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 from knnexp.theory.limits import independent_test_points
 
@@ -39,7 +42,7 @@ def test_the_wrong_neighbor_is_caught(simulation, monkeypatch):
 @pytest.mark.parametrize("d", [2, 5, 50])
 @pytest.mark.parametrize("sampling", ["full", "local"])
 def test_the_wrong_cube_is_caught(d, sampling, monkeypatch):
-    monkeypatch.setattr(nn_distance.NnDistance, "least", -0.5)
+    monkeypatch.setattr(nn_distance, "CENTERED_CUBE", replace(CENTERED_CUBE, low=-0.5))
     with pytest.raises(KnnexpError, match=f"d={d}, n=100, K=1: distance"):
         run_study(simulation="nn_distance", d=d, n=100, trials=2000, sampling=sampling)
 
@@ -123,7 +126,7 @@ def test_a_limit_is_not_taken_for_an_exact_value():
 
 def test_more_cells_allow_a_larger_gap():
     study = parse_study({"simulation": "cube_edge", "d": 2, "n": 10})
-    row = tabulate(study, simulate(study))[1].iloc[0].to_dict()
+    row = tabulate(study, simulate(Job(study)))[1].iloc[0].to_dict()
     unlucky = row | {"edge_chance": 1e-7}
     assert check_rows([unlucky]).failures
     assert not check_rows([unlucky, *[row] * 99]).failures
@@ -179,8 +182,11 @@ def test_what_the_summary_says_of_long_tails_is_true():
     study = parse_study(
         {"simulation": "nn_distance", "d": 2, "n": 9, "radius": 0.7, "trials": 2, "seed": "0..999"}
     )
-    cells = tabulate(study, simulate(study, 1))[0]
-    runs = records(with_theory(cells, [study.exact(next(study.cells()))] * len(cells)))
+    cells = tabulate(study, simulate(Job(study), 1))[0]
+    ((_, simulation),) = study.variants
+    runs = records(
+        with_theory(cells, [theory_of(simulation, next(simulation.cells()))] * len(cells))
+    )
     checks = [check_rows([row]) for row in runs]
     texts = [what_chance_gives([check]) for check in checks]
     reach = float(re.search(r"under ([\d.]+) SE", texts[0])[1])
@@ -266,7 +272,9 @@ def test_and_in_a_regression_without_theory(monkeypatch):
         run_study(simulation="epe", target=lambda x: x[:, 1], d=2, n=50, sampling="full")
 
 
-@pytest.mark.parametrize("problem", ["waves", lambda rng, n, d: waves(rng, n, d)])
+@pytest.mark.parametrize(
+    "problem", ["waves", lambda rng, n, d: PROBLEMS["waves"].sample(rng, n, d)]
+)
 def test_an_error_below_the_bayes_error_fails(problem, monkeypatch):
     monkeypatch.setattr(TwoClasses, "mistake", lambda _, vote, own: own * (1 - vote) / 2)
     with pytest.raises(KnnexpError, match="below the Bayes error"):

@@ -11,6 +11,7 @@ from knnexp.problems import PROBLEMS
 from knnexp.samplers.local import factors, nearby, spaces
 from knnexp.samplers.local.rungs import POWERS
 from knnexp.simulations.registry import parse_study
+from knnexp.study.jobs import Job, jobs_of
 
 RAMP = {"simulation": "knn_error", "problem": "ramp", "d": 2, "trials": 4, "test_points": 200}
 WEIGHTS = {"even": "knn", "weighted": {"use": "knn", "weights": "distance"}}
@@ -102,6 +103,35 @@ def test_auto_goes_by_the_cell_and_its_column_says_how():
         assert asked.error[0] == table.error[row]
 
 
+# Each study, with 100 log₁₀ of the first n that release 0.2.0 samples locally at d = 3, 30 and
+# 300. The choice decides a cell's random numbers, so these must never change.
+TURNS = [
+    ({"simulation": "knn_error", "problem": "ramp"}, [494, 459, 477]),
+    (
+        {"simulation": "knn_error", "problem": "waves", "K": 15, "metric": "manhattan"},
+        [572, 591, 614],
+    ),
+    (
+        {"simulation": "knn_error", "problem": "gaussians", "separation": 8, "metric": "chebyshev"},
+        [494, 492, 503],
+    ),
+    ({"simulation": "knn_error", "problem": "manifold", "K": 99}, [626, 585, 473]),
+    ({"simulation": "epe", "K": 5}, [269, 296, 295]),
+    ({"simulation": "epe", "query": "random", "trials": 9}, [345, 434, 453]),
+    ({"simulation": "nn_distance", "metric": "manhattan"}, [200, 221, 229]),
+    ({"simulation": "cube_edge", "K": 31}, [334, 292, 282]),
+]
+
+
+@pytest.mark.parametrize(("settings", "turns"), TURNS)
+def test_auto_makes_the_choices_that_it_has_always_made(settings, turns):
+    ((_, simulation),) = parse_study(settings | {"d": 3, "n": 1e9}).variants
+    way, k = simulation.sampler().way, simulation.K[0]
+    for d, turn in zip((3, 30, 300), turns, strict=True):
+        ways = [way({"d": d, "n": round(10 ** (x / 100)), "K": k}) for x in range(200, 901)]
+        assert 200 + ways.index("local") == turn
+
+
 def test_knn_is_sampled_as_it_would_be_without_its_rivals():
     table = run_study(RAMP, n=3e5, estimator=["knn", "least_squares"])
     assert table.sampling.tolist() == ["local", "full"]
@@ -119,8 +149,8 @@ def test_knn_is_sampled_as_it_would_be_without_its_rivals():
     ],
 )
 def test_where_local_sampling_cannot_apply(more, reason):
-    *_, last = parse_study(RAMP | more | {"n": 1e9}).variants()
-    assert last.study.sampling_of(2, 10**9, 1) == "full"
+    *_, last = parse_study(RAMP | more | {"n": 1e9}).variants
+    assert last.simulation.sampler().way({"d": 2, "n": 10**9, "K": 1}) == "full"
     with pytest.raises(KnnexpError, match=f"n = 10⁸⁰ is past the limit of 1,000,000,000.*{reason}"):
         run_study(RAMP | more, n=1e80)
     with pytest.raises(KnnexpError, match=f"does not work with {reason}"):
@@ -129,8 +159,8 @@ def test_where_local_sampling_cannot_apply(more, reason):
 
 def test_compared_estimators_share_whole_training_sets_in_jobs_too():
     settings = RAMP | {"n": 1e8, "estimator": WEIGHTS, "compare_to": "even"}
-    (job,) = parse_study(settings).jobs().values()
-    assert not any(run.is_local for _, run in parse_study(job.settings()).runs())
+    (job,) = jobs_of(parse_study(settings)).values()
+    assert not any(run.is_local for run in Job(parse_study(job.part.settings())).sampled_runs())
     with pytest.raises(KnnexpError, match=r"`compare_to`\. Give `sampling: local`"):
         run_study(settings, n=1e80)
     with pytest.raises(KnnexpError, match="Give `sampling: auto`"):
