@@ -51,6 +51,10 @@ def side_by_side() -> None:
         )
 
 
+def sampler_of(settings: dict):
+    return parse_study(settings | {"n": 1e9}).variants[0].simulation.sampler()
+
+
 def close_calls(seed: int) -> Iterator[dict]:
     """Random cells whose n is within a factor of 4 of where `auto` changes its mind."""
     rng = np.random.default_rng(seed)
@@ -70,11 +74,10 @@ def close_calls(seed: int) -> Iterator[dict]:
                 {"simulation": "cube_edge", "trials": between(500, 8000)},
             ]
         )
-        study = parse_study(settings | {"n": 1e9})
-        sizes = np.geomspace(k, 1e9, 100).astype(int).tolist()
-        turn = max((n for n in sizes if study.sampling_of(d, n, k) == "full"), default=k)
+        sampler, sizes = sampler_of(settings), np.geomspace(k, 1e9, 100).astype(int).tolist()
+        turn = max((n for n in sizes if sampler.way({"d": d, "n": n, "K": k}) == "full"), default=k)
         n = max(k, round(turn * 4 ** rng.uniform(-1, 1)))
-        if 0.03 < study.local_effort(d).seconds(n, k) * study.trials < 0.6:
+        if 0.03 < 1e-9 * sampler.local_price(d, n, k) * sampler.trials < 0.6:
             yield settings | {"n": n}
 
 
@@ -82,7 +85,7 @@ def choices(seed: int) -> None:
     losses = []
     for settings, _ in zip(close_calls(seed), range(SHAPES), strict=False):
         seconds = {way: timed(settings | {"sampling": way}, 2)[0] for way in ("full", "local")}
-        chosen = parse_study(settings).sampling_of(*(settings[axis] for axis in "dnK"))
+        chosen = sampler_of(settings).way(settings)
         losses.append((seconds[chosen] / min(seconds.values()), chosen, str(settings)))
     worst, right = max(losses), sum(loss == 1 for loss, *_ in losses)
     print(f"\n`auto` took the faster way in {right} of {SHAPES} close calls (seed {seed}).")

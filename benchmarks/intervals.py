@@ -184,7 +184,7 @@ def coverage(study, columns, known=None) -> pd.DataFrame:
             truth = pooled[name] if np.isnan(exact) else exact
             truth = max(truth, 0) if name == "bias2" else truth
             low, high, slack = seeds[f"{name}_low"], seeds[f"{name}_high"], 1e-8 * abs(truth)
-            by_t = 2 * stats.t.ppf(0.975, study.trials - 1) * seeds[f"{name}_se"].mean()
+            by_t = 2 * stats.t.ppf(0.975, study.keys["trials"] - 1) * seeds[f"{name}_se"].mean()
             covered = np.mean((low - slack <= truth) & (truth <= high + slack))
             width = (high - low).mean() / by_t if by_t > slack else np.nan
             rows.append((place, name, covered, width))

@@ -1,4 +1,4 @@
-"""Hold the estimates of knnexp.runs.resources against measured peaks and times.
+"""Hold the estimates of knnexp.runs.costs against measured peaks and times.
 
 python benchmarks/resources.py [WORD]   measures the cases whose description has WORD in it
 
@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from knnexp.runs import resources
+from knnexp.runs.costs import work_of
 from knnexp.simulations.registry import parse_study
 from knnexp.study.jobs import Job
 
@@ -115,14 +116,16 @@ def read(settings, _threads, folder):
 
     from knnexp.datasets.records import save_data
 
-    save_data(parse_study(settings).read(), folder / "arrays.npz")
+    save_data(parse_study(settings).variants[0].simulation.read(), folder / "arrays.npz")
 
 
 def describe(settings, threads, folder):
     from knnexp.datasets import description
     from knnexp.datasets.records import open_data
 
-    description.describe(parse_study(settings), open_data(folder / "arrays.npz"), threads)
+    description.describe(
+        parse_study(settings).variants[0].simulation, open_data(folder / "arrays.npz"), threads
+    )
 
 
 def score(settings, threads, folder):
@@ -130,7 +133,7 @@ def score(settings, threads, folder):
     from knnexp.datasets.records import open_data
 
     with patch("knnexp.basics.threads.cpu_count", lambda: threads):
-        split_scores.score(parse_study(settings), open_data(folder / "arrays.npz"), threads)
+        split_scores.score(Job(parse_study(settings)), open_data(folder / "arrays.npz"), threads)
 
 
 def _usage(step, *arguments):
@@ -146,7 +149,7 @@ def in_fresh_process(step, *arguments):
 
 def hold(step, rule, settings, folder):
     """Print a row, and say whether the job stayed within what it asked for."""
-    work = parse_study(settings).work(rule)
+    work = work_of(parse_study(settings), rule)
     seconds, megabytes = in_fresh_process(step, settings, work.threads, folder)
     megabytes += resources.SNAKEMAKE_MB
     asked, minutes = work.mem_mb(work.threads), work.minutes(work.threads)

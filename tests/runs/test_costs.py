@@ -34,7 +34,10 @@ before = time.process_time() - time.thread_time()
 for settings in json.loads(sys.argv[1]):
     if settings["simulation"] == "dataset":
         import knnexp
-        knnexp.diagnose(settings["data"], d=settings["d"], n="all", threads=1)
+        knnexp.run_study(settings, threads=1)
+        from knnexp.datasets.description import describe
+        ((_, dataset),) = parse_study(settings | {"estimator": "least_squares", "K": 1}).variants
+        describe(dataset, dataset.read(1), 1)
     else:
         simulate(Job(parse_study(settings)), 1)
 peak = re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]
@@ -102,11 +105,11 @@ def test_the_estimate_covers_the_peak_of_a_job_that_is_mostly_data():
 @pytest.mark.slow
 def test_one_thread_means_one_thread_for_kernels_and_blas_too(tmp_path):
     rng = np.random.default_rng(0)
-    np.savez(tmp_path / "x.npz", X=rng.random((4000, 500)), y=rng.integers(2, size=4000))
+    np.savez(tmp_path / "x.npz", X=rng.random((3000, 400)), y=rng.integers(2, size=3000))
     _, other_threads_seconds = measured(
         RAMP | {"d": 128, "n": 1e5, "trials": 4},
         {"simulation": "epe", "estimator": "least_squares", "d": 400, "n": 4000, "trials": 16},
-        {"simulation": "dataset", "data": str(tmp_path / "x.npz"), "d": [10, "all"]},
+        {"simulation": "dataset", "data": str(tmp_path / "x.npz"), "d": [10, "all"], "folds": 2},
     )
     # Each of the three would hand over far more. A BLAS spins a little when it is loaded.
     assert other_threads_seconds < 0.3

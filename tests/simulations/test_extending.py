@@ -4,11 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from pydantic import BaseModel
 
 from knnexp import KnnexpError, run_study
 from knnexp.prediction import ESTIMATORS
 from knnexp.prediction.fits import Fitter, Predictions
+from knnexp.problems import PROBLEMS, UNIT_CUBE, Problem
 from knnexp.simulations.cube_edge import CubeEdge
+from knnexp.simulations.registry import SIMULATIONS, study_class
+from knnexp.study.simulation import Simulation
+from knnexp.theory.limits import ETA_NODES
 
 SHELL = """
 from typing import Annotated
@@ -96,6 +101,25 @@ def test_a_new_estimator(monkeypatch):
     assert guessing.error[0] == pytest.approx(0.2)
     row = run_study(simulation="epe", estimator="mean", target="linear", d=5, n=4).iloc[0]
     assert abs(row.epe - 1 / 3 / 4) < 4 * row.epe_se and "epe_exact" not in row
+
+
+def test_a_new_problem_is_one_record(monkeypatch):
+    """It is the ramp along the last axis. It streams and is sampled locally, with no theory."""
+    problem = Problem(
+        UNIT_CUBE, lambda x: x[:, -1], "the last ramp", "η(x) is x's last coordinate."
+    )
+    monkeypatch.setitem(PROBLEMS, "last", problem)
+    table = run_study(simulation="knn_error", problem="last", d=2, n=[1000, 1e80])
+    assert table.sampling.tolist() == ["full", "local"] and "bayes_error_exact" not in table
+    assert (abs(table.error - 1 / 3) < 4 * table.error_se).all() and table.error_se.max() < 0.003
+    monkeypatch.setitem(ETA_NODES, "last", ETA_NODES["ramp"])
+    checked = run_study(simulation="knn_error", problem="last", d=2, n=[1000, 1e80])
+    assert checked.bayes_error_exact[0] == 0.25 and checked.error.equals(table.error)
+
+
+def test_a_simulation_has_one_base_class():
+    for name in SIMULATIONS:
+        assert study_class(name).__mro__[1:] == (Simulation, BaseModel, object)
 
 
 def test_results_find_their_cells_by_name_and_not_by_position(monkeypatch):

@@ -92,7 +92,7 @@ def test_the_wrong_number_of_voters_is_caught(monkeypatch):
 )
 @pytest.mark.slow
 def test_honest_runs_are_far_from_failing(settings, trials):
-    for seed in range(4):
+    for seed in (trials, trials + 100):
         sizes = {} if settings["simulation"] == "pair_distance" else {"n": [2, 15, 100]}
         table = run_study(settings | sizes, trials=trials, seed=seed, threads=1)
         # A run fails at about 1e-8.

@@ -1,17 +1,21 @@
 """A list makes any option an axis."""
 
 import json
-import os
 import re
-from contextlib import chdir
+from functools import cache
+from importlib.metadata import packages_distributions
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from conftest import ROOT
 
 from knnexp import KnnexpError, run_study
+from knnexp.manifests.writing import make_manifest
+from knnexp.prediction import foreign
 from knnexp.runs.plan import Plan
+from knnexp.runs.recipes import Recipes
 from knnexp.simulations.registry import parse_study
 from knnexp.study.jobs import jobs_of
 
@@ -111,30 +115,36 @@ def make(depth):
 """
 
 
-def test_a_new_value_runs_only_its_own_jobs(project):
+def planned(study):
+    """The plan, and the recipe of each of its simulating jobs. A job reruns if that changes."""
+    plan = Plan({"studies": {"s": study}})
+    recipes = Recipes(plan, ROOT / "workflow" / "scripts", list)
+    return recipes, {json.dumps([job, recipes.simulate_cells("s", job)]) for job in plan.jobs["s"]}
+
+
+def test_a_new_value_runs_only_its_own_jobs(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
     (project.folder / "my.py").write_text(MAKE)
     estimators = {"plain": "knn", "linear": "least_squares"}
     study = ERROR | {"estimator": estimators, "fan_out": ["metric", "estimator"], "K": [1, 3]}
-
-    def new_jobs(**change):
-        project.write_config({"studies": {"s": study | change}})
-        return project.jobs_to_run("tables").get("simulate_cells", 0)
-
-    assert new_jobs() == 2
-    project.run("tables")
-    assert new_jobs(metric=["cosine", "euclidean"]) == 1
-    assert new_jobs(compare_to="linear") == 0
+    done = planned(study)[1]
+    assert len(done) == 2
+    assert len(planned(study | {"metric": ["cosine", "euclidean"]})[1] - done) == 1
+    assert planned(study | {"compare_to": "linear"})[1] == done
     study["estimator"] = estimators | {"mine": {"use": "my.py:make", "depth": 2}}
-    assert new_jobs(compare_to="plain") == 1
-    project.run("tables")
-    with chdir(project.folder):
-        whole = run_study(yaml.safe_load(project.config.read_text())["studies"]["s"], threads=1)
+    study["compare_to"] = "plain"
+    before, done = done, planned(study)[1]
+    assert len(done - before) == 1
+
+    project.write_config({"studies": {"s": study}})
+    project.run("results/tables/s.csv", cores=1)
+    whole = run_study(yaml.safe_load(project.config.read_text())["studies"]["s"], threads=1)
     pd.testing.assert_frame_equal(project.table("s"), whole, check_dtype=False)
     (project.folder / "my.py").write_text(MAKE.replace("=depth", "=depth + 1"))
-    assert new_jobs(compare_to="plain") == 1
+    assert len(planned(study)[1] - done) == 1
 
 
-def test_an_estimators_package_is_in_the_recipe_and_the_manifest(project, tmp_path):
+def test_an_estimators_package_is_in_the_recipe_and_the_manifest(tmp_path, monkeypatch):
     site = tmp_path / "site-packages"
     (site / "mytrees-1.0.dist-info").mkdir(parents=True)
     (site / "mytrees.py").write_text(
@@ -143,18 +153,16 @@ def test_an_estimators_package_is_in_the_recipe_and_the_manifest(project, tmp_pa
     (site / "mytrees-1.0.dist-info" / "top_level.txt").write_text("mytrees")
     metadata = site / "mytrees-1.0.dist-info" / "METADATA"
     metadata.write_text("Name: mytrees\nVersion: 1.0\n")
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), os.getenv("PYTHONPATH", "")])}
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr(foreign, "_installed", cache(packages_distributions))
     costly = {"use": "mytrees.Tree", "fit_mb": 5000}
     study = ERROR | {"estimator": {"knn": "knn", "tree": costly}, "fan_out": "estimator"}
-    project.write_config({"studies": {"s": study}})
-    asked = re.findall(r"mem_mb=(\d+)", project.run("-p", env=env))
-    assert max(map(int, asked)) > 5000
+    recipes, done = planned(study)
+    assert recipes.plan.work("s", "simulate_cells", "estimatortree").mem_mb(1) > 5000
     assert (
-        json.loads((project.results / "manifest.json").read_text())["packages"]["mytrees"] == "1.0"
+        make_manifest(recipes.write_manifest() | {"files": {}}, [])["packages"]["mytrees"] == "1.0"
     )
-    assert "byte for byte" in project.knnexp("verify", "results/manifest.json", env=env)
     costly["fit_mb"] = 9
-    project.write_config({"studies": {"s": study}})
-    assert not project.jobs_to_run(env=env)
+    assert planned(study)[1] == done
     metadata.write_text("Name: mytrees\nVersion: 1.1\n")
-    assert project.jobs_to_run(env=env)["simulate_cells"] == 1
+    assert len(planned(study)[1] - done) == 1

@@ -74,12 +74,15 @@ def test_an_edit_is_seen_at_once(folder, edit):
 
 
 def test_an_edit_reruns_the_study_and_the_run_verifies_elsewhere(project, tmp_path):
-    write(project.folder, FILES)
+    """Files that are only named like modules lie beside it, and are not run."""
+    names = ("statistics", "random", "json", "numpy", "coverage")
+    write(project.folder, FILES | {f"{name}.py": "open('ran', 'w')\n" for name in names})
     project.write_config({"formats": ["svg"], "studies": {"own": STUDY}})
-    project.run("tables")
+    project.run("results/jobs/own/d2.json", env=os.environ | {"PYTHONSAFEPATH": "1"})
     write(project.folder, {"code/shift2.txt": "0.3\n"})
-    project.run()
+    project.knnexp("run", "config.yaml", env=os.environ)
     assert project.table("own").bayes_error[0] == pytest.approx(0.4)
+    assert not (project.folder / "ran").exists()
     manifest = project.results / "manifest.json"
     assert set(json.loads(manifest.read_text())["inputs"]) == set(FILES)
 
@@ -100,15 +103,7 @@ def test_a_file_that_the_try_out_missed_is_refused(project):
     project.write_config({"studies": {"own": STUDY}})
     assert "used late.py, but not when it was tried" in project.run("tables", succeeds=False)
     project.write_config({"studies": {"own": STUDY | {"inputs": "late.py"}}})
-    project.run("tables")
-
-
-def test_files_named_like_modules_are_not_run(project):
-    names = ("statistics", "random", "json", "numpy", "coverage")
-    write(project.folder, FILES | {f"{name}.py": "open('ran', 'w')\n" for name in names})
-    project.write_config({"formats": ["svg"], "studies": {"own": STUDY}})
-    project.knnexp("run", "config.yaml")
-    assert not (project.folder / "ran").exists()
+    project.run("results/jobs/own/d2.json")
 
 
 def reading(expression, top=""):

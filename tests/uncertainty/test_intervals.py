@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from independent_values import truths
 from scipy import stats
 
 from knnexp import run_study
 from knnexp.datasets.profile import tabulate_scores
 from knnexp.datasets.records import Data
 from knnexp.datasets.split_scores import score
+from knnexp.problems import PROBLEMS
 from knnexp.simulations.registry import parse_study
 from knnexp.study.csv_files import rounded
 from knnexp.study.estimates import tabulate
@@ -36,21 +38,28 @@ CASES = {
 
 @pytest.mark.parametrize(("settings", "least"), CASES.values(), ids=CASES)
 @pytest.mark.slow
-def test_intervals_cover_over_400_seeds(settings, least):
+def test_intervals_cover_the_truth_over_400_seeds(settings, least):
+    """The truth is an exact value or comes from other code, so a bias would show."""
     study = parse_study(settings | {"seed": "0..399"})
     cells, table = map(rounded, tabulate(study, simulate(Job(study), 1)))
     for (_, seeds), (_, pooled) in zip(
         cells.groupby(list(study.axes())), table.iterrows(), strict=True
     ):
-        for name in (key.removesuffix("_se") for key in cells if key.endswith("_se")):
-            truth = pooled.get(f"{name}_exact", pooled[name])
+        names = [key.removesuffix("_se") for key in cells if key.endswith("_se")]
+        known = {name: (pooled[f"{name}_exact"], 0) for name in names if f"{name}_exact" in pooled}
+        if len(known) < len(names):
+            known = truths(settings, pooled) | known
+        for name in names:
+            truth, truth_se = known[name]
+            reach = max(pooled[f"{name}_high"] - pooled[name], pooled[name] - pooled[f"{name}_low"])
+            assert abs(pooled[name] - truth) <= 2 * np.hypot(reach, 2 * truth_se), name
             low, value, high = (seeds[name + end] for end in ("_low", "", "_high"))
             assert np.mean((low <= truth) & (truth <= high)) >= least, name
             value = (
                 value.clip(0) if name == "bias2" else value
             )  # Being unbiased, it may be under 0.
             assert ((low <= value) & (value <= high)).all() and (name == "bias" or low.min() >= 0)
-            by_t = 2 * stats.t.ppf(0.975, study.trials - 1) * seeds[f"{name}_se"].mean()
+            by_t = 2 * stats.t.ppf(0.975, study.keys["trials"] - 1) * seeds[f"{name}_se"].mean()
             assert least < 0.93 or (high - low).mean() < 1.5 * by_t, name
 
 
@@ -65,7 +74,7 @@ def test_rare_mistakes_are_measured_to_a_few_percent(separation):
 def test_weighted_test_points_agree_with_plain_ones():
     settings = ERROR | {"d": 30, "n": 20, "trials": 300}
     weighted = run_study(settings, problem="gaussians", separation=5).iloc[0]
-    problem = parse_study(settings | {"problem": "gaussians", "separation": 5}).sampler()
+    problem = PROBLEMS["gaussians"].given({"separation": 5}).sample
     plain = run_study(settings, problem=problem).iloc[0]
     for name in ("error", "distance"):
         se = np.hypot(weighted[f"{name}_se"], plain[f"{name}_se"])
@@ -95,8 +104,7 @@ def test_a_data_sets_interval_covers(task):
         if task == "regression":
             y, truth = rng.normal(size=150), 2
         data = Data(rng.random((150, 2)), y, task=task)
-        row = tabulate_scores(
-            study, score(study, data, 1), {"numbers": study.counts(data), "evidence": {}}
-        )[1].iloc[0]
+        facts = {"numbers": study.variants[0].simulation.counts(data), "evidence": {}}
+        row = tabulate_scores(study, score(Job(study), data, 1), facts)[1].iloc[0]
         covered.append(row.error_low <= truth <= row.error_high)
     assert np.mean(covered) >= 0.93

@@ -191,8 +191,9 @@ def try_problem(reference: Reference, problem: DrawSample, d: int) -> list[np.nd
         one, other = (np.sort(sample(seed, n)[0], axis=0) for seed in (0, 1))
         return np.array_equal(one, other)
 
+    first = sample(0)  # This loads the file, whose top may seed the global stream.
     global_stream = pickle.dumps(np.random.get_state())  # noqa: NPY002
-    if not all(map(np.array_equal, sample(0), sample(0))):
+    if not all(map(np.array_equal, first, sample(0))):
         raise KnnexpError(f"{reference} does not repeat. Draw from its `rng` alone.")
     # Five rows of a few levels may match by chance.
     if is_fixed(5) and is_fixed(1000):

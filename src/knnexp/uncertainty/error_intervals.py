@@ -1,4 +1,4 @@
-"""A classifier's error: its control variate, and intervals for few trials with a long upper tail."""
+"""A classifier's error: its control variate, and intervals for few trials with a long tail."""
 
 import numpy as np
 from numpy.typing import ArrayLike
