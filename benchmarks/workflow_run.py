@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from knnexp.cli.launch import snakemake_arguments
+from knnexp.cli.run import snakemake_arguments
 
 
 class Cost(NamedTuple):

@@ -7,6 +7,7 @@ start, for any workflow. So all else is imported only once it is in use.
 import logging
 import re
 import sys
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
 if TYPE_CHECKING:
-    from knnexp.cli.terminal import Progress
+    import rich.progress
 
 # With one of these flags the user has asked for Snakemake's own words.
 DETAILED = ("dryrun", "verbose", "printshellcmds", "debug_dag", "show_failed_logs")
@@ -22,6 +23,8 @@ DETAILED = ("dryrun", "verbose", "printshellcmds", "debug_dag", "show_failed_log
 WORTH_SHOWING = ("Nothing to be done", "Creating conda environment", "Pulling ")
 NOT_WORTH_SHOWING = re.compile(r"Config file .* by additional config|Assuming unrestricted shared")
 LOG_FILE = "Complete log"
+# Without a terminal, a line is printed after each of this many equal parts of the jobs.
+PLAIN_STEPS = 4
 
 
 def _without_snakemakes_frames(message: str) -> str:
@@ -30,6 +33,61 @@ def _without_snakemakes_frames(message: str) -> str:
     if not (files and all(re.search(r"[/\\]snakemake\w*[/\\]", file) for file in files)):
         return message
     return "Error: " + re.split(r"^\w+(?:Error|Exception): ", message, flags=re.MULTILINE)[-1]
+
+
+class Screen:
+    """What a run shows: a bar on a terminal, and otherwise a few plain lines."""
+
+    def __init__(self) -> None:
+        self.is_bar_shown = False
+        self.steps_shown = 0
+
+    @cached_property
+    def _bar(self) -> "rich.progress.Progress":
+        from rich import progress
+        from rich.console import Console
+
+        return progress.Progress(
+            "Jobs",
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            console=Console(stderr=True, soft_wrap=True),
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+        )
+
+    def say(self, text: str) -> None:
+        """While the bar is shown, rich keeps it below all that is printed."""
+        print(text, file=sys.stderr, flush=True)
+
+    def start(self, jobs: int) -> None:
+        from knnexp.basics.text import counted
+
+        self.is_bar_shown = sys.stderr.isatty() and self._bar.console.is_interactive
+        if self.is_bar_shown:
+            self._task = self._bar.add_task("", total=jobs)
+            self._bar.start()
+        else:
+            self.say(f"Running {counted(jobs, 'job')}.")
+
+    def advance(self, done: int, jobs: int) -> None:
+        if self.is_bar_shown:
+            self._bar.update(self._task, completed=done, total=jobs, refresh=True)
+        elif self.steps_shown < (step := PLAIN_STEPS * done // jobs) < PLAIN_STEPS:
+            self.steps_shown = step
+            self.say(f"{done:,} of {jobs:,} done.")
+
+    def end(self, errors: Iterable[str], summary: str) -> None:
+        if self.is_bar_shown:
+            self._bar.stop()
+        for error in errors:
+            self.say(error)
+        if summary:
+            from knnexp.cli.main import spare_odd_characters
+
+            spare_odd_characters()
+            print(summary, flush=True)
 
 
 class LogHandler(LogHandlerBase):
@@ -48,17 +106,12 @@ class LogHandler(LogHandlerBase):
         # Once jobs run, errors wait: the workflow may yet explain them better, or recover.
         self.errors: list[str] = []
         self.summary = ""
+        self.screen = Screen()
 
     @property
     def writes_to_stream(self) -> bool:
         """If it does not, Snakemake adds its own handler."""
         return not any(getattr(self.common_settings, flag) for flag in DETAILED)
-
-    @cached_property
-    def progress(self) -> "Progress":
-        from knnexp.cli.terminal import Progress
-
-        return Progress()
 
     def emit(self, record: logging.LogRecord) -> None:
         if not self.writes_to_stream:
@@ -69,9 +122,9 @@ class LogHandler(LogHandlerBase):
             self.has_started = True
         elif event == LogEvent.RUN_INFO:
             self.has_jobs = True
-            self.progress.start(fields["stats"]["total"])
+            self.screen.start(fields["stats"]["total"])
         elif event == LogEvent.PROGRESS:
-            self.progress.advance(fields["done"], fields["total"])
+            self.screen.advance(fields["done"], fields["total"])
         elif fields.get("is_closing") and not is_error:
             self.errors, self.summary = [], message
         elif fields.get("is_closing") and self.has_failed_job:
@@ -82,7 +135,7 @@ class LogHandler(LogHandlerBase):
         elif message.startswith(LOG_FILE) and self.summary:
             self.summary = f"{message}\n{self.summary}"
         elif self._is_shown(record):
-            self.progress.say(_without_snakemakes_frames(self.format(record)).rstrip())
+            self.screen.say(_without_snakemakes_frames(self.format(record)).rstrip())
 
     def _is_shown(self, record: logging.LogRecord) -> bool:
         message = record.getMessage()
@@ -94,5 +147,5 @@ class LogHandler(LogHandlerBase):
     def close(self) -> None:
         if getattr(self, "has_started", False):
             self.has_started = False  # Python closes every handler again as it exits.
-            self.progress.end(self.errors, self.summary)
+            self.screen.end(self.errors, self.summary)
         super().close()

@@ -17,12 +17,12 @@ RUN = """
 import socket, sys
 socket.gethostname = lambda: sys.argv[1]
 from knnexp.basics.errors import KnnexpError
-from knnexp.runs import locking
+from knnexp.runs import safeguards
 from knnexp.runs.paths import Paths
 
-locking.LEASE_SECONDS, locking.RENEWAL_SECONDS = float(sys.argv[2]), 0.1
+safeguards.LEASE_SECONDS, safeguards.RENEWAL_SECONDS = float(sys.argv[2]), 0.1
 try:
-    locking.lock_results(Paths("results"))
+    safeguards.lock_results(Paths("results"))
 except KnnexpError as error:
     sys.exit(print(error))
 print("held", flush=True)

@@ -1,7 +1,7 @@
 from knnexp.cli.job import job
 
 from knnexp.basics.files import write_json
-from knnexp.manifests.writing import make_manifest
+from knnexp.runs.manifest import make_manifest
 
 with job(snakemake) as recipe:
     write_json(snakemake.output.manifest, make_manifest(recipe, snakemake.input.files))

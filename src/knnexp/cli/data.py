@@ -10,13 +10,13 @@ import yaml
 
 from knnexp.basics.files import write_file
 from knnexp.cli.flags import require_known_flags
-from knnexp.cli.launch import run_workflow
 from knnexp.cli.overrides import way_to_set
+from knnexp.cli.run import run_workflow
 from knnexp.datasets.dataset import READING_KEYS, usual_study
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.runs.config import name_for_file, parse_config
-from knnexp.runs.overwriting import require_name_free
 from knnexp.runs.paths import Paths
+from knnexp.runs.safeguards import require_name_free
 from knnexp.simulations.registry import keys_of
 from knnexp.study.grid import Study
 

@@ -24,7 +24,7 @@ def _is_written(file: str, since: float = 0) -> bool:
     )
 
 
-class Job(NamedTuple):
+class PlannedJob(NamedTuple):
     rule: str
     wildcards: dict[str, str]
     files: list[str]
@@ -76,7 +76,7 @@ class Failures:
             for log in fields["log"][:1]:
                 self.remarks.setdefault(log, None)
 
-    def explain(self, jobs: Mapping[str, Job], since: float, run_logs: Sequence[str]) -> str:
+    def explain(self, jobs: Mapping[str, PlannedJob], since: float, run_logs: Sequence[str]) -> str:
         """`jobs` are by their logs. With no failed one, the run was stopped from outside."""
         failed = [jobs[log] for log in self.remarks if log in jobs and not jobs[log].is_sealed()]
         failed = [job for job in failed if STOPPED not in job.said_since(since)]
@@ -96,14 +96,14 @@ class Failures:
             lines.append(f"Error: the disk that holds {results} is full. Free some space.")
         return "\n".join([*lines, CARRY_ON])
 
-    def _by_cause(self, failed: list[Job]) -> Iterable[list[Job]]:
+    def _by_cause(self, failed: list[PlannedJob]) -> Iterable[list[PlannedJob]]:
         """The jobs of a group fail together. So do all that were refused in the same words."""
-        causes: dict[Remark | str, list[Job]] = {}
+        causes: dict[Remark | str, list[PlannedJob]] = {}
         for job in sorted(failed, key=lambda job: job.log):
             causes.setdefault(self.remarks[job.log] or job.log, []).append(job)
         return causes.values()
 
-    def _errors(self, jobs: list[Job], since: float, run_logs: Sequence[str]) -> list[str]:
+    def _errors(self, jobs: list[PlannedJob], since: float, run_logs: Sequence[str]) -> list[str]:
         if culprits := [job for job in jobs if job.own_words(since)]:
             return [f"Error: {job.own_words(since)}\n  Log: {job.log}" for job in culprits]
         remark = self.remarks[jobs[0].log] or Remark()
@@ -123,7 +123,7 @@ class Failures:
         logs = [*(job.log for job in cut_short[:1]), *filter(_is_written, remark.logs)]
         return [f"Error: {title}: {cause}\n  Log: {', '.join(logs or run_logs)}"]
 
-    def _title(self, job: Job) -> str:
+    def _title(self, job: PlannedJob) -> str:
         title = job_title(job.rule, job.wildcards)
         if part := job.wildcards.get("job"):
             title += f": at {grid_name(self.plan.jobs[job.wildcards['study']][part].part.grid())}"

@@ -7,29 +7,31 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import psutil
+
 from knnexp.basics.errors import KnnexpError, cause_of
-from knnexp.cli.usage import write_benchmark
+from knnexp.basics.files import write_file
 from knnexp.runs.seals import as_planned, write_seal
 
 log = logging.getLogger("knnexp")
 
 FAILED, STOPPED = "Failed: ", "Stopped by Ctrl-C"
 
-# A short job spends a third of its time looking for garbage among the libraries that it imports,
-# and again on its way out. So scripts import this module first.
+# Python's garbage collector would take a third of a short job's time, during its imports and at
+# its exit. These two lines prevent that, which is why every script imports this module first.
 gc.set_threshold(100_000)
 atexit.register(gc.freeze)
 
 
-def _quietly(kind: type[BaseException], *details: Any) -> None:
+def _hide_ctrl_c(kind: type[BaseException], *details: Any) -> None:
     if kind is not KeyboardInterrupt:
         sys.__excepthook__(kind, *details)
 
 
-sys.excepthook = _quietly  # Ctrl-C may come while a job is still importing.
+sys.excepthook = _hide_ctrl_c  # Ctrl-C may come while a job is still importing.
 
 
 def job_title(rule: str, wildcards: Mapping[str, str]) -> str:
@@ -39,13 +41,37 @@ def job_title(rule: str, wildcards: Mapping[str, str]) -> str:
     return f"study {wildcards['study']!r}, {step}"
 
 
+def _peak_bytes() -> int:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    from resource import RUSAGE_SELF, getrusage
+
+    return getrusage(RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _write_benchmark(path: str, seconds: float) -> None:
+    """Record the job's time and memory, its workers included, in Snakemake's units (s and MiB).
+
+    Snakemake's own `benchmark:` would measure only the small client of a forked job.
+    """
+    job = psutil.Process()
+    cpu_seconds, memory = sum(job.cpu_times()[:4]), _peak_bytes()
+    for worker in job.children(recursive=True):
+        with suppress(psutil.Error):
+            cpu_seconds += sum(worker.cpu_times()[:4])
+            memory += worker.memory_info().rss
+    values = (f"{value:.2f}" for value in (seconds, memory / 2**20, cpu_seconds))
+    write_file(path, "s\tmax_rss\tcpu_time\n" + "\t".join(values) + "\n")
+
+
 @contextmanager
 def job(snakemake: Any) -> Iterator[dict[str, Any]]:
-    """Yields the recipe. The rule names each file that it writes, and as `seal` its seal."""
-    title, recipe = (
-        job_title(snakemake.rule, dict(snakemake.wildcards.items())),
-        snakemake.params.recipe,
-    )
+    """Wrap a script's work, and yield its recipe.
+
+    All of the rule's outputs must have names, and the one named `seal` is written last.
+    """
+    title = job_title(snakemake.rule, dict(snakemake.wildcards.items()))
+    recipe = snakemake.params.recipe
     files = dict(snakemake.output.items())
     # A user's function may load OpenMP, which would start a team of threads from each of ours.
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -64,7 +90,7 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
     try:
         with as_planned(recipe.get("inputs", {})):
             yield recipe
-        write_benchmark(snakemake.log.benchmark, time.monotonic() - started)
+        _write_benchmark(snakemake.log.benchmark, time.monotonic() - started)
         write_seal(files.pop("seal"), files.values(), recipe)
     except KeyboardInterrupt:
         log.info(STOPPED)

@@ -1,15 +1,17 @@
 """Read the command line. Nothing heavy is imported until a command needs it."""
 
 import argparse
+import io
+import shlex
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.files import STARTER
+from knnexp.basics.files import HOME, STARTER
 from knnexp.basics.spelling import nearest
 from knnexp.cli.flags import flags_of
-from knnexp.cli.terminal import spare_odd_characters
 
 PASSED_ON = "Other arguments go to Snakemake, such as -n, --config style=slides or --profile slurm."
 
@@ -128,6 +130,22 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     return parser, commands.choices
 
 
+def spare_odd_characters() -> None:
+    """Print characters such as η or ± as escapes where the terminal or the file lacks them."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _write_starter(file: str) -> None:
+    """`knnexp init`."""
+    try:
+        with Path(file).open("xb") as new:
+            new.write((HOME / "config" / "starter.yaml").read_bytes())
+    except FileExistsError:
+        raise KnnexpError(f"{file} exists and is left as it is. Name another file.") from None
+    print(f"Wrote {file}. Edit it, then: knnexp run {shlex.quote(file)}")
+
+
 def main() -> None:
     spare_odd_characters()
     parser, commands = _parser()
@@ -142,7 +160,10 @@ def main() -> None:
             f"it does not take {others[0]}" + (f", but it takes {near}" if near else "")
         )
     try:
-        sys.exit(import_module(f"knnexp.cli.{options.command}").main(options, others))
+        if options.command == "init":
+            _write_starter(options.file)
+        else:
+            sys.exit(import_module(f"knnexp.cli.{options.command}").main(options, others))
     except BrokenPipeError:
         sys.exit(1)
     except (KnnexpError, OSError) as error:

@@ -3,9 +3,12 @@
 pyproject.toml holds Snakemake and its SLURM plugin to the releases that the tests run on.
 """
 
+import logging
+import os
 import re
+import shlex
+import sys
 from collections.abc import Callable, Iterable
-from logging import LogRecord
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -148,6 +151,30 @@ def sbatch_words(message: str) -> str:
     return found[1] if found else message
 
 
-def is_about_min_job_age(record: LogRecord) -> bool:
+def is_about_min_job_age(record: logging.LogRecord) -> bool:
     """The plugin's warnings for its own way of following jobs."""
     return str(record.msg).startswith("MinJobAge ")
+
+
+# SLURM's plugin runs `which` as soon as any command asks Snakemake for its flags, so this is done
+# on import. Our `which` comes last, and serves only where the system or a node has none.
+_STAND_INS = Path(__file__).with_name("stand_ins")
+os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{_STAND_INS}"
+
+
+def path_with_this_python() -> str:
+    return os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+
+
+def make_python_safe_for_a_shell() -> None:
+    """For callers that do not quote `sys.executable`: a path with a space gives way to its name."""
+    if shlex.quote(sys.executable) != sys.executable:
+        os.environ["PATH"] = path_with_this_python()
+        sys.executable = Path(sys.executable).name
+
+
+def log_in_utf8(logger: logging.Logger) -> None:
+    """Snakemake opens its log in the locale's encoding, which on Windows lacks η or ⁹."""
+    for handler in logger.handlers:
+        if isinstance(handler, logging.FileHandler) and handler.stream:
+            handler.stream.reconfigure(encoding="utf-8", errors="backslashreplace")

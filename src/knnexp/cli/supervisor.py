@@ -14,17 +14,19 @@ from typing import Any
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import remove_unfinished, write_file
 from knnexp.basics.leftovers import own_prefix, remove_abandoned, tidy_temporary_files
-from knnexp.cli.cluster.following import Follower
-from knnexp.cli.cluster.submitting import Submitter
-from knnexp.cli.failures import Failures, Job
-from knnexp.cli.interpreter import make_python_safe_for_a_shell
-from knnexp.cli.snakemake_internals import Internals, is_about_min_job_age, logs_of
-from knnexp.cli.terminal import log_in_utf8
-from knnexp.cli.warm.starting import start_jobs_warm
-from knnexp.runs.locking import lock_results
-from knnexp.runs.overwriting import require_inputs_spared, withdraw_manifest
+from knnexp.cli.cluster import Follower, Submitter
+from knnexp.cli.failures import Failures, PlannedJob
+from knnexp.cli.fork_server import start_jobs_warm
+from knnexp.cli.snakemake_internals import (
+    Internals,
+    is_about_min_job_age,
+    log_in_utf8,
+    logs_of,
+    make_python_safe_for_a_shell,
+)
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipe, Recipes
+from knnexp.runs.safeguards import lock_results, require_inputs_spared, withdraw_manifest
 from knnexp.runs.seals import note_last_edit
 from knnexp.runs.summary import summary
 from knnexp.runs.yaml_file import check_yaml
@@ -71,7 +73,7 @@ class Supervisor(logging.Handler):
         scripts = Path(workflow.basedir, "workflow", "scripts")
         self.recipes = Recipes(self.plan, scripts, self.internals.targets)
         # By its log, each job that the targets depend on, whether it has to run or not.
-        self.jobs: dict[str, Job] = {}
+        self.jobs: dict[str, PlannedJob] = {}
         self.rules_to_run: set[str] = set()
         self.failures = Failures(self.plan)
         make_python_safe_for_a_shell()  # Snakemake does not quote it.
@@ -102,7 +104,9 @@ class Supervisor(logging.Handler):
         declared = getattr(self.rules, rule)
         files = {key: str(file).format(**values) for key, file in declared.output.items()}
         log, seal = str(declared.log[0]).format(**values), files.pop("seal")
-        job = self.jobs[log] = Job(rule, values, [*files.values()], seal, log, recipe(values))
+        job = self.jobs[log] = PlannedJob(
+            rule, values, [*files.values()], seal, log, recipe(values)
+        )
         existing = [file for file in map(Path, (seal, *job.files)) if file.exists()]
         if not existing or job.is_sealed():
             return []

@@ -15,18 +15,19 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import write_file
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.leftovers import temporary_folder
-from knnexp.manifests.comparison import Finding, Verdict
-from knnexp.manifests.record import Record, read_record
-from knnexp.manifests.staging import (
+from knnexp.runs.comparison import Finding, Verdict
+from knnexp.runs.config import parse_config
+from knnexp.runs.paths import NAMES
+from knnexp.runs.recorded_run import (
+    Record,
     code_among,
     find_inputs,
+    read_record,
     require_only_inputs,
     stage,
     what_it_runs,
 )
-from knnexp.manifests.verification import Verification
-from knnexp.runs.config import parse_config
-from knnexp.runs.paths import NAMES
+from knnexp.runs.verification import Verification
 from knnexp.study.own_files import LISTED_CODE
 
 MOST_LISTED = 8

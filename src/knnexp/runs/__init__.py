@@ -1,1 +1,1 @@
-"""From a config to a run: its plan, its paths, and what is up to date."""
+"""From a config to a run: its plan, its paths, what is up to date, and its manifest."""

@@ -19,9 +19,9 @@ from knnexp.lectures.syllabus import (
 )
 from knnexp.runs.config import parse_config
 from knnexp.runs.costs import work_of
-from knnexp.runs.overwriting import require_analyses_spared
 from knnexp.runs.paths import Paths
 from knnexp.runs.resources import Work
+from knnexp.runs.safeguards import require_analyses_spared
 from knnexp.study.grid import Study
 from knnexp.study.jobs import Job, jobs_of
 from knnexp.study.tryout import Inputs

@@ -25,7 +25,7 @@ from knnexp.study.own_code import file_of
 Recipe = dict[str, Any]
 
 # These only word messages, or watch over a job. An edit of one changes no output.
-_MESSAGES = ("knnexp.basics.spelling", "knnexp.basics.leftovers", "knnexp.cli.usage")
+_MESSAGES = ("knnexp.basics.spelling", "knnexp.basics.leftovers")
 # Nor can these change what a job measures, though they do change tables and figures.
 _PRESENTATION = ("knnexp.basics.text", "knnexp.study.quantities")
 _DISPLAYS = ("figures", "tables")

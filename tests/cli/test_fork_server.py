@@ -13,9 +13,8 @@ import pytest
 from conftest import ROOT
 from test_faults import held, set_up, wait_until
 
-from knnexp.cli.warm import handover
-from knnexp.cli.warm.starting import serving
-from knnexp.cli.warm.warming import LATER_IMPORTS, imports_of
+from knnexp.cli import fork_client
+from knnexp.cli.fork_server import LATER_IMPORTS, imports_of, serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Jobs are forked only on Linux.")
 
@@ -35,7 +34,7 @@ def address(tmp_path_factory):
 def start(address, tmp_path):
     def start(code, script="copy.rule.py", address=address, **options):
         (tmp_path / script).write_text(code)
-        command = [sys.executable, "-IS", handover.__file__, address, tmp_path / script]
+        command = [sys.executable, "-IS", fork_client.__file__, address, tmp_path / script]
         return subprocess.Popen(command, **options)
 
     return start
@@ -119,8 +118,8 @@ def test_ctrl_c_leaves_no_process_and_no_socket(project):
     with held(set_up(project)) as (process, _):
         family = psutil.Process(process.pid).children(recursive=True)
         commands = [member.cmdline() for member in family if is_alive(member)]
-        assert sum("knnexp.cli.warm.server" in command for command in commands) >= 2
-        address = next(command[3] for command in commands if handover.__file__ in command)
+        assert sum("knnexp.cli.fork_server" in command for command in commands) >= 2
+        address = next(command[3] for command in commands if fork_client.__file__ in command)
         os.killpg(process.pid, signal.SIGINT)
         process.wait(60)
     assert not any(map(is_alive, family))

@@ -2,10 +2,10 @@
 
 import pytest
 
-from knnexp.cli.cluster import reasons
-from knnexp.cli.cluster.slurm import Status
+from knnexp.cli import slurm
+from knnexp.cli.slurm import Status
 
-REQUEST = reasons.Request(["score_dataset", "simulate_cells"], 2, 900, 20)
+REQUEST = slurm.Allocation(["score_dataset", "simulate_cells"], 2, 900, 20)
 
 
 @pytest.mark.parametrize(
@@ -21,9 +21,9 @@ REQUEST = reasons.Request(["score_dataset", "simulate_cells"], 2, 900, 20)
 )
 def test_limits_on_one_job(reason, advice):
     status = Status("PENDING", reason, "compute", "normal")
-    assert reasons.can_never_start(REQUEST, status)
-    assert advice in reasons.never_starts(REQUEST, status)[-1]
-    assert not reasons.can_never_start(REQUEST, status._replace(partition="compute,long"))
+    assert slurm.can_never_start(REQUEST, status)
+    assert advice in slurm.never_starts(REQUEST, status)[-1]
+    assert not slurm.can_never_start(REQUEST, status._replace(partition="compute,long"))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_limits_on_one_job(reason, advice):
     ],
 )
 def test_a_job_that_may_yet_start_is_left(reason):
-    assert not reasons.can_never_start(REQUEST, Status("PENDING", reason, "compute", "normal"))
+    assert not slurm.can_never_start(REQUEST, Status("PENDING", reason, "compute", "normal"))
 
 
 @pytest.mark.parametrize(
@@ -55,4 +55,4 @@ def test_a_job_that_may_yet_start_is_left(reason):
 )
 def test_a_step_killed_by_its_cgroup(tmp_path, said, state):
     (tmp_path / "7.log").write_text(said)
-    assert reasons.true_state("FAILED", tmp_path / "7.log") == state
+    assert slurm.true_state("FAILED", tmp_path / "7.log") == state

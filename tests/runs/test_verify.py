@@ -17,12 +17,11 @@ from conftest import ROOT, Project
 from knnexp import run_study
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.leftovers import remove_abandoned
-from knnexp.manifests import writing
-from knnexp.manifests.comparison import Verdict, compare
-from knnexp.manifests.record import read_record
-from knnexp.manifests.staging import find_inputs, stage
-from knnexp.manifests.verification import Verification
+from knnexp.runs import manifest
+from knnexp.runs.comparison import Verdict, compare
 from knnexp.runs.config import parse_config
+from knnexp.runs.recorded_run import find_inputs, read_record, stage
+from knnexp.runs.verification import Verification
 from knnexp.simulations.registry import parse_study
 from knnexp.study.csv_files import read_table, rounded, write_table
 from knnexp.study.estimates import tabulate
@@ -226,10 +225,10 @@ def test_altered_originals_are_named_and_not_trusted(original, copy, monkeypatch
 
 
 def test_a_long_table_is_judged_by_some_rows(copy, original, monkeypatch):
-    monkeypatch.setitem(writing.MOST_ROWS, "tables", 1)
+    monkeypatch.setitem(manifest.MOST_ROWS, "tables", 1)
     path = copy.results / "manifest.json"
     recipe = json.loads(path.read_text()) | {"files": {TABLE: []}}
-    path.write_text(json.dumps(writing.make_manifest(recipe, [copy.results / TABLE])))
+    path.write_text(json.dumps(manifest.make_manifest(recipe, [copy.results / TABLE])))
     write_table(copy.results / TABLE, read_table(copy.results / TABLE).assign(noise2=1.0))
     finding = Verification(read_record(path), copy.folder, copy.results, {}, set()).findings[TABLE]
     assert finding.verdict == Verdict.REAL_DIFFERENCE

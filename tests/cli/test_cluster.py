@@ -9,8 +9,8 @@ import pytest
 pytest.importorskip("snakemake_executor_plugin_slurm")
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.cli.cluster import slurm
-from knnexp.cli.cluster.following import Follower
+from knnexp.cli import slurm
+from knnexp.cli.cluster import Follower
 from knnexp.cli.snakemake_internals import SlurmSettings
 
 COMMAND = """#!/bin/sh

@@ -1,20 +1,117 @@
-"""Follow each SLURM job to its end, in place of the executor plugin.
+"""What the workflow adds to an executor that submits jobs to a cluster.
 
-The plugin waits for ever for a job that cannot start, that the queue has forgotten or that
-accounting calls "CANCELLED by 1000", and loses all its jobs when SLURM does not answer.
+`Submitter` serves any such executor. On SLURM, `Follower` also follows each job to its end, in
+place of the executor plugin. The plugin waits for ever for a job that cannot start, that the queue
+has forgotten or that accounting calls "CANCELLED by 1000". It also loses all its jobs when SLURM
+does not answer.
 """
 
 import logging
 import shlex
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Any
 
 from snakemake_interface_executor_plugins.executors import base  # type: ignore[import-untyped]
 
-from knnexp.cli.cluster import reasons, slurm
-from knnexp.cli.cluster.quota import WaitingRoom
-from knnexp.cli.snakemake_internals import Internals, members, sbatch_words, slurm_log
+from knnexp.cli import slurm
+from knnexp.cli.failures import Failures, Remark
+from knnexp.cli.snakemake_internals import (
+    Internals,
+    logs_of,
+    members,
+    sbatch_words,
+    set_minutes,
+    slurm_log,
+)
+from knnexp.runs.plan import Plan
+from knnexp.runs.resources import Work, group_minutes
+
+
+class Submitter:
+    """It gives a group the time that it needs, and keeps what the scheduler says of a failure."""
+
+    def __init__(self, internals: Internals, plan: Plan, failures: Failures) -> None:
+        self.internals, self.plan, self.failures = internals, plan, failures
+        self._run_job = internals.replace_in_executor("run_job", self.run_job)
+        self._report = internals.replace_in_executor("report_job_error", self.report_job_error)
+
+    def run_job(self, job: Any) -> None:
+        self.failures.forget(logs_of(job))
+        # With --groups, a user may have grouped others.
+        if job.is_group() and all(self._work(member).is_tiny for member in members(job)):
+            set_minutes(job, self._minutes(job))
+        self._run_job(job)
+
+    def _work(self, job: Any) -> Work:
+        return self.plan.work(job.wildcards.study, job.name, job.wildcards.get("job"))
+
+    def _minutes(self, group: Any) -> int:
+        """Snakemake would add up the members' limits, each with its own room for a slow start."""
+        given, seconds = [], []
+        for job in members(group):
+            if self.internals.is_set_by_user(job.name, "runtime"):
+                given.append(job.resources.runtime)
+            else:
+                seconds.append(self._work(job).wall_seconds(job.threads))
+        return max([*given, group_minutes(seconds, group.attempt)] if seconds else given)
+
+    def report_job_error(
+        self, submitted: Any, msg: str | None = None, aux_logs: Sequence[str] = (), **others: Any
+    ) -> None:
+        """Snakemake drops `msg` when the job is a group."""
+        job = submitted.job
+        remark = Remark(msg.strip(), tuple(aux_logs)) if msg else Remark(submission=job.jobid)
+        self.failures.remarks |= dict.fromkeys(logs_of(job), remark)
+        self._report(submitted, msg=msg, aux_logs=[*aux_logs], **others)
+
+
+# For a quota that others share, or a controller that is down, while the user has no jobs.
+PATIENCE_SECONDS = 3600
+
+
+class WaitingRoom:
+    """Jobs that sbatch will not take yet. They wait here, and it costs them no attempt."""
+
+    def __init__(self, submit: Callable[[Any], None], seconds_between_tries: float) -> None:
+        self._submit, self._interval = submit, seconds_between_tries
+        self.jobs: deque[Any] = deque()
+        self._refusals = 0
+        # When the refusals began that none of the user's own jobs explains.
+        self._in_vain_since: float | None = None
+
+    def submit(self, job: Any) -> None:
+        if self.jobs:
+            self.jobs.append(job)
+        else:
+            self._try(job)
+
+    def submit_those_that_fit(self) -> None:
+        while self.jobs:
+            self._try(job := self.jobs.popleft())
+            if self.jobs and self.jobs[0] is job:
+                break
+
+    def _try(self, job: Any) -> None:
+        before = self._refusals
+        self._submit(job)
+        if self._refusals == before:
+            self._in_vain_since = None
+
+    def takes_back(self, job: Any, words: str) -> bool:
+        """Unless waiting cannot cure this refusal. A site may close an account by a quota of 0."""
+        self._refusals += 1
+        if not slurm.BUSY.search(words):
+            return False
+        now = time.monotonic()
+        self._in_vain_since = since = None if slurm.has_jobs() else self._in_vain_since or now
+        patience = self._interval if slurm.OWN_QUOTA.search(words) else PATIENCE_SECONDS
+        if since and now - since > patience:
+            return False
+        self.jobs.appendleft(job)
+        return True
+
 
 _FINAL = {"COMPLETED", "BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "OUT_OF_MEMORY", "TIMEOUT"}
 _ENDED = _FINAL | {"NODE_FAIL", "PREEMPTED"}  # After these two SLURM may queue the job again.
@@ -22,9 +119,9 @@ _ENDED = _FINAL | {"NODE_FAIL", "PREEMPTED"}  # After these two SLURM may queue 
 MOST_REST = 100
 
 
-def _request(job: Any) -> reasons.Request:
+def _request(job: Any) -> slurm.Allocation:
     rules = sorted({member.name for member in members(job)})
-    return reasons.Request(rules, job.threads, *map(job.resources.get, ("mem_mb", "runtime")))
+    return slurm.Allocation(rules, job.threads, *map(job.resources.get, ("mem_mb", "runtime")))
 
 
 class Follower:
@@ -64,7 +161,7 @@ class Follower:
         self.last_news = time.monotonic()
         if job in self.hopeless:
             self._fail(*self.hopeless[job])
-        elif refusal := reasons.other_cluster(job.resources):
+        elif refusal := slurm.other_cluster(job.resources):
             self._give_up(base.SubmittedJobInfo(job), refusal)
         else:
             self.room.submit(job)
@@ -91,7 +188,7 @@ class Follower:
         if self.room.takes_back(submitted.job, words):
             self._note(f"SLURM takes no more jobs for now, so they wait ({words.splitlines()[0]}).")
         else:
-            self._give_up(submitted, reasons.refused(_request(submitted.job), words))
+            self._give_up(submitted, slurm.refused(_request(submitted.job), words))
 
     async def check_active_jobs(self, active: list[Any]) -> AsyncIterator[Any]:
         """Yields those that go on."""
@@ -138,17 +235,17 @@ class Follower:
             if not self.settings.keeps_logs:
                 log.unlink(missing_ok=True)
         else:
-            self.fates[job] = state = reasons.true_state(status.state, log)
-            self._fail(submitted, reasons.ended(_request(job), number, state), str(log))
+            self.fates[job] = state = slurm.true_state(status.state, log)
+            self._fail(submitted, slurm.ended(_request(job), number, state), str(log))
         return False
 
     def _may_start(self, submitted: Any, status: slurm.Status) -> bool:
         request = _request(submitted.job)
-        if reasons.can_never_start(request, status):
+        if slurm.can_never_start(request, status):
             slurm.cancel(self.settings.run, submitted.external_jobid)
-            self._give_up(submitted, reasons.never_starts(request, status))
+            self._give_up(submitted, slurm.never_starts(request, status))
             return False
-        if not reasons.ITS_TURN.fullmatch(status.reason):
+        if not slurm.ITS_TURN.fullmatch(status.reason):
             self._note(f"SLURM holds jobs back ({status.reason}). The run waits for them.")
         return True
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.text import counted, listed
-from knnexp.manifests.comparison import Finding, Verdict, compare
-from knnexp.manifests.record import Record
+from knnexp.runs.comparison import Finding, Verdict, compare
 from knnexp.runs.paths import NAMES
+from knnexp.runs.recorded_run import Record
 from knnexp.study.csv_files import read_table
 from knnexp.study.grid import Study
 

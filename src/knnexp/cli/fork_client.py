@@ -1,6 +1,6 @@
 """Stands in for `python SCRIPT`, and ends as the script does.
 
-It is run as `python -IS handover.py ADDRESS SCRIPT`, and imports little so that it starts at once.
+It is run as `python -IS fork_client.py ADDRESS SCRIPT`, and imports little so as to start at once.
 """
 
 import marshal

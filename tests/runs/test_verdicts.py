@@ -10,8 +10,8 @@ import pytest
 from test_released import RELEASED
 
 from knnexp.cli import verify
-from knnexp.manifests.record import read_record
-from knnexp.manifests.verification import CLAIMS
+from knnexp.runs.recorded_run import read_record
+from knnexp.runs.verification import CLAIMS
 from knnexp.study.csv_files import read_table, write_table
 
 PROFILE, RIVALS = "tables/trees/profile.csv", "tables/rivals.csv"

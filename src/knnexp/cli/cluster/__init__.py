@@ -1,1 +1,0 @@
-"""Submitting to a cluster: what a group asks for, and on SLURM what becomes of each job."""
