@@ -22,7 +22,7 @@ _SKEW_OF_A_FIT = 2.5
 # With fewer test points than this many times √K, all may have missed the close votes.
 _POINTS_FOR_CLOSE_VOTES = 10
 # With fewer test points, the fitted slope of the control variate is too noisy to help.
-_POINTS_FOR_A_SLOPE = 100
+POINTS_FOR_A_SLOPE = 100
 # Neighbours within a cube of this edge have nearly the test point's odds.
 _CLOSE = 0.05
 
@@ -148,7 +148,7 @@ def controlled_mean(
     """
     points = values.shape[1]
     mean = values.mean(axis=1)
-    if points < _POINTS_FOR_A_SLOPE:
+    if points < POINTS_FOR_A_SLOPE:
         return mean - is_close * (control.mean(axis=1) - known)
     first, second = np.s_[:, : points // 2], np.s_[:, points // 2 :]
     for fit, use in ((first, second), (second, first)):

@@ -7,7 +7,7 @@ from knnexp.lectures.figures.shared import AXIS_NAMES, LABELS, closest, error_ba
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.study.quantities import LIMIT_LEVEL
-from knnexp.uncertainty.error_intervals import FEWEST_POINTS, are_close
+from knnexp.uncertainty.error_intervals import POINTS_FOR_A_SLOPE, are_close
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
@@ -47,7 +47,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     points = studies["large_k"]["test_points"]
     is_close = (rows["sampling"] == "local") & are_close(*rows[["d", "n", "K"]].to_numpy(float).T)
     is_controlled = studies["large_k"]["labels"] == "integrated" and (
-        points >= FEWEST_POINTS or bool(is_close.all())
+        points >= POINTS_FOR_A_SLOPE or bool(is_close.all())
     )
     control = (
         f" A trial has {counted(points, 'test point')}. It measures how far their errors lie from "
