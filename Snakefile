@@ -1,15 +1,30 @@
 # config -> results/jobs -> results/cells -> results/tables -> figures, claims and report.
 # A job is `due` when its seal does not match its recipe or its files: see docs/architecture.md.
 
+import sys
+
 from snakemake.utils import min_version
 
 min_version("9.27")
 
-# A user's config adds to the lectures, unless it says `lectures: false`.
-if str(config.get("lectures")).lower() not in ("false", "no", "off", "0"):
+# Snakemake looks for modules beside this file first, where a stray statistics.py would be run.
+HOME = str(workflow.current_basedir)
+sys.path[:] = [folder for folder in sys.path if folder != HOME]
 
-    configfile: f"{workflow.basedir}/config/config.yaml"
-    configfile: f"{workflow.basedir}/config/datasets.yaml"
+from knnexp.cli.module import is_module, supervise_module
+from knnexp.cli.supervisor import Supervisor, as_message, wants_lectures
+
+if is_module(workflow):
+    supervisor = supervise_module(workflow, HOME, config, rules, logger)
+else:
+    # A user's config adds to the lectures, unless it says `lectures: false`.
+    if wants_lectures(config, default=True):
+
+        configfile: f"{HOME}/config/config.yaml"
+        configfile: f"{HOME}/config/datasets.yaml"
+
+    with as_message():
+        supervisor = Supervisor(workflow, HOME, config, rules, logger)
 
 
 include: "workflow/rules/common.smk"
@@ -27,7 +42,7 @@ if plan.config.lectures:
 
 
 rule all:
-    default_target: True
+    default_target: not supervisor.module
     input:
         rules.write_report.output.page,
         rules.write_manifest.output.manifest,
@@ -47,6 +62,7 @@ rule tables:
         config_tables,
 
 
+# Snakemake skips a module's handlers, so `supervise_module` arranges for the same three calls.
 onstart:
     supervisor.start()
 

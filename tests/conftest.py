@@ -22,11 +22,13 @@ from knnexp.cli import fork_client
 ROOT = Path(__file__).parents[1]
 LABEL = "<b>50% & $x_1$ {x} </script>"
 
-# Runs `python -m MODULE ARGUMENTS` in a fork of a server, which has made the first imports already.
-FORKED = """
+# A server makes these imports once. Each of its forks then runs `python -m MODULE ARGUMENTS`.
+IMPORTS = """
 from snakemake.cli import main
-from knnexp.cli.supervisor import Supervisor
+from knnexp.cli.module import Supervisor
 from knnexp.simulations.registry import SIMULATIONS
+"""
+FORKED = """
 import os, runpy, sys
 
 output, *sys.argv = {command}
@@ -43,14 +45,14 @@ def _server():
     from knnexp.cli.fork_server import serving
 
     scripts = Path(UNTIL_THE_END.enter_context(tempfile.TemporaryDirectory()))
-    (scripts / "command.py").write_text(FORKED)
+    (scripts / "command.py").write_text(IMPORTS)
     return UNTIL_THE_END.enter_context(serving(scripts))
 
 
 def _run_forked(command, folder):
     with tempfile.TemporaryDirectory() as output:
         script = Path(output, "this.command.py")
-        script.write_text(FORKED.format(command=[output, *command[2:]]), encoding="utf-8")
+        script.write_text(IMPORTS + FORKED.format(command=[output, *command[2:]]), "utf-8")
         client = [sys.executable, "-IS", fork_client.__file__, _server(), script]
         status = subprocess.run(client, cwd=folder).returncode
         said = (Path(output, name).read_text("utf-8") for name in ("stdout", "stderr"))

@@ -8,6 +8,7 @@ _HOMES = {
     "KNNClassifier": "knnexp.estimators",
     "KNNRegressor": "knnexp.estimators",
     "KnnexpError": "knnexp.basics.errors",
+    "SNAKEFILE": "knnexp.basics.files",
     "diagnose": "knnexp.data_diagnosis",
     "nearest_neighbors": "knnexp.search",
     "plot": "knnexp.plotting.requested",

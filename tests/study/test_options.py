@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 import yaml
 from conftest import ROOT
+from knnexp.manifests.writing import make_manifest
 
 from knnexp import KnnexpError, run_study
-from knnexp.manifests.writing import make_manifest
 from knnexp.prediction import foreign
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes

@@ -1,16 +1,11 @@
-# The plan of the run, and the lookups that the rules make in it.
+# The lookups that the rules make in the plan of the run.
 
-import sys
-
-# Snakemake looks for modules beside the Snakefile first, where a stray statistics.py would be run.
-sys.path[:] = [folder for folder in sys.path if folder != str(workflow.basedir)]
-
-from knnexp.cli.step import RESULTS, Step, any_of
-from knnexp.cli.supervisor import Supervisor
+from knnexp.cli.step import Step, any_of
 from knnexp.lectures.syllabus import THEORY_TABLES
 
-supervisor = Supervisor(workflow, config, rules, logger)
-plan, results = supervisor.plan, RESULTS
+plan, results = supervisor.plan, supervisor.plan.paths
+
+# The jobs of a group each take this one lane, and so run in turn: see `Step.lanes`.
 supervisor.internals.limit_resource("lanes", 1)
 
 

@@ -10,13 +10,13 @@ import logging
 import shlex
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from snakemake_interface_executor_plugins.executors import base  # type: ignore[import-untyped]
 
 from knnexp.cli import slurm
-from knnexp.cli.failures import Failures, Remark
+from knnexp.cli.failures import Failures, PlannedJob, Remark
 from knnexp.cli.snakemake_internals import (
     Internals,
     logs_of,
@@ -32,20 +32,24 @@ from knnexp.runs.resources import Work, group_minutes
 class Submitter:
     """It gives a group the time that it needs, and keeps what the scheduler says of a failure."""
 
-    def __init__(self, internals: Internals, plan: Plan, failures: Failures) -> None:
-        self.internals, self.plan, self.failures = internals, plan, failures
+    def __init__(
+        self, internals: Internals, plan: Plan, jobs: Mapping[str, PlannedJob], failures: Failures
+    ) -> None:
+        self.internals, self.plan, self.jobs, self.failures = internals, plan, jobs, failures
         self._run_job = internals.replace_in_executor("run_job", self.run_job)
         self._report = internals.replace_in_executor("report_job_error", self.report_job_error)
 
     def run_job(self, job: Any) -> None:
         self.failures.forget(logs_of(job))
-        # With --groups, a user may have grouped others.
-        if job.is_group() and all(self._work(member).is_tiny for member in members(job)):
+        # With --groups, a user may have grouped other jobs, also those of their own rules.
+        is_ours = all(log in self.jobs for log in logs_of(job))
+        if job.is_group() and is_ours and all(self._work(each).is_tiny for each in members(job)):
             set_minutes(job, self._minutes(job))
         self._run_job(job)
 
     def _work(self, job: Any) -> Work:
-        return self.plan.work(job.wildcards.study, job.name, job.wildcards.get("job"))
+        planned = self.jobs[logs_of(job)[0]]
+        return self.plan.work(job.wildcards.study, planned.rule, job.wildcards.get("job"))
 
     def _minutes(self, group: Any) -> int:
         """Snakemake would add up the members' limits, each with its own room for a slow start."""

@@ -25,6 +25,8 @@ def _is_written(file: str, since: float = 0) -> bool:
 
 
 class PlannedJob(NamedTuple):
+    """One of Snakemake's jobs. `rule` is the name in our rule files, even if a user renames it."""
+
     rule: str
     wildcards: dict[str, str]
     files: list[str]
@@ -46,13 +48,16 @@ class PlannedJob(NamedTuple):
         return bool(said) and not said.endswith(" Done\n")
 
     def own_words(self, since: float) -> str:
-        """What it said of a failure. A job that was killed had no time to."""
+        """The cause of failure in its log. A job that was killed has written none."""
         _, found, words = self.said_since(since).rpartition(f" {FAILED}")
         return words.strip() if found else ""
 
 
 class Remark(NamedTuple):
-    """What a cluster's scheduler said and the logs that it named; or else which one it failed."""
+    """What a cluster's scheduler said of a failure, and the logs that it named.
+
+    If it said nothing, `submission` still tells which jobs were submitted together.
+    """
 
     words: str = ""
     logs: tuple[str, ...] = ()
@@ -62,11 +67,11 @@ class Remark(NamedTuple):
 class Failures:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        # By the log of each job that has failed. One that ran here has None.
+        # Keyed by the log of each job that has failed. A job that ran locally has None.
         self.remarks: dict[str, Remark | None] = {}
 
     def forget(self, logs: Iterable[str]) -> None:
-        """These jobs are being tried again."""
+        """Forget the failures of jobs that are being tried again."""
         for log in logs:
             self.remarks.pop(log, None)
 
@@ -77,11 +82,11 @@ class Failures:
                 self.remarks.setdefault(log, None)
 
     def explain(self, jobs: Mapping[str, PlannedJob], since: float, run_logs: Sequence[str]) -> str:
-        """`jobs` are by their logs. With no failed one, the run was stopped from outside."""
+        """Why these jobs failed, or an empty text if none did. `jobs` are keyed by their logs."""
         failed = [jobs[log] for log in self.remarks if log in jobs and not jobs[log].is_sealed()]
         failed = [job for job in failed if STOPPED not in job.said_since(since)]
         if not failed:
-            return f"Error: the run was stopped. {CARRY_ON}"
+            return ""
         errors = [
             error
             for together in self._by_cause(failed)

@@ -71,10 +71,18 @@ class _Invocation(NamedTuple):
     environment: dict[bytes, bytes]
 
     def original(self, scripts: Path) -> Path | None:
-        """Snakemake runs a copy of SCRIPT.py with the job's values on top, as RANDOM.SCRIPT.py."""
-        copy = Path(os.fsdecode(self.arguments[0]) if len(self.arguments) == 1 else "")
+        """The script of ours that is to be run, if it is one.
+
+        Snakemake runs a copy of SCRIPT.py with the job's values on top, named RANDOM.SCRIPT.py.
+        A user's own script may have the same name, so the text must match too.
+        """
+        if len(self.arguments) != 1:
+            return None
+        copy = Path(os.fsdecode(self.folder), os.fsdecode(self.arguments[0]))
         script = scripts / copy.name.partition(".")[2]
-        return script if script.is_file() else None
+        if script.is_file() and script.read_bytes() in copy.read_bytes():
+            return script
+        return None
 
 
 def _reap(options: int) -> None:
@@ -86,7 +94,7 @@ def _reap(options: int) -> None:
 def _fork_for_each_job(
     listener: socket.socket, lifeline: int, scripts: Path
 ) -> tuple[socket.socket, _Invocation]:
-    """It returns in each fork. The server itself ends when Snakemake's end of `lifeline` closes."""
+    """Serve clients. Only the forks return; the server exits when Snakemake closes `lifeline`."""
     while lifeline not in select([listener.fileno(), lifeline], [], [])[0]:
         client = listener.accept()[0]
         with suppress(EOFError, OSError):  # The client was killed, or there is no room for a fork.
@@ -105,13 +113,13 @@ def _fork_for_each_job(
 
 
 def _die_with(client: socket.socket, lifeline: int) -> None:
-    """Whoever kills the stand-in, or the run, means to kill the job."""
+    """Kill this job as soon as its client or the whole run has ended."""
     select([client.fileno(), lifeline], [], [])
     os.kill(os.getpid(), signal.SIGKILL)
 
 
 def _run(invocation: _Invocation) -> None:
-    """As a new interpreter would."""
+    """Run the script with the folder and the environment that a new interpreter would have had."""
     os.chdir(invocation.folder)
     os.environb.clear()
     os.environb.update(invocation.environment)
@@ -122,7 +130,7 @@ def _run(invocation: _Invocation) -> None:
 
 
 def _leave_at_once() -> None:
-    """To take its modules apart, a fork would first have to copy them, which takes 0.2 s."""
+    """Skip Python's clean-up of modules. A fork would have to copy them, which takes 0.2 s."""
     with suppress(OSError, ValueError):
         sys.stdout.flush()
         sys.stderr.flush()
@@ -133,7 +141,7 @@ def main(listener: socket.socket, lifeline: int, scripts: Path) -> None:
     atexit.register(_leave_at_once)  # First, so that it runs after what the libraries register.
     with listener:
         client, invocation = _fork_for_each_job(listener, lifeline, scripts)
-    # The stand-in waits until this is closed, which is when this process ends.
+    # The client waits until this is closed, which is when this process ends.
     os.register_at_fork(after_in_child=client.close)
     threading.Thread(target=_die_with, args=(client, lifeline), daemon=True).start()
     client.sendall(STARTED)
@@ -188,13 +196,19 @@ def serving(scripts: Path) -> Iterator[str]:
 
 
 def _diversion(address: str) -> str:
-    """Bash prefers a function to the program of the same name. Other commands are left alone."""
-    stand_in = shlex.join([sys.executable, "-IS", fork_client.__file__, address])
-    return f'set -euo pipefail; function {sys.executable} {{ command {stand_in} "$@"; }};'
+    """A shell prefix that defines a function with Python's path as its name.
+
+    Bash prefers a function to the program of the same name, so `python SCRIPT` calls the client.
+    """
+    client = shlex.join([sys.executable, "-IS", fork_client.__file__, address])
+    return f'set -euo pipefail; function {sys.executable} {{ command {client} "$@"; }};'
 
 
 def start_jobs_warm(scripts: Path) -> None:
-    """Until this process ends. Only on Linux: Windows cannot fork, and on macOS it is unsafe."""
+    """Start a server that lasts as long as this process, and send Snakemake's scripts to it.
+
+    This works only on Linux. Windows cannot fork, and on macOS it is unsafe.
+    """
     from snakemake.shell import shell
 
     if sys.platform != "linux":

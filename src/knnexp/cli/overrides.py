@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -35,7 +36,7 @@ def _option(keys: Sequence[str], text: str) -> str:
 
 
 def studies_run(files: Sequence[str]) -> dict[str, str]:
-    """A user's file may only change the lectures' studies."""
+    """The studies that these files set up, or the lectures' if the files only change those."""
     return studies_in(files) or studies_in(LECTURE_CONFIGS)
 
 
@@ -75,12 +76,21 @@ def _check_entry(entry: str, files: Sequence[str]) -> None:
         )
 
 
+def _is_ours(snakefile: Path) -> bool:
+    """It may belong to another copy of knnexp than the one that is installed."""
+    environment = snakefile.parent / "workflow" / "envs" / "knnexp.yaml"
+    return snakefile.name == "Snakefile" and environment.exists()
+
+
 def check_overrides(arguments: Sequence[str]) -> None:
-    """`arguments` are Snakemake's."""
+    """`arguments` are Snakemake's. Those for another workflow are left alone."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", nargs="*", default=[])
     parser.add_argument("--config", "-C", nargs="*", action="append", default=[])
+    parser.add_argument("--snakefile", "-s", default="Snakefile")
     given = parser.parse_known_args(arguments)[0]
+    if not _is_ours(Path(given.snakefile)):
+        return
     for file in given.configfile:
         check_yaml(file)
     entries = [entry for group in given.config for entry in group]

@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.files import HOME, STARTER
+from knnexp.basics.files import HOME, SNAKEFILE, STARTER
 from knnexp.cli.flags import require_known_flags
 from knnexp.cli.overrides import check_overrides, studies_run, way_to_set
 from knnexp.cli.snakemake_internals import path_with_this_python
@@ -45,7 +45,7 @@ def snakemake_arguments(
     if configs:
         files.insert(0, str(HOME / "config" / "without_lectures.yaml"))
 
-    command = [*rest, "--snakefile", str(HOME / "Snakefile")]
+    command = [*rest, "--snakefile", str(SNAKEFILE)]
     command += ["--workflow-profile", known.workflow_profile]
     if known.profile:
         shipped = HOME / "profiles" / known.profile.removeprefix("profiles/")

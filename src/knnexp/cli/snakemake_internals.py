@@ -33,7 +33,7 @@ class Internals:
 
     @property
     def is_submitting(self) -> bool:
-        """Also in a dry run with a cluster's profile."""
+        """Whether jobs go to a cluster, or would do so if this were not a dry run."""
         workflow = self._workflow
         return not workflow.local_exec or (workflow.dryrun and workflow.nodes is not None)
 
@@ -58,7 +58,7 @@ class Internals:
         return settings.default_storage_provider is not None or "input-output" not in shared
 
     def is_set_by_user(self, rule: str, resource: str) -> bool:
-        """With --set-resources."""
+        """Whether --set-resources sets it."""
         return resource in self._workflow.resource_settings.overwrite_resources.get(rule, {})
 
     @property
@@ -66,18 +66,101 @@ class Internals:
         return self._workflow.configfiles
 
     def targets(self) -> Iterable[str]:
-        """They are not known until the Snakefile has been read."""
+        """The run's targets, which are not known until the Snakefile has been read."""
         return self._workflow.dag_settings.targets
 
-    def outputs(self) -> list[str]:
-        """Of the jobs that the targets depend on, less those that --until or --omit-from drops."""
-        return [str(file) for job in self._workflow.dag.jobs for file in job.output]
+    def jobs(self, only_to_run: bool = False) -> list[Any]:
+        """Those that the targets depend on, less those that --until or --omit-from drops."""
+        dag = self._workflow.dag
+        return [*(dag.needrun_jobs() if only_to_run else dag.jobs)]
+
+    @property
+    def has_checkpoints(self) -> bool:
+        """If so, more jobs may be found while the run is under way."""
+        return any(self._workflow.dag.checkpoint_jobs)
+
+    def ignore_changed_inputs(self, is_ours: Callable[[Any], bool]) -> None:
+        """Turn the rerun trigger `input` off for our jobs, and leave it on for a user's.
+
+        A job that was due had one more input than it has now, and that would count as a change.
+        """
+        records = self._workflow.persistence
+        usual = records.input_changed
+
+        def input_changed(job: Any, file: str | None = None) -> Any:
+            return () if is_ours(job) else usual(job, file)
+
+        records.input_changed = input_changed
 
     def lift_usual_rate_limit(self) -> None:
-        """It is meant for a cluster's scheduler, and its timer holds up each exit for a second."""
+        """The default limit is meant for clusters, and its timer delays each exit by a second."""
         scheduler = self._workflow.scheduler
         if (limit := scheduler.job_rate_limiter) and (limit.max_jobs, limit.timespan) == (100, 1):
             scheduler.job_rate_limiter = None
+
+    # A module is not told how it is used, and its `onstart`, `onsuccess` and `onerror` are skipped.
+
+    @property
+    def module(self) -> str | None:
+        """The name in the `module` statement whose Snakefile is being read, if there is one."""
+        modifier = self._workflow.modifier
+        return None if modifier.is_main_snakefile() else modifier.namespace
+
+    @property
+    def has_prefix(self) -> bool:
+        """Whether this module, or one around it, was given `prefix` or `replace_prefix`."""
+        paths = self._workflow.modifier.path_modifier
+        while paths and not (paths.prefix or paths.modifies_prefixes):
+            paths = paths.inner_modifier
+        return paths is not None
+
+    def final_name(self, rule: str) -> str:
+        """What `use rule ... as` makes of the name of a rule in the Snakefile being read."""
+        return self._workflow.modifier.modify_rulename(rule)
+
+    def results_folder(self) -> str:
+        """From the `pathvars` of the config, the module or the workflow around it."""
+        return Path(self._workflow.pathvars.apply("<results>")).as_posix()
+
+    def after_all_is_read(self, action: Callable[[], None]) -> None:
+        """Call `action` once Snakemake has read the main Snakefile to its end."""
+        check = self._workflow.check
+
+        def check_and_act() -> None:
+            check()
+            action()
+
+        self._workflow.check = check_and_act
+
+    def replace_handler(self, name: str, ours: Callable[..., None]) -> Callable[..., None]:
+        """Replace the main Snakefile's `onstart`, `onsuccess` or `onerror`, and return it."""
+        theirs = getattr(self._workflow, f"_{name}")
+        setattr(self._workflow, f"_{name}", ours)
+        return theirs
+
+    def call_onerror(self, log: list[str]) -> None:
+        self._workflow._onerror(log)
+
+    def yield_default_target(self, is_ours: Callable[[dict[str, Any]], bool]) -> None:
+        """If a rule of ours is the default only because it came first, choose the user's first.
+
+        `is_ours` is given the global names of the Snakefile that a rule comes from.
+        """
+        workflow = self._workflow
+        theirs = [rule.name for rule in workflow.rules if not is_ours(rule.module_globals)]
+        if not theirs or workflow.default_target in theirs:
+            return
+        if not workflow.get_rule(workflow.default_target).ruleinfo.default_target:
+            workflow.default_target = theirs[0]
+
+    @property
+    def has_usual_shell(self) -> bool:
+        """Whether all jobs run in bash, and nobody has called `shell.prefix`."""
+        from snakemake.shell import shell
+
+        is_bash = Path(shell.get_executable() or "").name == "bash"
+        has_other = any("shell_exec" in rule.resources for rule in self._workflow.rules)
+        return is_bash and not has_other and shell._process_prefix is None
 
     # A profile or a flag could set the next two, but submitted jobs are given neither.
 
@@ -85,12 +168,12 @@ class Internals:
         self._workflow.register_resource(name, amount)
 
     def set_group_size(self, group: str, jobs: int) -> None:
-        """Unless the user has, with --group-components."""
+        """The user's own --group-components wins."""
         settings = self._workflow.group_settings
         settings.group_components = {group: jobs, **settings.group_components}
 
     def submit_with_config(self, file: Path) -> None:
-        """Otherwise a job would read the user's files anew, and --config through a shell."""
+        """Give submitted jobs this one file, in place of the user's files and --config."""
         self._workflow.config_settings.configfiles = [file]
         self._workflow.config_settings.config_args = None
 
@@ -130,11 +213,12 @@ def members(job: Any) -> list[Any]:
 
 
 def logs_of(job: Any) -> list[str]:
-    return [str(member.log[0]) for member in members(job)]
+    """The first log of each member. A user's rule may have none, which gives an empty name."""
+    return [str(member.log[0]) if member.log else "" for member in members(job)]
 
 
 def set_minutes(group: Any, minutes: int) -> None:
-    """For this attempt."""
+    """Set the time limit of the group's current attempt."""
     group._resources = {**group.resources, "runtime": minutes}
 
 
@@ -152,7 +236,7 @@ def sbatch_words(message: str) -> str:
 
 
 def is_about_min_job_age(record: logging.LogRecord) -> bool:
-    """The plugin's warnings for its own way of following jobs."""
+    """These warnings concern the plugin's way of following jobs, which `Follower` replaces."""
     return str(record.msg).startswith("MinJobAge ")
 
 
@@ -167,7 +251,7 @@ def path_with_this_python() -> str:
 
 
 def make_python_safe_for_a_shell() -> None:
-    """For callers that do not quote `sys.executable`: a path with a space gives way to its name."""
+    """Snakemake does not quote `sys.executable`. If it needs quotes, go through PATH instead."""
     if shlex.quote(sys.executable) != sys.executable:
         os.environ["PATH"] = path_with_this_python()
         sys.executable = Path(sys.executable).name

@@ -5,12 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from knnexp.cli.supervisor import Supervisor
-from knnexp.runs.paths import Paths
 from knnexp.runs.recipes import Recipe
 from knnexp.runs.resources import JOBS_IN_A_GROUP, Work
 
-# Snakemake fills in the folder.
-RESULTS = Paths("<results>")
 GROUP = "tiny"
 
 
@@ -20,15 +17,18 @@ def any_of(names: Iterable[str]) -> str:
 
 
 class Step:
-    """For the rule of this name and these wildcards. Methods are its functions of their values."""
+    """The common parts of the rule with this name and these wildcards.
+
+    The rule passes the methods to Snakemake, which calls them with each job's wildcards.
+    """
 
     FIRST = 10**9  # A priority above any job's seconds.
 
     def __init__(self, supervisor: Supervisor, rule: str, *wildcards: str) -> None:
         self.supervisor, self.rule, self.plan = supervisor, rule, supervisor.plan
         job = (rule, *(f"{{{name}}}" for name in wildcards))
-        self.seal, self.log = RESULTS.seal(*job), RESULTS.log(*job)
-        self.benchmark = RESULTS.benchmark(*job)
+        self.seal, self.log = self.plan.paths.seal(*job), self.plan.paths.log(*job)
+        self.benchmark = self.plan.paths.benchmark(*job)
         self.studies = any_of(self.plan.studies_with(rule))
 
     def recipe(self, wildcards: Any) -> Recipe:
@@ -59,11 +59,17 @@ class Step:
         return attempt * self._work(wildcards).minutes(threads)
 
     def group(self, wildcards: Any) -> str | None:
+        """On a cluster, tiny jobs are submitted together."""
         if not (self.supervisor.internals.is_submitting and self._work(wildcards).is_tiny):
             return None
-        self.supervisor.internals.set_group_size(GROUP, JOBS_IN_A_GROUP)
-        return GROUP
+        module = self.supervisor.module
+        group = f"{module}_{GROUP}" if module else GROUP
+        self.supervisor.internals.set_group_size(group, JOBS_IN_A_GROUP)
+        return group
 
     def lanes(self, wildcards: Any) -> int | None:
-        """A group would run all its jobs side by side, on a CPU each. In one lane they queue."""
+        """A resource of which there is only one, so that a group runs its jobs in turn.
+
+        Otherwise it would run them all side by side, and ask for a CPU for each.
+        """
         return 1 if self.supervisor.internals.is_submitted_job or self.group(wildcards) else None
