@@ -204,7 +204,7 @@ def test_the_control_variate_is_unbiased_where_a_fitted_slope_would_not_be():
 @pytest.mark.slow
 def test_intervals_cover_and_the_control_adds_no_bias(problem, monkeypatch):
     settings = {"simulation": "knn_error", "problem": problem, "d": 3, "n": 100, "K": [1, 9]}
-    settings |= {"seed": "0..79", "trials": 6, "test_points": 100}
+    settings |= {"seed": "0..149", "trials": 6, "test_points": 100}
     cells, table = cells_and_table(settings, threads=1)
     monkeypatch.setattr(knn_error, "controlled_mean", lambda values, *_: values.mean(axis=1))
     plain_cells, plain = cells_and_table(settings, threads=1)

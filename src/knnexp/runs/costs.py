@@ -202,7 +202,7 @@ def _to_tabulate(study: Study) -> Work:
     return Work(2 + 1.5e-3 * rows + 2e-5 * cells, shared_mb=8e-3 * rows + 1.5e-3 * cells)
 
 
-class _Shape(NamedTuple):
+class _DataSize(NamedTuple):
     """Of a data set, from the size of its files alone."""
 
     rows: int
@@ -210,7 +210,7 @@ class _Shape(NamedTuple):
     columns: int
 
     @classmethod
-    def of(cls, dataset: Any) -> "_Shape":
+    def of(cls, dataset: Any) -> "_DataSize":
         rows, columns = measure(dataset.data)
         return cls(rows, measure(dataset.test)[0] if dataset.test else 0, columns)
 
@@ -225,17 +225,17 @@ def _axes_cost(rows: int, columns: int) -> tuple[float, float]:
     return 1e-10 * rows * columns * side + 4e-10 * side**3, 6 * side**2 + 3 * side * columns
 
 
-def _queries(dataset: Any, shape: _Shape) -> float:
+def _queries(dataset: Any, shape: _DataSize) -> float:
     """In one split, with the training rows that are left out in turn."""
     held_out = shape.test_rows or min(shape.rows, dataset.test_points) / dataset.folds
     return held_out + min(shape.rows, 2000)
 
 
-def _neighbor_values(dataset: Any, shape: _Shape) -> float:
+def _neighbor_values(dataset: Any, shape: _DataSize) -> float:
     return 6 * _queries(dataset, shape) * min(max(candidates("K", dataset.K)), shape.rows)
 
 
-def _to_read(shape: _Shape) -> Work:
+def _to_read(shape: _DataSize) -> Work:
     """With the search for copies."""
     seconds = 1 + 3e-7 * shape.values + 5e-6 * shape.rows
     return Work(
@@ -243,7 +243,7 @@ def _to_read(shape: _Shape) -> Work:
     )
 
 
-def _to_describe(dataset: Any, shape: _Shape) -> Work:
+def _to_describe(dataset: Any, shape: _DataSize) -> Work:
     rows, _, columns = shape
     seconds, values = _axes_cost(rows, columns)
     seconds += min(20, 1 + 2e-5 * shape.values) + 2e-5 * rows + 6e-7 * rows * (columns + 8)
@@ -253,7 +253,7 @@ def _to_describe(dataset: Any, shape: _Shape) -> Work:
 
 def _to_score(run: Run) -> Work:
     dataset = run.simulation
-    rows, test_rows, columns = shape = _Shape.of(dataset)
+    rows, test_rows, columns = shape = _DataSize.of(dataset)
     # Past the usual K, the search of the whole data takes a few times as long.
     per_pair = 1.2e-11 * _slowness(dataset.metric) * (2 if AUTO in dataset.K else 1)
     per_pair *= dataset.estimator.has_neighbors
@@ -281,8 +281,8 @@ def work_of(study: Study, step: str | None = None) -> Work:
         case "score_dataset":
             return in_turn([*map(_to_score, Job(study).runs())])
         case "read_dataset":
-            return _to_read(_Shape.of(study.first_with_neighbors.simulation))
+            return _to_read(_DataSize.of(study.first_with_neighbors.simulation))
         case "describe_dataset":
             dataset = study.first_with_neighbors.simulation
-            return _to_describe(dataset, _Shape.of(dataset))
+            return _to_describe(dataset, _DataSize.of(dataset))
     return _to_tabulate(study)

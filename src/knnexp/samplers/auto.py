@@ -46,7 +46,7 @@ _COORDINATE_PRICES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sampler(ABC):
+class PricedSampler(ABC):
     # The study's keys.
     sampling: str
     metric: str

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knnexp.problems import DrawSample, Problem, Sample
-from knnexp.samplers.auto import Sampler, many_queries_price, point_price, search_price
+from knnexp.samplers.auto import PricedSampler, many_queries_price, point_price, search_price
 from knnexp.search import GrowingSearch
 from knnexp.search.plain import Witness
 from knnexp.search.spot_check import require_same
@@ -19,7 +19,7 @@ LARGEST_BLOCK = 2**21
 
 
 @dataclass(frozen=True, kw_only=True)
-class ManyQueries(Sampler):
+class ManyQueries(PricedSampler):
     # The name by which `auto.point_price` knows its points.
     kind: str
     # The training sets of a batch, which share their test points.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnexp.problems import Distribution, uniform_cube
-from knnexp.samplers.auto import Sampler, one_query_price
+from knnexp.samplers.auto import PricedSampler, one_query_price
 from knnexp.samplers.local.rungs import POWERS
 from knnexp.search import nearest_in_each
 from knnexp.search.plain import Witness
@@ -44,7 +44,7 @@ def block_values(k: int, width: int) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OneQuery(Sampler):
+class OneQuery(PricedSampler):
     """Its points fill a cube."""
 
     distribution: Distribution

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from knnexp.prediction.knn import Knn
 from knnexp.problems import CUBE
@@ -14,15 +14,23 @@ from knnexp.theory.law import Law
 from knnexp.theory.prediction import IN_BALL, Prediction, knn_prediction
 from knnexp.theory.two_points import LARGEST_KURTOSIS, PAIR_LAWS
 
+if TYPE_CHECKING:  # A table's job loads only its own simulation, so an edit of another spares it.
+    from knnexp.simulations.cube_edge import CubeEdge
+    from knnexp.simulations.epe import Epe
+    from knnexp.simulations.hubness import Hubness
+    from knnexp.simulations.knn_error import KnnError
+    from knnexp.simulations.nn_distance import NnDistance
+    from knnexp.simulations.pair_distance import PairDistance
 
-def cube_edge(simulation: Any, cell: Cell) -> Theory:
+
+def cube_edge(simulation: "CubeEdge", cell: Cell) -> Theory:
     return {
         "edge": mean_of(neighbor.cube_edge(cell["d"], cell["n"], cell["K"])),
         "rule_of_thumb": neighbor.edge_for_fraction(cell["K"] / cell["n"], cell["d"]),
     }
 
 
-def nn_distance(simulation: Any, cell: Cell) -> Theory:
+def nn_distance(simulation: "NnDistance", cell: Cell) -> Theory:
     if simulation.query != "origin" or simulation.metric not in ball.KNOWN_METRICS:
         return {}
     place = (cell["d"], cell["n"], cell["K"], simulation.metric)
@@ -32,7 +40,7 @@ def nn_distance(simulation: Any, cell: Cell) -> Theory:
     }
 
 
-def pair_distance(simulation: Any, cell: Cell) -> Theory:
+def pair_distance(simulation: "PairDistance", cell: Cell) -> Theory:
     low, high = simulation.histogram_range(cell["d"])
     count = len(simulation.about([]).bins)
     bins: Theory = {"bins_from": low, "bin_width": (high - low) / count}
@@ -48,7 +56,7 @@ def pair_distance(simulation: Any, cell: Cell) -> Theory:
     return {"distance": mean_of(law), "spread": spread, **bins}
 
 
-def hubness(simulation: Any, cell: Cell) -> Theory:
+def hubness(simulation: "Hubness", cell: Cell) -> Theory:
     """On a line, a point is no one's nearest if both its gaps are wider than the next ones."""
     distribution = simulation.chosen_problem.distribution
     is_line = cell["d"] == 1 and distribution and distribution.shape == CUBE
@@ -80,14 +88,14 @@ def expected_parts(exact: Prediction, noise2: float, k: int, subtracts: bool) ->
     }
 
 
-def epe(simulation: Any, cell: Cell) -> Theory:
+def epe(simulation: "Epe", cell: Cell) -> Theory:
     noise2, k, rule = simulation.noise**2, cell["K"], simulation.estimator.rule()
     is_even = rule == Knn() or (isinstance(rule, Knn) and k == 1)
     is_euclidean = simulation.metric == "euclidean" or cell["d"] == 1
     is_known = simulation.query == "origin" and simulation.target in IN_BALL
     if not (is_even and is_euclidean and is_known):
         return {"noise2": noise2}
-    exact = knn_prediction(simulation.target, cell["d"], cell["n"], k)
+    exact = knn_prediction(str(simulation.target), cell["d"], cell["n"], k)
     return expected_parts(exact, noise2, k, subtracts=simulation.sampler().way(cell) == FULL)
 
 
@@ -99,11 +107,12 @@ def _chance_below(bayes: float, test_points: int, row: Row) -> float:
     return Law.share(bayes).chance_of_gap(shortfall, row["trials"] * test_points)
 
 
-def knn_error(simulation: Any, cell: Cell) -> Theory:
+def knn_error(simulation: "KnnError", cell: Cell) -> Theory:
     problem, points, estimator = simulation.problem, simulation.test_points, simulation.estimator
-    if str(problem) not in limits.ETA_NODES:
+    record = simulation.chosen_problem.record
+    if not (record and problem in limits.ETA_NODES):
         return {BELOW_BAYES: lambda row: _chance_below(row["bayes_error"], points, row)}
-    keys = simulation.chosen_problem.record.values
+    keys = record.values
     laws = {"bayes_error": limits.limit_law(problem, None, **keys)[1]}
     if simulation.has_limit():
         laws["limit_error"] = limits.limit_law(problem, cell["K"], **keys)[1]
@@ -117,7 +126,7 @@ def knn_error(simulation: Any, cell: Cell) -> Theory:
     return known | {BELOW_BAYES: partial(_chance_below, bayes, points)}
 
 
-def _of_even_vote(simulation: Any, cell: Cell, bayes: float) -> Theory:
+def _of_even_vote(simulation: "KnnError", cell: Cell, bayes: float) -> Theory:
     d, n, k = cell["d"], cell["n"], cell["K"]
     problem, metric = simulation.problem, simulation.metric
     known: Theory = {}
