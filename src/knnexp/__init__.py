@@ -9,7 +9,7 @@ _HOMES = {
     "KNNRegressor": "knnexp.estimators",
     "KnnexpError": "knnexp.basics.errors",
     "SNAKEFILE": "knnexp.basics.files",
-    "diagnose": "knnexp.data_diagnosis",
+    "diagnose": "knnexp.diagnosis",
     "nearest_neighbors": "knnexp.search",
     "plot": "knnexp.plotting.requested",
     "run_study": "knnexp.notebook",

@@ -5,6 +5,8 @@ from typing import Any
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.datasets.profile import tabulate_scores
+from knnexp.datasets.split_scores import score
 from knnexp.runs.costs import work_of
 from knnexp.simulations.registry import parse_study
 from knnexp.study.checks import check_rows
@@ -17,9 +19,6 @@ from knnexp.study.tryout import Inputs
 
 
 def _score(study: Study, threads: int | None) -> pd.DataFrame:
-    from knnexp.datasets.profile import tabulate_scores  # A simulation does without these.
-    from knnexp.datasets.split_scores import score
-
     dataset = study.first_with_neighbors.simulation
     if not (data := dataset.read(threads)).task:
         raise KnnexpError("there is no label to predict. `knnexp.diagnose` describes such data.")

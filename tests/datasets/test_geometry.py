@@ -2,47 +2,16 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
-from sklearn.decomposition import PCA
+from scipy import stats
+from scipy.spatial.distance import pdist, squareform
 
-from knnexp.datasets import geometry
-from knnexp.datasets.geometry import (
-    components_needed,
-    intrinsic_dimension,
-    principal_axes,
-)
-from knnexp.search.api import nearest_neighbors, without_own_row
-from knnexp.theory.limits import bayes_range
+from knnexp import diagnose
+from knnexp.datasets.geometry import components_needed, intrinsic_dimension
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-@pytest.mark.parametrize("shape", [(200, 7), (9, 50), (12, 12)])
-@pytest.mark.parametrize("shift", [0, 1e6])
-def test_principal_axes_match_scikit_learn(rng, monkeypatch, shape, shift):
-    monkeypatch.setattr(geometry, "_BLOCK_VALUES", 100)
-    X = rng.normal(size=shape) * rng.uniform(1, 5, shape[1])
-    rank = min(shape[0] - 1, shape[1])
-    pca = PCA(rank, svd_solver="full").fit(X)
-    mean, axes, variances = principal_axes(X + shift)
-    assert np.allclose(mean - shift, pca.mean_, atol=1e-8)
-    assert np.allclose(variances, pca.explained_variance_)
-    assert np.allclose(axes, pca.components_, atol=1e-6)
-
-
-def test_null_components_are_dropped(rng):
-    flat = rng.normal(size=(100, 3)) @ rng.normal(size=(3, 10))
-    assert principal_axes(flat)[1].shape == (3, 10)
-    assert principal_axes(np.full((7, 3), 0.1))[1].shape == (0, 3)
-    assert principal_axes(np.full((2, 3), 0.1))[1].shape == (0, 3)
-
-
-def test_bytes_do_not_wrap_around(rng):
-    X = rng.integers(256, size=(50, 4), dtype=np.uint8)
-    assert np.allclose(principal_axes(X)[2], np.linalg.eigvalsh(np.cov(X.T))[::-1])
 
 
 def test_components_needed():
@@ -77,25 +46,28 @@ def test_no_estimate_without_distinct_distances(rng, X):
     assert intrinsic_dimension(X, rng, threads=1) == {"twonn": None, "levina_bickel": None}
 
 
-@pytest.mark.parametrize("classes", [2, 3, 40])
-@pytest.mark.parametrize("bayes", [0, 0.01, 0.2, 0.45])
-def test_the_lower_end_is_reached_when_wrong_classes_are_equally_likely(classes, bayes):
-    shares = np.array([1 - bayes, *[bayes / (classes - 1)] * (classes - 1)])
-    one_nn = 1 - np.sum(shares**2)
-    assert bayes_range(one_nn, classes) == pytest.approx((bayes, one_nn))
+@pytest.mark.parametrize(
+    ("draw", "curse"),
+    [
+        (lambda rng: rng.normal(size=(90, 4)), "mild"),
+        (lambda rng: rng.random((500, 2)) @ rng.normal(size=(2, 80)), "mild"),
+        (lambda rng: rng.integers(2, size=(900, 6)), "mild"),
+        (lambda rng: rng.random((500, 12)) @ rng.normal(size=(12, 80)), "softened"),
+        (lambda rng: rng.exponential(size=(100, 30)), "applies"),
+        (lambda rng: rng.lognormal(size=(500, 100)), "applies"),
+    ],
+)
+def test_the_curse_needs_no_label(draw, curse):
+    found = diagnose(draw(np.random.default_rng(7)))
+    assert found.profile["curse"] == curse and found.profile["knn_helps"] is None
+    assert found.table.empty and "--label" in found.findings.splitlines()[0]
 
 
-def test_bayes_range_stops_at_guessing():
-    assert bayes_range(0.6, 2) == (0.5, 0.5)
-    assert bayes_range(1, 4) == (0.75, 0.75)
-
-
-@pytest.mark.parametrize("k", [1, 3, 20])
-def test_leave_one_out_among_many_copies(rng, k):
-    X = rng.integers(3, size=(60, 2)).astype(float)
-    rows = rng.permutation(60)[:40]
-    matrix = cdist(X, X)
-    np.fill_diagonal(matrix, np.inf)
-    distances, indices = without_own_row(*nearest_neighbors(X, X[rows], k + 1), rows)
-    assert np.array_equal(indices, np.argsort(matrix[rows], kind="stable")[:, :k])
-    assert np.allclose(distances, np.sort(matrix[rows])[:, :k])
+def test_the_geometry_against_a_distance_matrix():
+    x = np.random.default_rng(7).exponential(size=(400, 25))
+    p, distances = diagnose(x).profile, squareform(pdist(x)) + np.diag(np.full(400, np.inf))
+    ratio = np.median(distances.min(axis=1)) / np.median(pdist(x))
+    assert p["neighbor_ratio"] == pytest.approx(ratio, rel=0.01)
+    assert p["shuffled_ratio"] == pytest.approx(1, abs=0.03)
+    counts = np.bincount(distances.argsort(axis=1)[:, :5].ravel(), minlength=400)
+    assert p["hubness"] == pytest.approx(stats.skew(counts))

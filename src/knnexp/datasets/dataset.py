@@ -1,4 +1,4 @@
-"""K-NN on a real data set, as a simulation. Its steps read, score and describe the data."""
+"""The `dataset` simulation: its keys, and the cells that a data set of a given size allows."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,9 +29,9 @@ ALL: Final = "all"
 AUTO: Final = "auto"
 
 USUAL_K = (1, 3, 5, 9, 15, 25, 51)
-# Added a few at a time, for as long as the error may still be falling.
+# `K: auto` adds these one step at a time, for as long as the error may still be falling.
 FURTHER_K: tuple[tuple[int, ...], ...] = ((), (101, 201), (401, 801), (1601,))
-# Spaced for a log axis.
+# The values from which `auto` chooses. They are spaced for a log axis.
 CANDIDATES: dict[str, tuple[Any, ...]] = {
     "d": (1, 2, 3, 5, 10, 20, 50, 100, 200, ALL),
     "n": (*(factor * 10**power for power in range(1, 9) for factor in (1, 3)), ALL),
@@ -40,17 +40,9 @@ CANDIDATES: dict[str, tuple[Any, ...]] = {
 
 
 def candidates(axis: str, given: Iterable[Any]) -> list[Any]:
+    """The given values, with `auto` replaced by all that it may choose."""
     values = (x for value in given for x in (CANDIDATES[axis] if value == AUTO else [value]))
     return [*dict.fromkeys(values)]
-
-
-def _component_counts(given: Iterable[Any], columns: int) -> list[int]:
-    automatic = [d for d in CANDIDATES["d"][:-1] if d < 0.7 * columns]
-    return _resolved(given, automatic, columns)
-
-
-def _row_counts(given: Iterable[Any], rows: int) -> list[int]:
-    return _resolved(given, [n for n in CANDIDATES["n"][:-1] if n < 0.75 * rows][-5:], rows)
 
 
 def _resolved(given: Iterable[Any], automatic: list[int], whole: int) -> list[int]:
@@ -70,19 +62,15 @@ def _axis_or(*words: str, largest: int) -> BeforeValidator:
 
 
 def usual_study(values: int) -> dict[str, Any]:
-    """The study that answers the usual questions of a data set with so many values."""
-    # More splits steady a small data set. A large one is steady as it is.
-    return {
-        "simulation": "dataset",
-        "d": AUTO,
-        "n": AUTO,
-        "seed": [0, 1, 2] if values < 1e6 else [0],
-    }
+    """The keys that `knnexp data` starts from. `values` is rows times columns."""
+    # Repeating the cross-validation reduces the noise, which only a small data set needs.
+    seeds = [0, 1, 2] if values < 1e6 else [0]
+    return {"simulation": "dataset", "d": AUTO, "n": AUTO, "seed": seeds}
 
 
 Sizes = Annotated[tuple[Any, ...], _axis_or(ALL, AUTO, largest=10**9)]
 Counts = Annotated[tuple[Any, ...], _axis_or(AUTO, largest=10**7), USUAL_AXES["K"]]
-# A column's name may hold a comma, so one text is one name.
+# A column's name may hold a comma, so a string is not split into a list.
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
 ]
@@ -97,7 +85,7 @@ class Dataset(Simulation):
         "tabulate_dataset",
         "check_theory",
     )
-    # It is named after its file, and people put more into file names.
+    # The study is named after its file, so the name may also hold spaces and brackets.
     names = re.compile(r"\w([\w.() +-]*[\w)+])?")
     usual_fan_out = ()
     list_keys = (*Simulation.list_keys, "ignore", "features")
@@ -202,9 +190,12 @@ class Dataset(Simulation):
         ks = sorted({k for given in self.K for k in (USUAL_K if given == AUTO else [given])})
         is_whole = bool({ALL, AUTO} & {*self.d})
         sizes: dict[int, dict[int, list[int]]] = {}
-        for n in _row_counts(self.n, rows):
-            for d in _component_counts(self.d, columns):
-                # n rows have fewer than n principal components.
+        # `auto` leaves out values that are close to `all`, and takes only the five largest n.
+        automatic_n = [n for n in CANDIDATES["n"][:-1] if n < 0.75 * rows][-5:]
+        automatic_d = [d for d in CANDIDATES["d"][:-1] if d < 0.7 * columns]
+        for n in _resolved(self.n, automatic_n, whole=rows):
+            for d in _resolved(self.d, automatic_d, whole=columns):
+                # n rows have at most n - 1 principal components.
                 if ks[0] <= n and (d < n or (d == columns and is_whole)):
                     sizes.setdefault(n, {})[d] = [k for k in ks if k <= n]
         return sizes
@@ -225,6 +216,7 @@ class Dataset(Simulation):
         return data.is_table if self.scale is None else self.scale == "standard"
 
     def read(self, threads: int | None = None) -> Data:
+        # Planning a run imports this module, and should not wait for pandas and SciPy.
         from knnexp.datasets.leaks import separated
         from knnexp.datasets.reading.loader import load_data
 

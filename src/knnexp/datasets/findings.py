@@ -4,13 +4,18 @@ from typing import Any
 
 import pandas as pd
 
-from knnexp.basics.text import counted, listed, number, percent, quoted, quoted_list
+from knnexp.basics.text import counted, listed, number, percent, quoted_list
 from knnexp.datasets.dataset import Dataset
-from knnexp.datasets.profile import RIVALS, Profile, Scores, lead
+from knnexp.datasets.geometry import MOSTLY_REPEATED
+from knnexp.datasets.profile import Profile, Scores, lead
 from knnexp.datasets.records import PERCENTS
+from knnexp.datasets.rivals import RIVALS, Rival
 from knnexp.study.grid import Study
 from knnexp.uncertainty.differences import Span
 
+_STRONG_HUBNESS = 1.5
+
+# What `description.describe` returns.
 Facts = dict[str, Any]
 
 
@@ -42,15 +47,47 @@ def _the_curse(p: Profile) -> str:
         return f"Structure softens the curse: {share}"
     if p["curse"] == "applies":
         return f"The curse applies: {share}"
-    if p["repeated_share"] >= 0.5:
-        return (
-            f"The curse is mild: {percent(p['repeated_share'], 2)} of the rows have an exact match"
-        )
+    if p["repeated_share"] >= MOSTLY_REPEATED:
+        repeated = percent(p["repeated_share"], 2)
+        return f"The curse is mild: {repeated} of the rows have an exact match"
     return f"The curse is mild: in {counted(p['columns'], 'feature')}, {share}"
 
 
+def _scored(p: Profile) -> list[Rival]:
+    return [rival for rival in RIVALS if p[f"{rival.name}_error"] is not None]
+
+
+def _subspace(rival: Rival, facts: Facts) -> str:
+    return facts["evidence"]["subspaces"].get(rival.name, "")
+
+
+def _words(rival: Rival, facts: Facts) -> str:
+    return rival.words.format(subspace=_subspace(rival, facts))
+
+
+def _advice(p: Profile, facts: Facts) -> str:
+    """What to try instead. A rival is advised only if it clearly beats K-NN and guessing."""
+    ahead = [rival for rival in _scored(p) if lead(p, f"{rival.name}_error_diff") < -1]
+    if not (better := [r for r in ahead if p[f"{r.name}_error_high"] < p["guess_error"]]):
+        return "no other model that was tried is clearly better" if _scored(p) and not ahead else ""
+    best = min(better, key=lambda rival: p[f"{rival.name}_error"])
+    first = next((rival for rival in better if rival.is_knn), best)
+    advice = first.advice.format(
+        words=_words(first, facts),
+        subspace=_subspace(first, facts),
+        sample=f"with {p['rival_rows']:,} rows, " if p["rival_rows"] < p["n"] else "",
+        errs="errs" if p["classes"] else "has a mean squared error of",
+        error=number(p[f"{first.name}_error"], 2),
+        knn_error=number(p["knn_error"], 2),
+        columns=counted(p["columns"], "column"),
+    )
+    if first is best:
+        return advice
+    return f"{advice}, or try {_words(best, facts)} ({number(p[f'{best.name}_error'], 2)})"
+
+
 def _the_answer(p: Profile, facts: Facts) -> str:
-    curse = "; ".join(filter(None, [_the_curse(p), advice(p, facts["evidence"])])) + "."
+    curse = "; ".join(filter(None, [_the_curse(p), _advice(p, facts)])) + "."
     if p["knn_helps"]:
         return f"{_whether_it_helps(p, facts)} {curse}"
     if "best_K_error" in p:
@@ -58,8 +95,8 @@ def _the_answer(p: Profile, facts: Facts) -> str:
     return f"{curse} With no label, only the geometry is described: name one with --label."
 
 
-def _the_data(study: Dataset, facts: Facts, p: Profile) -> str:
-    label = f" of {study.label}" if study.label else ""
+def _the_data(dataset: Dataset, facts: Facts, p: Profile) -> str:
+    label = f" of {dataset.label}" if dataset.label else ""
     task = f"{p['classes']} classes{label}" if p["classes"] else f"the value{label or ' of y'}"
     task = f", predict {task}" if "best_K_error" in p else ""
     scale = "standardised" if facts["standardised"] else "not scaled"
@@ -82,13 +119,13 @@ def _the_groups(facts: Facts, p: Profile) -> str:
     )
 
 
-def _the_error(study: Dataset, p: Profile, rows: pd.DataFrame) -> str:
+def _the_error(dataset: Dataset, p: Profile, rows: pd.DataFrame) -> str:
     """`rows` are those of the table at the largest n and d."""
     measure = "an error" if p["classes"] else "a mean squared error"
     guess = "the commonest class" if p["classes"] else "the mean"
     method = f"on the test file's {counted(p['test_rows'], 'row')}"
     if not p["test_rows"]:
-        method = f"by {min(study.folds, p['groups'] or study.folds)}-fold cross-validation"
+        method = f"by {min(dataset.folds, p['groups'] or dataset.folds)}-fold cross-validation"
     last = ", the largest tried" * bool(p["best_K"] == rows["K"].max() and len(rows) > 1)
     own = Span.of(p, "best_K_error")
     tabled = Span.of(rows[rows["K"] == p["best_K"]].iloc[0], "error")
@@ -106,6 +143,34 @@ def _the_error(study: Dataset, p: Profile, rows: pd.DataFrame) -> str:
         each = ", of each class against the rest," * (p["classes"] > 2)
         sentences.append(f"The AUC of the votes{each} is {Span.of(p, 'auc')}.")
     return " ".join([*sentences, "Each ± or range is a 95% interval."])
+
+
+def _the_rivals(p: Profile, facts: Facts) -> str:
+    if not _scored(p):
+        return ""
+    outcomes, unchanged = [], ""
+    for rival in _scored(p):
+        if rival.is_knn and not _subspace(rival, facts):
+            unchanged = " No choice of columns or components did better."
+            continue
+        gap = lead(p, f"{rival.name}_error_diff")
+        clearly = "clearly better" if gap < 0 else "clearly worse"
+        verdict = clearly if abs(gap) > 1 else "no clear difference"
+        outcomes.append(f"{_words(rival, facts)} {Span.of(p, f'{rival.name}_error')}, {verdict}")
+    rows = f", with {p['rival_rows']:,} of the training rows" if p["rival_rows"] < p["n"] else ""
+    return (
+        f"On the first seed's splits{rows}, K-NN on all columns scores {Span.of(p, 'knn_error')}. "
+        f"Beside it: {'; '.join(outcomes)}.{unchanged}"
+    )
+
+
+def _more_rows(p: Profile) -> str:
+    if "fewer_rows_error" not in p:
+        return ""
+    gap, gain = Span.of(p, "fewer_rows_error_diff"), lead(p, "fewer_rows_error_diff")
+    measure = "error" if p["classes"] else "mean squared error"
+    opening = "More rows are still helping" if gain > 1 else "More rows show no clear gain"
+    return f"{opening}: a quarter of the training rows changes K-NN's {measure} by {gap}."
 
 
 def _the_bayes_error(p: Profile) -> str:
@@ -138,11 +203,8 @@ def _the_geometry(p: Profile) -> str:
     near, tied = (number(p[key], 2) for key in ("neighbor_ratio", "shuffled_ratio"))
     hubs = ""
     if p["hubness"] is not None:
-        kind = (
-            "some rows are the neighbours of very many"
-            if round(p["hubness"], 1) >= 1.5
-            else "no row is a strong hub"
-        )
+        has_hubs = round(p["hubness"], 1) >= _STRONG_HUBNESS
+        kind = "some rows are the neighbours of very many" if has_hubs else "no row is a strong hub"
         hubs = f" The hubness is {number(p['hubness'], 2)}: {kind}."
     return (
         f"The nearest {'row of another group' if p['groups'] else 'distinct row'} is "
@@ -152,12 +214,12 @@ def _the_geometry(p: Profile) -> str:
     )
 
 
-def _left_out(study: Dataset, p: Profile) -> str:
+def _left_out(dataset: Dataset, p: Profile) -> str:
     limits = {"d": p["dimensions"], "n": p["training_rows"], "K": p["training_rows"]}
     too_large = [
         f"{axis} = {value:,}"
         for axis, limit in limits.items()
-        for value in getattr(study, axis)
+        for value in getattr(dataset, axis)
         if isinstance(value, int) and value > limit
     ]
     if not too_large or "best_K_error" not in p:
@@ -182,91 +244,20 @@ def _the_variants(scores: Scores) -> list[str]:
 
 
 def findings(study: Study, facts: Facts, scores: Scores) -> str:
-    """One paragraph a line."""
-    (at, first), p = study.first_with_neighbors, scores.profile
+    """The text of findings.txt, with each paragraph on one line."""
+    (at, dataset), p = study.first_with_neighbors, scores.profile
     is_knn = p["knn_helps"] is not None
     paragraphs = [
         _the_answer(p, facts),
         f"That, and the detail below, is for {_named(at)}." if at and is_knn else "",
         *(_the_variants(scores) if at or not is_knn else []),
-        " ".join([_the_data(first, facts, p), *facts["notes"]]),
+        " ".join([_the_data(dataset, facts, p), *facts["notes"]]),
         _the_groups(facts, p),
-        _left_out(first, p),
-        _the_error(first, p, scores.largest) if is_knn else "",
-        the_rivals(p, facts["evidence"]),
-        more_rows(p),
+        _left_out(dataset, p),
+        _the_error(dataset, p, scores.largest) if is_knn else "",
+        _the_rivals(p, facts),
+        _more_rows(p),
         _the_bayes_error(p),
         _the_geometry(p),
     ]
     return "".join(f"{paragraph}\n" for paragraph in paragraphs if paragraph)
-
-
-MOST_NAMED = 10
-
-
-def _selection(evidence: dict[str, Any]) -> str:
-    features, components = evidence["selected_features"], evidence["selected_components"]
-    mostly = "" if evidence["selected_alike"] else "mostly "
-    if components:
-        return f"{mostly}{counted(components, 'principal component')}"
-    if 0 < len(features) <= MOST_NAMED:
-        return mostly + listed(name if name.isidentifier() else quoted(name) for name in features)
-    return f"{mostly}{len(features)} chosen columns" if features else "chosen columns or components"
-
-
-def _name(rival: str, evidence: dict[str, Any]) -> str:
-    names = {"linear": "a linear model", "trees": "boosted trees"}
-    return names.get(rival) or f"K-NN on {_selection(evidence)}"
-
-
-def _scored(p: Profile) -> list[str]:
-    return [rival for rival in RIVALS if p[f"{rival}_error"] is not None]
-
-
-def advice(p: Profile, evidence: dict[str, Any]) -> str:
-    """A clause for the answer. Beating K-NN is no feat where guessing does so too."""
-    ahead = [rival for rival in _scored(p) if lead(p, f"{rival}_error_diff") < -1]
-    if not (better := [rival for rival in ahead if p[f"{rival}_error_high"] < p["guess_error"]]):
-        return "no other model that was tried is clearly better" if _scored(p) and not ahead else ""
-    best = min(better, key=lambda rival: p[f"{rival}_error"])
-    own, theirs = (number(p[f"{name}_error"], 2) for name in ("knn", best))
-    measure = "errs" if p["classes"] else "has a mean squared error of"
-    sample = f"with {p['rival_rows']:,} rows, " * bool(p["rival_rows"] < p["n"])
-    if "selected" not in better:
-        return f"try {_name(best, evidence)}: {sample}that {measure} {theirs}, and K-NN {own}"
-    words = (
-        f"{sample}K-NN {measure} {own} on all {counted(p['columns'], 'column')} and "
-        f"{number(p['selected_error'], 2)} on {_selection(evidence)}, so use fewer"
-    )
-    return words if best == "selected" else f"{words}, or try {_name(best, evidence)} ({theirs})"
-
-
-def the_rivals(p: Profile, evidence: dict[str, Any]) -> str:
-    def outcome(rival: str) -> str:
-        gap = lead(p, f"{rival}_error_diff")
-        verdict = (
-            "clearly better" if gap < -1 else "clearly worse" if gap > 1 else "no clear difference"
-        )
-        return f"{_name(rival, evidence)} {Span.of(p, f'{rival}_error')}, {verdict}"
-
-    if not _scored(p):
-        return ""
-    rows = f", with {p['rival_rows']:,} of the training rows" if p["rival_rows"] < p["n"] else ""
-    is_whole = evidence["selected_alike"] and not (
-        evidence["selected_features"] or evidence["selected_components"]
-    )
-    outcomes = [outcome(rival) for rival in _scored(p) if not (is_whole and rival == "selected")]
-    unchosen = " No choice of columns or components did better." * is_whole
-    return (
-        f"On the first seed's splits{rows}, K-NN on all columns scores {Span.of(p, 'knn_error')}. "
-        f"Beside it: {'; '.join(outcomes)}.{unchosen}"
-    )
-
-
-def more_rows(p: Profile) -> str:
-    if "fewer_rows_error" not in p:
-        return ""
-    gap, gain = Span.of(p, "fewer_rows_error_diff"), lead(p, "fewer_rows_error_diff")
-    measure = "error" if p["classes"] else "mean squared error"
-    opening = "More rows are still helping" if gain > 1 else "More rows show no clear gain"
-    return f"{opening}: a quarter of the training rows changes K-NN's {measure} by {gap}."

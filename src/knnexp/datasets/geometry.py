@@ -1,64 +1,39 @@
-"""The shape of a cloud of points: its principal axes and its intrinsic dimension."""
+"""The geometry of a data set: its dimension, and how near a row's neighbours are.
+
+Nothing is predicted here, so every row of the training file is used.
+"""
 
 import math
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from knnexp.basics.errors import KnnexpError
-from knnexp.basics.threads import one_thread
-from knnexp.datasets.neighbors import strangers
-from knnexp.datasets.records import distinct_rows
+from knnexp.datasets.neighbors import PROBES, left_out_neighbors
+from knnexp.datasets.records import PERCENTS, Data, copy_codes, distinct_rows
+from knnexp.datasets.transforms import encode, principal_axes, shuffled
 from knnexp.search import nearest_neighbors, paired_distances
 from knnexp.uncertainty.moments import Moments
 
-_BLOCK_VALUES = 4_000_000
-_MOST_QUERIES = 2000
 _FEWEST_ROWS = 10
 _LEVINA_BICKEL_K = 20
-_TIE = 1e-5  # distances whose ratio is this close to 1 differ by rounding alone
+_TIE = 1e-5  # Distances whose ratio is this close to 1 differ by rounding alone.
+_PAIRS = 10_000
+_HUB_ROWS, _HUB_K = 5000, 5
+_FEWEST_GROUPS = 20
 
-
-def principal_axes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the mean (d,), the axes (r, d) and their variances (r,), largest first, in float64.
-
-    `(X - mean) @ axes.T` gives the components. Axes with no variance beyond rounding are dropped,
-    and each axis points the way of its largest entry. Variances divide by n - 1.
-    """
-    n, d = X.shape
-    # The rounded mean of a constant column would leave it a false trace of variance.
-    mean = np.where(X.min(axis=0) == X.max(axis=0), X[0], X.mean(axis=0, dtype=np.float64))
-    with one_thread():
-        if n >= d:
-            blocks = (X[rows] - mean for rows in _slices(n, d))
-            squares, axes = _spectrum(sum(block.T @ block for block in blocks))
-        else:
-            # With fewer rows than columns the n x n Gram matrix has the same spectrum.
-            blocks = (X[:, part] - mean[part] for part in _slices(d, n))
-            squares, weights = _spectrum(sum(block @ block.T for block in blocks))
-            axes = np.hstack([weights @ (X[:, part] - mean[part]) for part in _slices(d, n)])
-            axes /= np.linalg.norm(axes, axis=1, keepdims=True)
-    # Rounding keeps the choice steady between entries of equal size.
-    largest = np.abs(axes).round(9).argmax(axis=1)
-    signs = np.sign(axes[np.arange(len(axes)), largest])
-    return mean, axes * signs[:, None], squares / max(n - 1, 1)
-
-
-def _slices(length: int, width: int) -> list[slice]:
-    step = max(_BLOCK_VALUES // width, width)
-    return [slice(start, start + step) for start in range(0, length, step)]
-
-
-def _spectrum(products: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
-    values, vectors = np.linalg.eigh(np.asarray(products))
-    real = values > values[-1] * max(len(values), 100) * np.finfo(float).eps
-    return values[real][::-1], np.ascontiguousarray(vectors.T[real][::-1])
+# Limits for `neighbor_ratio`. Under the first, the curse is mild. Under the second it is at worst
+# softened. From the third on it applies, whatever structure the data have.
+_NEAR, _NEAR_ENOUGH, _FAR = 0.25, 0.4, 0.72
+# With a `shuffled_ratio` under this, the features depend on each other enough to matter.
+_STRUCTURED = 0.8
+# The curse is also mild with at most so many features, or if this share of the rows is repeated.
+_FEW_FEATURES, MOSTLY_REPEATED = 4, 0.5
 
 
 def components_needed(variances: np.ndarray, share: float) -> int:
     """Return how many leading components keep `share` (0 to 1) of the variance."""
-    if not 0 < share <= 1:
-        raise KnnexpError(f"A share of the variance lies above 0 and at most at 1, unlike {share}.")
     if len(variances) == 0:
         return 0
     kept = np.cumsum(variances)
@@ -92,7 +67,7 @@ def intrinsic_dimension(
 def _log_distances(X: np.ndarray, rows: np.ndarray, k: int, threads: int | None) -> np.ndarray:
     """Return the log distances from the first of `rows` to their k nearest among the others."""
     points = X if len(rows) == len(X) else X[rows]
-    distances, _ = nearest_neighbors(points, X[rows[:_MOST_QUERIES]], k + 1, threads=threads)
+    distances, _ = nearest_neighbors(points, X[rows[:PROBES]], k + 1, threads=threads)
     # The rows are distinct, so the nearest is the query itself. Only underflow gives another 0.
     return np.log(distances[distances[:, 1] > 0, 1:].astype(np.float64))
 
@@ -111,53 +86,99 @@ def _inverse_mean(values: np.ndarray) -> float | None:
     return float(1 / values.mean()) if values.sum() > _TIE * len(values) else None
 
 
-PAIRS = 10_000
-HUB_ROWS, HUB_K = 5000, 5
-# Of `neighbor_ratio`: near whatever the cause; near enough where no structure is needed for it;
-# and far whatever the structure.
-NEAR, NEAR_ENOUGH, FAR = 0.25, 0.4, 0.72
-# Of `shuffled_ratio`: under this, the features are tied to each other enough to matter.
-STRUCTURED = 0.8
-FEW_FEATURES = 4
-
-Curse = Literal["mild", "softened", "applies"]
-
-
-def pair_distances(X: np.ndarray, rng: np.random.Generator, metric: str) -> np.ndarray:
-    """Between random pairs of different rows."""
-    first = rng.integers(len(X), size=PAIRS)
-    second = (first + rng.integers(1, len(X), size=PAIRS)) % len(X)
+def _pair_distances(X: np.ndarray, rng: np.random.Generator, metric: str) -> np.ndarray:
+    """The distances between random pairs of different rows."""
+    first = rng.integers(len(X), size=_PAIRS)
+    second = (first + rng.integers(1, len(X), size=_PAIRS)) % len(X)
     pairs = zip(np.split(first, 50), np.split(second, 50), strict=True)
     return np.concatenate([paired_distances(X[a], X[b], metric) for a, b in pairs])
 
 
-def nearest_distances(
+def _nearest_distances(
     X: np.ndarray, groups: np.ndarray | None, metric: str, threads: int
 ) -> np.ndarray:
-    """From some rows to the nearest distinct one outside their group."""
+    """For a sample of rows, the distance to the nearest distinct row in another group."""
     rows = np.random.default_rng(0).permutation(distinct_rows(X))
-    if groups is not None and len(np.unique(groups[rows])) < 2:
-        groups = None
-    return strangers(X[rows], None if groups is None else groups[rows], 1, metric, threads)[
-        0
-    ].ravel()
+    groups = groups[rows] if groups is not None and len(np.unique(groups[rows])) > 1 else None
+    return left_out_neighbors(X[rows], 1, metric, threads, groups=groups).distances.ravel()
 
 
-def hubness(X: np.ndarray, metric: str, threads: int) -> float | None:
+def _hubness(X: np.ndarray, metric: str, threads: int) -> float | None:
     """The skewness of how often a row is among the nearest of the others."""
-    rows = np.random.default_rng(0).permutation(distinct_rows(X))[:HUB_ROWS]
-    found = strangers(X[rows], None, HUB_K, metric, threads, HUB_ROWS)[1]
+    rows = np.random.default_rng(0).permutation(distinct_rows(X))[:_HUB_ROWS]
+    found = left_out_neighbors(X[rows], _HUB_K, metric, threads, most=_HUB_ROWS).rows
     counts = Moments.of(np.bincount(found.ravel(), minlength=len(rows)))
-    is_whole = found.shape == (len(rows), HUB_K) and counts.m2 > 0
+    is_whole = found.shape == (len(rows), _HUB_K) and counts.m2 > 0
     return float(counts.skewness) if is_whole else None
 
 
-def curse(numbers: dict[str, Any], metric: str) -> Curse:
+def _histograms(samples: dict[str, np.ndarray]) -> pd.DataFrame:
+    """Each sample gets its own bins, since in high dimensions one of them is very narrow."""
+    parts = []
+    for source, distances in samples.items():
+        ends = np.quantile(distances, [0.0005, 0.995])
+        # All may be equal, or differ by rounding alone.
+        ends += np.array([-0.01, 0.01]) * (np.ptp(ends) < 1e-6)
+        bins = min(40, max(5, len(distances) // 25))
+        counts, edges = np.histogram(distances, bins, (ends[0], ends[1]))
+        density = counts / len(distances) / np.diff(edges)
+        columns = {"source": source, "low": edges[:-1], "high": edges[1:], "density": density}
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _ratio(a: np.ndarray, b: np.ndarray) -> float:
+    """The ratio of the medians. If most distances in a sample are 0, those are left out."""
+    a, b = (x if np.median(x) else np.r_[x[x > 0], np.zeros(int(not x.any()))] for x in (a, b))
+    return float(np.median(a) / np.median(b)) if b.any() else 1.0
+
+
+def _repeated_share(data: Data) -> float:
+    """The share of the rows that have an exact copy in another group."""
+    codes = copy_codes(data.X)
+    # Copies within one group count as one row.
+    counted = codes if data.groups is None else np.unique(np.c_[codes, data.groups], axis=0)[:, 0]
+    return float(np.mean(np.bincount(counted)[codes] > 1))
+
+
+def measure_geometry(
+    data: Data, metric: str, is_standardised: bool, threads: int
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """Return the numbers for the profile, and the tables `spectrum` and `distances`."""
+    rng = np.random.default_rng(0)
+    as_points = partial(encode, levels=data.levels, is_standardised=is_standardised)
+    (X,) = as_points(shuffled(data.X, np.random.default_rng(1)))
+    unrelated = _nearest_distances(X, None, metric, threads)
+    (X,) = as_points(data.X.copy())
+    variances = principal_axes(X).variances
+    share = variances / variances.sum()
+    spectrum = {"component": np.arange(1, len(share) + 1), "share": share, "kept": share.cumsum()}
+    pairs = _pair_distances(X, rng, metric)
+    nearest = _nearest_distances(X, data.groups, metric, threads)
+    samples = {"data": pairs, "nearest": nearest, "shuffled": unrelated}
+    samples = {source: distances / (pairs.mean() or 1) for source, distances in samples.items()}
+    # Rows of one group would be each other's neighbours, so use one row per group, if possible.
+    firsts = () if data.groups is None else np.unique(data.groups, return_index=True)[1]
+    apart = X[firsts] if len(firsts) >= _FEWEST_GROUPS else X
+    numbers: dict[str, Any] = {
+        **{f"components_{p}": components_needed(variances, p / 100) for p in PERCENTS},
+        **intrinsic_dimension(apart, rng, threads=threads),
+        "data_spread": float(samples["data"].std()),
+        "neighbor_ratio": _ratio(nearest, pairs),
+        "shuffled_ratio": _ratio(nearest, unrelated),
+        "repeated_share": _repeated_share(data),
+        "hubness": _hubness(apart, metric, threads),
+    }
+    return numbers, {"spectrum": pd.DataFrame(spectrum), "distances": _histograms(samples)}
+
+
+def curse(numbers: dict[str, Any], metric: str) -> Literal["mild", "softened", "applies"]:
     # 1 - cos grows as the square of a distance.
     power = 0.5 if metric == "cosine" else 1
+    is_repeated = numbers["repeated_share"] >= MOSTLY_REPEATED
     near, tied = (numbers[key] ** power for key in ("neighbor_ratio", "shuffled_ratio"))
-    if near < NEAR or numbers["columns"] <= FEW_FEATURES or numbers["repeated_share"] >= 0.5:
+    if near < _NEAR or numbers["columns"] <= _FEW_FEATURES or is_repeated:
         return "mild"
-    if tied < STRUCTURED and near < FAR:
+    if tied < _STRUCTURED and near < _FAR:
         return "softened"
-    return "mild" if near < NEAR_ENOUGH else "applies"
+    return "mild" if near < _NEAR_ENOUGH else "applies"

@@ -1,8 +1,10 @@
-"""Keep rows that tell on each other from lying on both sides of a split."""
+"""Leaks: rows that are copies or near-copies of each other, or that belong to one group.
 
-from collections.abc import Callable
+If such rows lie on both sides of a split, every error looks too low.
+"""
+
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,36 +17,44 @@ from knnexp.datasets.records import Data, copy_codes, distinct_rows
 from knnexp.datasets.transforms import encode, shuffled
 from knnexp.search import nearest_neighbors
 
-# Fewer rows than this, or than one in a hundred, cannot move an error.
+# Groups are ignored if fewer rows than this, or than 1%, lie in them. They cannot move an error.
 _FEWEST_ROWS = 4
+# The size of the sample of rows in which the signs of copies are looked for.
+_PROBES = 1000
+# A group has at most 100 near-copies, and at most a twelfth of the rows. A larger cluster is a
+# common kind of case, into which new rows will fall too.
+_LARGEST_GROUP, _FEWEST_GROUPS = 100, 12
+# A jump in a row's distances is compared with up to so many of the spacings that follow it.
+_SPACINGS = 20
+_FEWEST_NEIGHBORS = 8
 
 
-PROBES = 1000
-# A larger cluster is a kind of case, which new rows will fall into too.
-LARGEST_GROUP, FEWEST_GROUPS = 100, 12
-# The spacings that follow a gap say how large one may be by chance.
-SPACINGS, FEWEST_NEIGHBORS = 20, 8
-
-
-class Gap(NamedTuple):
-    """Between two successive distances: their least ratio, and its greatest chance."""
+class Jump(NamedTuple):
+    """One distance is at least `ratio` times the one before, with at most this probability."""
 
     ratio: float
     chance: float
 
 
-# There are near-copies if this share of the rows has the first gap. The second then finds them all.
-SIGNS = ((0.1, Gap(1.5, 1e-3), Gap(1.15, 0.02)), (0.02, Gap(4, 1e-3), Gap(3, 0.02)))
+class Sign(NamedTuple):
+    """Near-copies exist if a `share` of the rows has the `sure` jump. `slight` finds them all."""
 
+    share: float
+    sure: Jump
+    slight: Jump
+
+
+_SIGNS = (
+    Sign(share=0.1, sure=Jump(ratio=1.5, chance=1e-3), slight=Jump(ratio=1.15, chance=0.02)),
+    Sign(share=0.02, sure=Jump(ratio=4, chance=1e-3), slight=Jump(ratio=3, chance=0.02)),
+)
+
+# Pairs of rows that belong together: the first row of each pair, and the second.
 Links = tuple[np.ndarray, np.ndarray]
 
 
-def largest_group(rows: int) -> int:
-    return min(max(rows // FEWEST_GROUPS, 2), LARGEST_GROUP)
-
-
-def are_copies(X: np.ndarray, levels: tuple[int, ...], threads: int) -> bool:
-    """Whether equal rows are one observation, where coarse features would also repeat by chance."""
+def _are_copies(X: np.ndarray, levels: tuple[int, ...], threads: int) -> bool:
+    """Whether equal rows are true copies. Rows of coarse features are also equal by chance."""
     rng, sizes = np.random.default_rng(0), np.bincount(codes := copy_codes(X))
     if not (repeats := len(X) - len(sizes)):
         return False
@@ -55,77 +65,75 @@ def are_copies(X: np.ndarray, levels: tuple[int, ...], threads: int) -> bool:
     # j! × (the number of rows that come j times) is log-convex in j.
     times = np.bincount(sizes, minlength=sizes.max() + 2).astype(float)
     j, slack = np.arange(2, len(times) - 1), 3 * np.sqrt(times + 1)
-    if (
-        j * (times - slack)[j].clip(0) ** 2
-        > (j + 1) * (times + slack)[j - 1] * (times + slack)[j + 1]
-    ).any():
+    least, most = (times - slack).clip(0), times + slack
+    if (j * least[j] ** 2 > (j + 1) * most[j - 1] * most[j + 1]).any():
         return True
     # Where chance makes rows equal, it also makes some that miss by a feature or two.
     distinct = X[np.unique(codes, return_index=True)[1]]
-    probes = rng.permutation(np.flatnonzero(sizes > 1))[:PROBES]
-    (points,) = encode(levels, True, distinct.copy())
-    others = nearest_neighbors(points, points[probes], min(6, len(points)), threads=threads)[1][
-        :, 1:
-    ]
-    own, near = distinct[probes, None], distinct[others]
+    probes = rng.permutation(np.flatnonzero(sizes > 1))[:_PROBES]
+    (points,) = encode(distinct.copy(), levels=levels)
+    _, nearest = nearest_neighbors(points, points[probes], min(6, len(points)), threads=threads)
+    own, near = distinct[probes, None], distinct[nearest[:, 1:]]
     misses = ((own != near) & ~(np.isnan(own) & np.isnan(near))).sum(axis=2).min(axis=1)
     return bool(np.median(misses) > min(2, X.shape[1] / 2))
 
 
-def _companions(distances: np.ndarray, gap: Gap) -> np.ndarray:
-    """For each row of ascending distances, how many lie before a gap that chance does not explain.
+def _companions(distances: np.ndarray, jump: Jump) -> np.ndarray:
+    """For each row of ascending distances, how many lie before such a jump, or 0 without one.
 
-    Around a point of any smooth law, j log(r[j + 1] / r[j]) are independent and alike exponential.
+    For a smooth density, the spacings j log(r[j + 1] / r[j]) are i.i.d. and exponential.
     """
     logs = np.diff(np.log(np.maximum(distances, 1e-300)), axis=1)
     spacings = logs * np.arange(1, logs.shape[1] + 1)
-    count = min(SPACINGS, logs.shape[1] // 2)
+    count = min(_SPACINGS, logs.shape[1] // 2)
     totals = np.cumsum(spacings, axis=1)
     after = totals[:, count:] - totals[:, :-count]
-    gaps = slice(0, after.shape[1])
+    tested = slice(0, after.shape[1])
     # On a lattice the next spacings may all be 0, which says nothing of their size.
-    surprise = count * np.log1p(spacings[:, gaps] / np.maximum(after, count * 1e-3))
-    is_gap = (logs[:, gaps] >= np.log(gap.ratio)) & (surprise >= -np.log(gap.chance))
-    return np.where(is_gap.any(axis=1), (is_gap * logs[:, gaps]).argmax(axis=1) + 1, 0)
+    surprise = count * np.log1p(spacings[:, tested] / np.maximum(after, count * 1e-3))
+    is_jump = (logs[:, tested] >= np.log(jump.ratio)) & (surprise >= -np.log(jump.chance))
+    return np.where(is_jump.any(axis=1), (is_jump * logs[:, tested]).argmax(axis=1) + 1, 0)
 
 
-def near_copies(
-    points: np.ndarray,
-    queries: np.ndarray | None,
-    by_chance: Callable[[], np.ndarray],
-    threads: int,
+def _near_copies(
+    data: Data, X: np.ndarray, distinct: np.ndarray, threads: int, test: np.ndarray | None = None
 ) -> Links:
-    """Pairs of a query and a row in its tight group. With no `queries`, the rows are asked.
+    """Link each row of `test`, or else of X[distinct], to its near-copies in X[distinct]."""
+    as_points = partial(encode, levels=data.levels, is_standardised=data.is_table)
+    points, *asked = as_points(X[distinct]) if test is None else as_points(X[distinct], test)
+    queries = asked[0] if asked else points
+    # A row that is searched for among the rows finds itself first, which is skipped.
+    own = int(test is None)
+    largest_group = min(max(len(points) // _FEWEST_GROUPS, 2), _LARGEST_GROUP)
+    k = min(largest_group + _SPACINGS, len(points) - own)
 
-    The rows are distinct. `by_chance` gives them with no ties between their features.
-    """
-    own, asked = int(queries is None), points if queries is None else queries
-    k = min(largest_group(len(points)) + SPACINGS, len(points) - own)
+    def search(among: np.ndarray, rows: np.ndarray, k: int, skip: int) -> list[np.ndarray]:
+        found = nearest_neighbors(among, rows, min(k + skip, len(among)), threads=threads)
+        return [side[:, skip:] for side in found]
 
-    def search(among: np.ndarray, rows: np.ndarray, k: int, own: int) -> tuple[np.ndarray, ...]:
-        found = nearest_neighbors(among, rows, min(k + own, len(among)), threads=threads)
-        return tuple(side[:, own:] for side in found)
+    def probe(among: np.ndarray, rows: np.ndarray, skip: int) -> np.ndarray:
+        sample = np.random.default_rng(0).permutation(len(rows))[:_PROBES]
+        return search(among, rows[sample], k, skip)[0]
 
-    def probe(among: np.ndarray, rows: np.ndarray, own: int) -> np.ndarray:
-        return search(
-            among, rows[np.random.default_rng(0).permutation(len(rows))[:PROBES]], k, own
-        )[0]
+    @cache
+    def by_chance() -> np.ndarray:
+        mixed = shuffled(X[distinct], np.random.default_rng(0))
+        (unrelated,) = as_points(mixed[distinct_rows(mixed)])
+        return probe(unrelated, unrelated, skip=1)
 
-    seen = cache(lambda: probe(points, asked, own))
-    unrelated = cache(lambda: probe(null := by_chance(), null, 1))
+    seen = cache(lambda: probe(points, queries, skip=own))
     links = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
-    for least_share, sign, link in SIGNS if k >= FEWEST_NEIGHBORS else ():
-        counts = _companions(seen(), sign)
-        share = np.mean(counts > 0)
-        if share < max(least_share, 4 / len(counts)) or share < 3 * np.mean(
-            _companions(unrelated(), sign) > 0
-        ):
+    for sign in _SIGNS if k >= _FEWEST_NEIGHBORS else ():
+        counts = _companions(seen(), sign.sure)
+        if (share := np.mean(counts > 0)) < max(sign.share, _FEWEST_ROWS / len(counts)):
             continue
-        reach = min(k, 2 * int(np.quantile(counts[counts > 0], 0.98)) + SPACINGS)
-        for start in range(0, len(asked), 20_000):
-            distances, found = search(points, asked[start : start + 20_000], reach, own)
-            # A test row is dropped for it, so there the surer sign must hold.
-            counts = _companions(distances, link if own else sign)
+        if share < 3 * np.mean(_companions(by_chance(), sign.sure) > 0):
+            continue
+        reach = min(k, 2 * int(np.quantile(counts[counts > 0], 0.98)) + _SPACINGS)
+        for start in range(0, len(queries), 20_000):
+            distances, found = search(points, queries[start : start + 20_000], reach, skip=own)
+            # A linked test row is not scored at all, so there the surer jump is required.
+            counts = _companions(distances, sign.slight if test is None else sign.sure)
             rows, places = np.nonzero(np.arange(found.shape[1]) < counts[:, None])
             links.append((start + rows, found[rows, places]))
         break
@@ -133,33 +141,21 @@ def near_copies(
     return first, second
 
 
-def _near_copies(
-    data: Data, X: np.ndarray, rows: np.ndarray, threads: int, *queries: np.ndarray
-) -> Links:
-    """Among these distinct rows of X. `queries` may be changed."""
-
-    def by_chance() -> np.ndarray:
-        mixed = shuffled(X[rows], np.random.default_rng(0))
-        return encode(data.levels, data.is_table, mixed[distinct_rows(mixed)])[0]
-
-    points, *asked = encode(data.levels, data.is_table, X[rows], *queries)
-    return near_copies(points, asked[0] if asked else None, by_chance, threads)
-
-
-def _joined(rows: int, *links: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+def _joined(rows: int, *links: Links) -> np.ndarray:
+    """The group of each row. Rows that a chain of links connects are one group."""
     first, second = map(np.concatenate, zip(*links, strict=True))
     graph = coo_array((np.ones(len(first), bool), (first, second)), (rows, rows))
     return connected_components(graph, directed=False)[1]
 
 
-def _to_first(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _to_first(codes: np.ndarray) -> Links:
     """Links from each row to the first with its code."""
     _, first, group = np.unique(codes, return_index=True, return_inverse=True)
     return np.arange(len(codes)), first[group]
 
 
 def _is_a_class(data: Data, groups: np.ndarray, y: np.ndarray | None) -> np.ndarray:
-    """For each row, whether its group holds most of its class, which then could not be learnt."""
+    """Whether each row's group holds most of its class. Holding it out would hide the class."""
     if y is None or data.task != "classification":
         return np.zeros(len(groups), bool)
     _, pair, counts = np.unique(groups * (y.max() + 1) + y, return_inverse=True, return_counts=True)
@@ -173,10 +169,10 @@ def _found_groups(
     distinct = np.unique(first_copy)
     near = [distinct[side] for side in _near_copies(data, X, distinct, threads)]
     links = [(near[0], near[1])]
-    if len(near[0]) or are_copies(X, data.levels, threads):
+    if len(near[0]) or _are_copies(X, data.levels, threads):
         links.append((rows, first_copy))
     groups = _joined(len(X), *links)
-    is_large = np.bincount(groups)[groups] > max(len(X) / FEWEST_GROUPS, 2)
+    is_large = np.bincount(groups)[groups] > max(len(X) / _FEWEST_GROUPS, 2)
     groups = np.where(is_large | _is_a_class(data, groups, y), len(X) + rows, groups)
     groups = np.unique(groups, return_inverse=True)[1]
     tied = np.sum(np.bincount(groups)[groups] > 1)
@@ -188,19 +184,15 @@ def _shared_rows(data: Data, X_test: np.ndarray, threads: int) -> np.ndarray:
     train, test = np.split(copy_codes(data.X, X_test), [len(data.X)])
     shared = np.isin(test, train)
     is_same_file = np.array_equal(np.sort(train), np.sort(test))
-    if shared.any() and not (
-        is_same_file or are_copies(np.r_[data.X, X_test], data.levels, threads)
-    ):
-        shared[:] = False
+    if shared.any() and not is_same_file:
+        shared &= _are_copies(np.r_[data.X, X_test], data.levels, threads)
     if len(new := np.flatnonzero(~np.isin(test, train))):
         distinct = np.unique(train, return_index=True)[1]
-        queries, rows = _near_copies(data, data.X, distinct, threads, X_test[new])
-        # A tight group that is a whole class is what a classifier should find.
+        queries, rows = _near_copies(data, data.X, distinct, threads, test=X_test[new])
+        # A tight cluster that holds most of a class is no leak: a classifier should find it.
         if data.y is not None and data.task == "classification":
-            is_few = (
-                2 * np.bincount(queries)[queries] <= np.bincount(data.y)[data.y[distinct[rows]]]
-            )
-            queries = queries[is_few]
+            class_sizes = np.bincount(data.y)[data.y[distinct[rows]]]
+            queries = queries[2 * np.bincount(queries)[queries] <= class_sizes]
         shared[new[queries]] = True
     if data.groups is not None and data.groups_test is not None:
         shared |= np.isin(data.groups_test, data.groups)
@@ -230,7 +222,7 @@ def _together(given: np.ndarray | None, found: np.ndarray | None) -> np.ndarray 
 
 
 def separated(data: Data, threads: int) -> Data:
-    """With copies and near-copies in groups, and with no test row that training has seen."""
+    """Put copies and near-copies into groups, and drop test rows that the training file has."""
     if data.X_test is not None:
         data = _without_shared_rows(data, data.X_test, threads)
         assert data.X_test is not None

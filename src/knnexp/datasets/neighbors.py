@@ -1,12 +1,13 @@
-"""Neighbours in a data set, whose ties are settled by lot.
+"""Neighbours in a data set, and the predictions that are made from them.
 
-Real tables are full of equally distant rows. If the earlier one were nearer, a file sorted by its
-label would lean towards the first class, and even one shuffle would decide for all the queries at
-once. So the rows come shuffled, and each query reads them from a starting row of its own.
+Real tables have many equally distant rows. If the earlier row always won such a tie, a file sorted
+by its label would favour the first class. One shuffle is not enough, as it would settle the ties of
+all queries alike. So the rows are shuffled, and each query counts them from its own starting row.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,12 +21,15 @@ from knnexp.search.plain import Witness
 from knnexp.search.spot_check import require_same
 
 _STARTS = 256
-# How many rows stand for all, where each of them needs a search.
+# The size of the sample of rows that is used where searching from every row would be slow.
 PROBES = 2000
+# The most neighbours that are held in memory, over all queries.
 _MOST_NEIGHBORS = 10**7
 
-# Distances and rows, both (queries, k).
-Found = tuple[np.ndarray, np.ndarray]
+
+class NeighborLists(NamedTuple):
+    distances: np.ndarray  # (queries, k)
+    rows: np.ndarray  # (queries, k)
 
 
 def _starts(queries: int, n: int) -> np.ndarray:
@@ -40,12 +44,20 @@ def _distinct(queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _take_turns(
-    rows: np.ndarray, cut: np.ndarray, wider: Found, places: np.ndarray, starts: np.ndarray, n: int
+    rows: np.ndarray,
+    cut: np.ndarray,
+    wider: NeighborLists,
+    places: np.ndarray,
+    starts: np.ndarray,
+    n: int,
 ) -> None:
-    """Refill the tie at the end of each list. `wider` has the whole of it, at these `places`."""
+    """Settle the ties that are cut off at the k-th neighbour, for the queries `cut`, in `rows`.
+
+    `wider` holds longer lists with all of the tied rows. `places` says which list is each query's.
+    """
     k = rows.shape[1]
-    owners, columns = np.nonzero(wider[0] == wider[0][:, k - 1 : k])
-    members = owners * n + wider[1][owners, columns]  # Ascending, as earlier rows come first.
+    owners, columns = np.nonzero(wider.distances == wider.distances[:, k - 1 : k])
+    members = owners * n + wider.rows[owners, columns]  # Ascending, as earlier rows come first.
     first, end = (np.searchsorted(members, (places + step) * n) for step in (0, 1))
     turns = np.arange(k) - columns[first, None]
     own = np.searchsorted(members, places * n + starts) - first
@@ -55,8 +67,8 @@ def _take_turns(
 
 def fair_neighbors(
     points: np.ndarray, queries: np.ndarray, k: int, metric: str, threads: int, redo: int = 0
-) -> Found:
-    """As `nearest_neighbors`. A plain search confirms the first `redo` queries."""
+) -> NeighborLists:
+    """The k nearest points, with fair ties. A plain search checks the first `redo` queries."""
     n, starts, (asked, places) = len(points), _starts(len(queries), len(points)), _distinct(queries)
     search = partial(nearest_neighbors, points, metric=metric, threads=threads)
     distances, rows = (side[places] for side in search(asked, min(k + 1, n)))
@@ -65,7 +77,7 @@ def fair_neighbors(
     turns = np.lexsort(((rows[tied] - starts[tied, None]) % n, distances[tied]))
     rows[tied] = np.take_along_axis(rows[tied], turns, axis=1)
 
-    # Where a tie reaches the end of the list, rows that were not found may have their turn first.
+    # If a tie goes on past the k-th neighbour, a row that was not found may have to win it.
     cut = np.flatnonzero(distances[:, k - 1] == distances[:, k]) if k + 1 < n else tied[:0]
     distances, rows, reach = distances[:, :k], rows[:, :k], k
     while len(cut):
@@ -73,11 +85,11 @@ def fair_neighbors(
         reach = min(4 * reach + 16, n)
         if len(open_ones) * reach > _MOST_NEIGHBORS / 4:
             break
-        wider = search(asked[open_ones], reach)
-        is_whole = ((wider[0][:, -1] > wider[0][:, k - 1]) | (reach == n))[own]
+        wider = NeighborLists(*search(asked[open_ones], reach))
+        is_whole = ((wider.distances[:, -1] > wider.distances[:, k - 1]) | (reach == n))[own]
         _take_turns(rows, cut[is_whole], wider, own[is_whole], starts[cut[is_whole]], n)
         cut = cut[~is_whole]
-    # Many huge ties are quicker to search anew from each start than to list.
+    # The remaining ties are too large to list, so search again from each starting row.
     for start in np.unique(starts[cut]):
         group = cut[starts[cut] == start]
         growing = GrowingSearch(queries[group], k, metric, threads=threads)
@@ -91,25 +103,23 @@ def fair_neighbors(
             plain.add(block)
         require_same("a neighbour's distance", distances[query], plain.distances)
         require_same("a neighbour's row", rows[query], (plain.rows + start) % n)
-    return distances, rows
+    return NeighborLists(distances, rows)
 
 
 def _from(start: int, points: np.ndarray) -> list[np.ndarray]:
     return [block for block in (points[start:], points[:start]) if len(block)]
 
 
-def strangers(
+def left_out_neighbors(
     points: np.ndarray,
-    groups: np.ndarray | None,
     k: int,
     metric: str,
     threads: int,
+    *,
+    groups: np.ndarray | None = None,
     most: int = PROBES,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The k neighbours of the first rows, outside each one's own group; fewer if there are no more.
-
-    With no groups, that leaves one row out.
-    """
+) -> NeighborLists:
+    """For up to `most` of the first points, up to k neighbours outside the point's own group."""
     groups = np.arange(len(points)) if groups is None else groups
     largest = int(np.bincount(groups).max())
     reach = min(k + largest, len(points))
@@ -118,33 +128,32 @@ def strangers(
     is_own = groups[rows] == groups[:probes, None]
     is_kept = ~is_own & (np.cumsum(~is_own, axis=1) <= reach - largest)
     shape = probes, reach - largest
-    return distances[is_kept].reshape(shape), rows[is_kept].reshape(shape)
+    return NeighborLists(distances[is_kept].reshape(shape), rows[is_kept].reshape(shape))
 
 
 @dataclass(frozen=True, eq=False)
 class Neighborhoods:
-    """One search serves every K and every weighting. Results are (len(ks), rows)."""
+    """The neighbours in one case, searched once for all `ks`. Results are (len(ks), rows)."""
 
     case: Case
     ks: list[int]
     metric: str
     threads: int
-    # How many held-out rows a plain path confirms.
+    # How many of the held-out rows are checked by a plain search and a plain vote.
     redo: int = 0
 
     @cached_property
-    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
+    def held_out(self) -> NeighborLists:
         points, queries = self.case.points, self.case.queries
         return fair_neighbors(points, queries, self.ks[-1], self.metric, self.threads, self.redo)
 
     @cached_property
-    def left_out(self) -> tuple[np.ndarray, np.ndarray]:
-        return strangers(self.case.points, self.case.groups, self.ks[-1], self.metric, self.threads)
+    def left_out(self) -> NeighborLists:
+        points, groups = self.case.points, self.case.groups
+        return left_out_neighbors(points, self.ks[-1], self.metric, self.threads, groups=groups)
 
-    def _vote(
-        self, rule: Knn, found: tuple[np.ndarray, ...], ks: list[int], redo: int
-    ) -> np.ndarray:
-        vote, labels = rule.among(found[0]), self.case.y[found[1]]
+    def _vote(self, rule: Knn, found: NeighborLists, ks: list[int], redo: int) -> np.ndarray:
+        vote, labels = rule.among(found.distances), self.case.y[found.rows]
         if self.case.task == "classification":
             return vote.winners(labels, ks, range(redo))
         return vote.averages(labels, ks, range(redo)).values
@@ -153,36 +162,37 @@ class Neighborhoods:
         return self._vote(rule, self.held_out, self.ks, self.redo)
 
     def validation_losses(self, rule: Knn) -> np.ndarray:
-        """They never see a held-out row. NaN where too few training rows are left for K."""
-        rows, available = self.left_out[1].shape
+        """Of training rows that are left out in turn. NaN where too few rows remain for K."""
+        rows, available = self.left_out.rows.shape
         losses = np.full((len(self.ks), rows), np.nan)
         if ks := [k for k in self.ks if k <= available]:
             predicted = self._vote(rule, self.left_out, ks, 0)
             losses[: len(ks)] = self.case.losses(predicted, self.case.y[:rows])
         return losses
 
-    def best(self, rule: Knn) -> tuple[int, float]:
-        """The K of least validation error, and that error."""
-        errors = np.nan_to_num(self.validation_losses(rule).mean(axis=1), nan=np.inf)
-        return self.ks[errors.argmin()], float(errors.min())
+    def validation_errors(self, rule: Knn) -> np.ndarray:
+        return np.nan_to_num(self.validation_losses(rule).mean(axis=1), nan=np.inf)
+
+    def best_k(self, rule: Knn) -> int:
+        return self.ks[self.validation_errors(rule).argmin()]
 
     def at(self, *ks: int) -> "Neighborhoods":
-        """For the held-out rows, which then need no neighbours beyond these."""
+        """The same case with only these K, so that the held-out rows need a shorter search."""
         return replace(self, ks=sorted(set(ks)))
 
     def losses_at(self, rule: Knn, k: int) -> np.ndarray:
         return self.case.losses(self.predictions(rule)[self.ks.index(k)])
 
     def losses_at_best(self, rule: Knn) -> np.ndarray:
-        return self.at(k := self.best(rule)[0]).losses_at(rule, k)
+        return self.at(k := self.best_k(rule)).losses_at(rule, k)
 
 
-def reaching_past_the_best(
+def search_past_best_k(
     case: Case, metric: str, threads: int, steps: int = len(FURTHER_K)
 ) -> tuple[Neighborhoods, bool]:
-    """Add values of K until the last is clearly worse than the best, and two steps beyond it.
+    """Add values of K until the largest is clearly worse than the best, and two places after it.
 
-    Also say whether the rows ran out first.
+    The second result is whether the training rows ran out before that.
     """
     ks = [*USUAL_K]
     for further in FURTHER_K[:steps]:
@@ -201,7 +211,8 @@ def fitted(rule: Fitter, case: Case) -> np.ndarray:
     seed = int(np.random.default_rng([case.split.seed, case.split.fold]).integers(2**30))
     if case.task == "regression":
         return rule.regress(x, y, case.queries, seed).values
-    # Numbered by their first rows: some classifiers allow no gap, and settle ties by the number.
+    # Some classifiers need the classes to be 0, 1, 2, ..., and give a tie to the lowest number.
+    # Numbering them in the order of the shuffled rows makes that fair.
     classes = y[np.sort(np.unique(y, return_index=True)[1])]
     codes = np.zeros(y.max() + 1, np.int64)
     codes[classes] = np.arange(len(classes))
@@ -209,7 +220,11 @@ def fitted(rule: Fitter, case: Case) -> np.ndarray:
 
 
 def guessing_losses(data: Data, truth: np.ndarray) -> np.ndarray:
-    """Guess from the whole file. A fold's own commonest class is the one that its rest lacks."""
+    """The losses of always predicting the mean, or the commonest class, of the whole file.
+
+    A guess from a split's training rows would do too badly: a class that happens to be common among
+    them is rare among the held-out rows.
+    """
     assert data.y is not None
     if data.task == "regression":
         return (data.y.mean() - truth) ** 2

@@ -1,4 +1,4 @@
-"""From the scores of a data set's splits to its cells, its table and its best K."""
+"""From the scores of a data set's splits to its table, its profile and its verdict."""
 
 import math
 from functools import partial
@@ -8,120 +8,27 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.datasets.rivals import FEWER_ROWS, RIVALS
+from knnexp.datasets.standard_errors import mean_by, paired_difference, pool
 from knnexp.study.estimates import stacked
 from knnexp.study.grid import Study
-from knnexp.study.jobs import PAIRED, Columns, Found, columns_at
+from knnexp.study.jobs import Columns, Found, columns_at
 from knnexp.theory.limits import bayes_range
-from knnexp.uncertainty.intervals import (
-    ENDS,
-    Estimate,
-    around,
-    columns_of,
-    of_share,
-    skew_of_size,
-)
+from knnexp.uncertainty.intervals import ENDS
 
 _KEYS = ["d", "n", "K", "seed", "fold"]
-# In cross-validation two rows may be each other's neighbours, and then err together. A few splits
-# cannot show that, so the interval takes the SE to be this much larger.
-_ERRING_TOGETHER = 1.25
+# The verdict is "no" only if the error and the AUC both beat guessing by less than this part of
+# their intervals' half-widths, and the AUC's interval lies below a value that would be of use.
+_SLIGHT_LEAD, _USEFUL_AUC = 0.7, 0.8
+# How many SEs above its error guessing's upper bound lies. Guessing fits nothing, so the one-sided
+# 95% bound will do. But if the error is within `_CLOSE_TO_EVEN` SEs of 1/2, luck may have picked
+# the commonest class, which makes the error look too low.
+_ONE_SIDED, _AFTER_LUCKY_PICK, _CLOSE_TO_EVEN = 1.645, 2.5, 3
+# The 1-NN error counts as settled if at least this share of it must remain for endless data.
+_SETTLED = 1 / 4
 
-
-def _estimate(error: np.ndarray, se: np.ndarray, rows: np.ndarray, classes: int) -> Estimate:
-    if not classes:
-        return around(error, se, rows, skew_of_size(se * np.sqrt(rows), error)).within(0, np.inf)
-    # As many independent rows as would give this SE.
-    worth = np.maximum(error * (1 - error), 1 / rows) / se**2
-    return of_share(error, se, np.minimum(worth, rows))
-
-
-def _mean(splits: pd.DataFrame, axes: list[str], name: str) -> pd.Series:
-    weighted = (splits[name] * splits["rows"]).groupby([splits[axis] for axis in axes])
-    return weighted.sum(min_count=1) / splits.groupby(axes)["rows"].sum()
-
-
-def _doubt(
-    splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The SE of the mean over splits that share rows; that for its interval; and those rows."""
-    groups = splits.groupby(axes)
-    count, between = groups.size(), groups["error"].var().fillna(0)
-    # The rows or groups that are scored, each counted once however many seeds score it.
-    rows = groups["units"].sum() / groups["seed"].nunique()
-    for_each_row = groups["loss_variance"].mean()
-    if numbers["classes"]:
-        # No mistake among so many rows does not show that the error is exactly 0.
-        for_each_row = for_each_row.clip(lower=1 / rows)
-    if numbers["test_rows"]:
-        variance = for_each_row / rows + between / count
-    else:
-        # Nadeau and Bengio's correction, but no less than the rows' own sampling variance.
-        overlap = groups["overlap"].first()
-        variance = ((1 / count + overlap) * between).clip(lower=for_each_row / rows)
-    se = np.sqrt(variance.to_numpy())
-    return se, se * (1 if numbers["test_rows"] else _ERRING_TOGETHER), rows.to_numpy()
-
-
-def _pool(splits: pd.DataFrame, axes: list[str], numbers: dict[str, Any]) -> pd.DataFrame:
-    groups, (se, wider, rows) = splits.groupby(axes), _doubt(splits, axes, numbers)
-    error = _estimate(_mean(splits, axes, "error").to_numpy(), wider, rows, numbers["classes"])
-    columns = {"splits": groups.size(), **columns_of("error", error._replace(se=se))}
-    columns |= {name: _mean(splits, axes, name) for name in ("guess_error", "validation_error")}
-    columns["redone"] = groups["redone"].sum()
-    if PAIRED in splits:  # The labels of each cell's splits.
-        columns[PAIRED] = (
-            splits.index.to_series().groupby([splits[axis] for axis in axes]).agg(list)
-        )
-    return pd.DataFrame(columns).reset_index()
-
-
-def _difference(
-    splits: pd.DataFrame, numbers: dict[str, Any], rows: pd.DataFrame, base: pd.DataFrame
-) -> Estimate:
-    """Pooled as an error is, from the differences on the same held-out rows."""
-    own, other = (splits.loc[np.concatenate([*side[PAIRED]])] for side in (rows, base))
-    gaps = np.array([*own[PAIRED]]) - np.array([*other[PAIRED]])
-    groups = np.isfinite(gaps).sum(axis=1)
-    pairs = own.assign(
-        pair=np.repeat(range(len(rows)), rows["splits"]),
-        error=own["error"].to_numpy() - other["error"].to_numpy(),
-        loss_variance=np.nanvar(gaps, axis=1) * own["units"].to_numpy() / np.maximum(groups - 1, 1),
-    ).reset_index(drop=True)
-    se, wider, scored = _doubt(pairs, ["pair"], numbers)
-    if own.index.equals(other.index):  # The baseline itself.
-        se = wider = 0 * se
-    freedom = np.minimum(scored, groups.max() * rows["splits"].to_numpy())
-    estimate = around(_mean(pairs, ["pair"], "error").to_numpy(), wider, freedom)._replace(se=se)
-    return estimate.within(-1, 1) if numbers["classes"] else estimate
-
-
-def _one_cell(records: list[dict[str, Any]], numbers: dict[str, Any]) -> tuple[np.ndarray, ...]:
-    overlap = numbers["rows"] / numbers["training_rows"] - 1
-    splits = pd.DataFrame(records).assign(cell=0, overlap=overlap)
-    return _mean(splits, ["cell"], "error").to_numpy(), *_doubt(splits, ["cell"], numbers)
-
-
-def pooled_error(records: list[dict[str, Any]], numbers: dict[str, Any]) -> Estimate:
-    """From `Case.record` for each split."""
-    error, se, wider, rows = _one_cell(records, numbers)
-    return _estimate(error, wider, rows, numbers["classes"])._replace(se=se)
-
-
-def pooled_difference(records: list[dict[str, Any]], numbers: dict[str, Any]) -> Estimate:
-    gap, se, wider, rows = _one_cell(records, numbers)
-    return around(gap, wider, rows)._replace(se=se)
-
-
-def _best_k(splits: pd.DataFrame, numbers: dict[str, Any]) -> dict[str, Any]:
-    """Each split chooses K among its own training rows, and is then scored on the others."""
-    validation = splits["validation_error"].fillna(np.inf)
-    chosen = splits.loc[validation.groupby([splits["seed"], splits["fold"]]).idxmin()]
-    pooled = _pool(chosen, ["d", "n"], numbers).iloc[0]
-    return {
-        "best_K": validation.groupby(splits["K"]).mean().idxmin(),
-        **{f"best_K_error{end}": pooled[f"error{end}"] for end in ENDS},
-        "guess_error": pooled["guess_error"],
-    }
+# The columns of profile.csv.
+Profile = dict[str, Any]
 
 
 def _largest(splits: pd.DataFrame) -> pd.DataFrame:
@@ -129,14 +36,19 @@ def _largest(splits: pd.DataFrame) -> pd.DataFrame:
     return splits[(splits["n"] == n) & (splits["d"] == d)]
 
 
-def _profile(splits: pd.DataFrame, numbers: dict[str, Any], has_neighbors: bool) -> dict[str, Any]:
-    """What the largest n and d show."""
+def _at_best_k(splits: pd.DataFrame, numbers: dict[str, Any], has_neighbors: bool) -> Profile:
+    """At the largest n and d. Each split chooses its K by its own training rows alone."""
     splits = _largest(splits)
-    profile = {axis: splits[axis].iloc[0] for axis in "dn"} | _best_k(splits, numbers)
-    if not has_neighbors:
-        return profile | {"best_K": None}
-    if numbers["classes"] > 1 and len(one_neighbor := splits[splits["K"] == 1]):
-        profile["one_nn_error"] = _mean(one_neighbor, ["K"], "error").item()
+    validation = splits["validation_error"].fillna(np.inf)
+    chosen = splits.loc[validation.groupby([splits["seed"], splits["fold"]]).idxmin()]
+    pooled = pool(chosen, ["d", "n"], numbers).iloc[0]
+    profile = {axis: splits[axis].iloc[0] for axis in "dn"}
+    profile["best_K"] = validation.groupby(splits["K"]).mean().idxmin() if has_neighbors else None
+    profile |= {f"best_K_error{end}": pooled[f"error{end}"] for end in ENDS}
+    profile["guess_error"] = pooled["guess_error"]
+    one_neighbor = splits[splits["K"] == 1]
+    if has_neighbors and numbers["classes"] > 1 and len(one_neighbor):
+        profile["one_nn_error"] = mean_by(one_neighbor, ["K"], "error").item()
     return profile
 
 
@@ -149,25 +61,80 @@ def _splits_of(columns: Columns) -> pd.DataFrame:
 class Scores(NamedTuple):
     cells: pd.DataFrame
     table: pd.DataFrame
-    # Of the variant that the findings speak of: its profile, and its rows at the largest n and d.
+    # For the variant that the findings describe: its profile, and its rows at the largest n and d.
     profile: dict[str, Any]
     largest: pd.DataFrame
-    # The labels of each variant, with what its largest n and d show.
+    # The labels of each variant, with its best K and its error.
     variants: list[tuple[dict[str, Any], dict[str, Any]]]
 
 
+def lead(numbers: Profile, name: str, over: float = 0) -> float:
+    """How far an estimate lies above `over`, in half-widths of its interval. 0 if it is unknown.
+
+    Above 1 or below -1, the interval leaves out `over`, and the difference is called clear.
+    """
+    if name not in numbers or not (gap := numbers[name] - over):
+        return 0
+    reach = abs(numbers[name] - numbers[f"{name}_{'low' if gap > 0 else 'high'}"])
+    return 0 if math.isnan(reach) else gap / max(reach, 1e-12 * abs(gap))
+
+
+def _helps(p: Profile, evidence: Profile) -> str:
+    gain, ranking = lead(evidence, "gain"), lead(p | evidence, "auc", 0.5)
+    # Squared errors have a long tail, so in regression the AUC often shows a gain sooner.
+    if gain > 1 or (ranking > 1 and (p["classes"] or gain > 0)):
+        return "yes"
+    is_ruled_out = (p | evidence).get("auc_high", 1) < _USEFUL_AUC
+    return "no" if max(gain, ranking) < _SLIGHT_LEAD and is_ruled_out else "unclear"
+
+
+def _bayes_high(p: Profile, rows: float, table: pd.DataFrame) -> float:
+    """No rule beats the Bayes error, so the upper end of any rule's interval bounds it."""
+    guess = p["guess_error"]
+    se = math.sqrt(max(guess * (1 - guess), 1 / rows) / rows)
+    guessing = guess + se * (_ONE_SIDED if guess + _CLOSE_TO_EVEN * se < 0.5 else _AFTER_LUCKY_PICK)
+    reached = [p.get(f"{name}_error_high", 1) for name in ("best_K", *(r.name for r in RIVALS))]
+    return min(*reached, table["error_high"].min(), guessing, 1 - 1 / p["classes"])
+
+
+def _bayes_low(p: Profile, evidence: Profile) -> float | None:
+    """Cover and Hart's bound holds as n grows without end, so 1-NN must be near its limit."""
+    is_beaten = any(lead(p, f"{rival.name}_error_diff") < -1 for rival in RIVALS)
+    if p["curse"] != "mild" or is_beaten or p["groups"] or p["d"] < p["dimensions"]:
+        return None
+    # The excess of 1-NN over its limit falls at least as fast as a neighbour's distance does.
+    dimension = max(p["levina_bickel"] or p["dimensions"], 1)
+    excess = max(evidence["one_nn_diff_high"], 0) / (FEWER_ROWS ** (1 / dimension) - 1)
+    limit = evidence["one_nn_low"] - excess
+    if not limit > _SETTLED * evidence["one_nn"]:
+        return None
+    low = bayes_range(limit, p["classes"])[0]
+    return low if low < p["bayes_high"] else None
+
+
+def _with_verdict(p: Profile, evidence: Profile, table: pd.DataFrame) -> Profile:
+    # Every profile has these columns, even where they are empty.
+    always = ("knn_helps", *(f"{rival.name}_error" for rival in RIVALS), "bayes_low", "bayes_high")
+    p = p | {key: p.get(key) for key in always}
+    if "best_K_error" in p and not p["classes"]:
+        p["rmse"] = math.sqrt(p["best_K_error"])
+        p["r2"] = 1 - p["best_K_error"] / p["guess_error"] if p["guess_error"] else None
+    if "gain" not in evidence:
+        return p
+    p["knn_helps"] = _helps(p, evidence)
+    if p["classes"] > 1:
+        p["bayes_high"] = _bayes_high(p, evidence["independent_rows"], table)
+        p["bayes_low"] = _bayes_low(p, evidence)
+    return p
+
+
 def _unscored(study: Study, numbers: dict[str, Any]) -> Scores:
-    measured = [
-        "splits",
-        *(f"error{end}" for end in ENDS),
-        "guess_error",
-        "validation_error",
-        "redone",
-    ]
-    cells, table = (
-        pd.DataFrame(columns=[*study.axes(), *seed, *measured]) for seed in (["seed"], [])
-    )
-    return Scores(cells, table, with_verdict(numbers, {}, table), table, [])
+    errors = [*(f"error{end}" for end in ENDS), "guess_error", "validation_error"]
+    measured = ["splits", *errors, "redone"]
+    cells = pd.DataFrame(columns=[*study.axes(), "seed", *measured])
+    table = cells.drop(columns="seed")
+    profile = _with_verdict(numbers, {}, table)
+    return Scores(cells=cells, table=table, profile=profile, largest=table, variants=[])
 
 
 def tabulate_scores(study: Study, results: list[Found], facts: dict[str, Any]) -> Scores:
@@ -187,78 +154,13 @@ def tabulate_scores(study: Study, results: list[Found], facts: dict[str, Any]) -
     table, cells = (
         stacked(
             study,
-            [(variant, _pool(own, axes, numbers)) for variant, own in by_variant],
-            partial(_difference, splits, numbers),
+            [(variant, pool(own, axes, numbers)) for variant, own in by_variant],
+            partial(paired_difference, splits, numbers),
         )
         for axes in (_KEYS[:3], _KEYS[:4])
     )
-    variants = [(v.at, _profile(own, numbers, v.has_neighbors)) for v, own in by_variant]
+    variants = [(v.at, _at_best_k(own, numbers, v.has_neighbors)) for v, own in by_variant]
     place = [at for at, _ in variants].index(described)
-    profile = with_verdict(numbers | variants[place][1], facts["evidence"], table)
-    largest = _pool(_largest(by_variant[place][1]), _KEYS[:3], numbers)
-    return Scores(cells, table, profile, largest, variants)
-
-
-Profile = dict[str, Any]
-
-RIVALS = ("linear", "trees", "selected")
-# To say no, each score must lead by less than this, and its interval rule out a useful AUC.
-SLIGHT, USEFUL_AUC = 0.7, 0.8
-# Every profile has these, even where they are empty.
-_ALWAYS = ("knn_helps", *(f"{name}_error" for name in RIVALS), "bayes_low", "bayes_high")
-
-
-def lead(numbers: Profile, name: str, over: float = 0) -> float:
-    """By how many reaches of its interval an estimate exceeds a value. 0 if that is not known."""
-    if name not in numbers or not (gap := numbers[name] - over):
-        return 0
-    reach = abs(numbers[name] - numbers[f"{name}_{'low' if gap > 0 else 'high'}"])
-    return 0 if math.isnan(reach) else gap / max(reach, 1e-12 * abs(gap))
-
-
-def _helps(p: Profile, evidence: Profile) -> str:
-    gain, ranking = lead(evidence, "gain"), lead(p | evidence, "auc", 0.5)
-    # A squared error has a long tail, so the ranks often show a gain first.
-    if gain > 1 or (ranking > 1 and (p["classes"] or gain > 0)):
-        return "yes"
-    is_ruled_out = (p | evidence).get("auc_high", 1) < USEFUL_AUC
-    return "no" if max(gain, ranking) < SLIGHT and is_ruled_out else "unclear"
-
-
-def _bayes_high(p: Profile, rows: float, table: pd.DataFrame) -> float:
-    """No rule beats it, so it is under the upper end of every error that was reached."""
-    guess = p["guess_error"]
-    se = math.sqrt(max(guess * (1 - guess), 1 / rows) / rows)
-    # Guessing fits nothing, so a one-sided bound will do, unless luck picks the commonest class.
-    guessing = guess + se * (1.645 if guess + 3 * se < 0.5 else 2.5)
-    reached = [p.get(f"{name}_error_high", 1) for name in ("best_K", *RIVALS)]
-    return min(*reached, table["error_high"].min(), guessing, 1 - 1 / p["classes"])
-
-
-def _bayes_low(p: Profile, evidence: Profile) -> float | None:
-    """Cover and Hart's bound is for endless data, so the 1-NN error must have all but settled."""
-    is_beaten = any(lead(p, f"{name}_error_diff") < -1 for name in RIVALS)
-    if p["curse"] != "mild" or is_beaten or p["groups"] or p["d"] < p["dimensions"]:
-        return None
-    # The excess of 1-NN over its limit falls at least as fast as a neighbour's distance does.
-    dimension = max(p["levina_bickel"] or p["dimensions"], 1)
-    excess = max(evidence["one_nn_diff_high"], 0) / (4 ** (1 / dimension) - 1)
-    limit = evidence["one_nn_low"] - excess
-    if not limit > evidence["one_nn"] / 4:
-        return None
-    low = bayes_range(limit, p["classes"])[0]
-    return low if low < p["bayes_high"] else None
-
-
-def with_verdict(p: Profile, evidence: Profile, table: pd.DataFrame) -> Profile:
-    p = p | {key: p.get(key) for key in _ALWAYS}
-    if "best_K_error" in p and not p["classes"]:
-        p["rmse"] = math.sqrt(p["best_K_error"])
-        p["r2"] = 1 - p["best_K_error"] / p["guess_error"] if p["guess_error"] else None
-    if "gain" not in evidence:
-        return p
-    p["knn_helps"] = _helps(p, evidence)
-    if p["classes"] > 1:
-        p["bayes_high"] = _bayes_high(p, evidence["independent_rows"], table)
-        p["bayes_low"] = _bayes_low(p, evidence)
-    return p
+    profile = _with_verdict(numbers | variants[place][1], facts["evidence"], table)
+    largest = pool(_largest(by_variant[place][1]), _KEYS[:3], numbers)
+    return Scores(cells=cells, table=table, profile=profile, largest=largest, variants=variants)

@@ -8,7 +8,7 @@ import numpy as np
 
 from knnexp.datasets.transforms import feature_of
 
-# Of the variance: the shares for which the principal components are counted.
+# The profile counts the principal components that keep these percentages of the variance.
 PERCENTS = (80, 90, 95, 99)
 _ARRAYS = ("X", "y", "groups", "X_test", "y_test", "groups_test")
 
@@ -33,10 +33,10 @@ class Data:
     is_table: bool = False
     notes: tuple[str, ...] = ()
     image_shape: tuple[int, ...] | None = None
-    # For each feature, if any is a category: 0 for numbers, or how many levels it has. X then holds
-    # their codes 0, 1, ..., and -1 for a level that only the test rows have.
+    # Each feature's number of levels, or 0 if it is numeric. Empty if there is no category. X holds
+    # the levels as 0, 1, ..., and -1 for a level that only the test rows have.
     levels: tuple[int, ...] = ()
-    # Rows with one code belong together, also across the two files.
+    # Rows with the same group number belong together, also across the two files.
     groups: np.ndarray | None = None
     groups_test: np.ndarray | None = None
     # A sentence on what the groups are.
@@ -44,7 +44,7 @@ class Data:
 
     @property
     def width(self) -> int:
-        """The coordinates of a row, once its categories are spread out."""
+        """The number of coordinates of a row, once its categories are one-hot coded."""
         return len(feature_of(self.levels, self.X.shape[1]))
 
     def with_test_rows(self, rows: np.ndarray) -> "Data":
@@ -70,7 +70,7 @@ def open_data(path: str | Path) -> Data:
 
 
 def copy_codes(*arrays: np.ndarray) -> np.ndarray:
-    """For the rows of all: 0, 1, 2, ... by first appearance, the same for equal ones."""
+    """Number the rows of all the arrays 0, 1, 2, ... in order. Equal rows share a number."""
     # Keeping 64-bit hashes spares a copy. Adding 0 turns -0.0 into 0.0.
     codes, zero = dict[int, int](), np.zeros((), np.result_type(*arrays))
     hashes = (hash((row + zero).tobytes()) for X in arrays for row in X)

@@ -1,76 +1,115 @@
-"""What else to try: a linear model, boosted trees, and K-NN on fewer columns or components.
+"""The rivals of K-NN: other models that are fitted on the same splits, to see what else to try.
 
-Every choice is made within a split's training rows.
+To add one, write a function that fits it, and give it a record in `RIVALS`. The profile, the
+findings and the figure then have it. It must make all its choices within the training rows.
+
+Tables and figures import this module too, so scikit-learn is imported only where a rival is fitted.
 """
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from sklearn import ensemble, linear_model
-from sklearn.exceptions import ConvergenceWarning
 
+from knnexp.basics.text import counted, listed, quoted
 from knnexp.datasets.neighbors import Neighborhoods, fitted
-from knnexp.datasets.split_scores import views
+from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case
-from knnexp.datasets.transforms import encode
+from knnexp.datasets.transforms import encode, feature_of
 from knnexp.prediction.foreign import Foreign
 from knnexp.prediction.knn import Knn
 
-# The trees get at most so many columns and make about so many trees.
-MOST_COLUMNS, TREES = 250, 240
-MOST_CLASSES = 60
-LARGEST_K = 101
-RANKING_ROWS = 2000
-FEATURE_COUNTS = (1, 2, 3, 4, 5, 7, 10, 15, 25, 50)
-COMPONENT_COUNTS = (2, 5, 10, 20, 50)
+# K-NN is also compared with itself, with the number of its training rows divided by this.
+FEWER_ROWS = 4
+# These limits keep the rivals fast. Boosting grows one tree for each class in each round.
+_MOST_COLUMNS, _MOST_CLASSES, _TREES = 250, 60, 240
+_LARGEST_K, _RANKING_ROWS = 101, 2000
+# K-NN is tried on so many of the best features, and on so many principal components.
+_FEATURE_COUNTS = (1, 2, 3, 4, 5, 7, 10, 15, 25, 50)
+_COMPONENT_COUNTS = (2, 5, 10, 20, 50)
+_MOST_NAMED = 10
 
 
-class Selection(NamedTuple):
-    """Some features by their places, or so many components. With neither, all the features."""
+class Contest(NamedTuple):
+    """One split, on which a rival meets K-NN."""
+
+    data: Data
+    case: Case
+    neighborhoods: Neighborhoods
+    rule: Knn
+
+
+class Subspace(NamedTuple):
+    """The positions of some features, or a number of components. With neither, all the features."""
 
     features: tuple[int, ...] = ()
     components: int = 0
 
 
+class RivalScore(NamedTuple):
+    losses: np.ndarray  # For each held-out row.
+    subspace: Subspace | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rival:
+    # The profile has its error in the column NAME_error, and the figure shows it under `label`.
+    name: str
+    label: str
+    # What a sentence calls it. Here and in `advice`, {subspace} is what `subspace_words` gives.
+    words: str
+    # What the answer says if it is clearly better than K-NN. `findings` fills in the fields.
+    advice: str = "try {words}: {sample}that {errs} {error}, and K-NN {knn_error}"
+    applies: Callable[[Data], bool] = lambda data: True
+    fit: Callable[[Contest], RivalScore]
+    # Whether it is K-NN itself, on a subspace of the columns. Such advice is given first.
+    is_knn: bool = False
+
+
 def rows_for_rivals(n: int, columns: int, classes: int, splits: int) -> int:
-    """So many training rows keep them to a few seconds."""
+    """How many of the n training rows the rivals get, so that they take only a few seconds."""
     affordable = 2e7 / (columns * max(classes / 3, 1) * splits)
     return min(n, int(min(max(affordable, 2000), 40_000 / splits) // 1000 * 1000) or 1000)
 
 
-def linear(case: Case) -> np.ndarray:
-    points, queries = encode((), True, case.points.astype(float), case.queries.astype(float))
+def _fit_linear(contest: Contest) -> RivalScore:
+    from sklearn import exceptions, linear_model
+
+    case = contest.case
+    points, queries = encode(case.points.astype(float), case.queries.astype(float))
     make = partial(linear_model.LogisticRegression, max_iter=200)
     if case.task == "regression":
         make = partial(linear_model.RidgeCV, np.logspace(-3, 5, 17))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return fitted(Foreign(make), replace(case, points=points, queries=queries))
+    with warnings.catch_warnings(action="ignore", category=exceptions.ConvergenceWarning):
+        predicted = fitted(Foreign(make), replace(case, points=points, queries=queries))
+    return RivalScore(case.losses(predicted))
 
 
 def _screened(case: Case) -> np.ndarray:
-    """The columns that move most with the label, if there are too many."""
-    x, y = case.points[:RANKING_ROWS].astype(float), case.y[:RANKING_ROWS]
-    if x.shape[1] <= MOST_COLUMNS:
+    """The columns for the trees: all, or if there are too many, those most related to y."""
+    x, y = case.points[:_RANKING_ROWS].astype(float), case.y[:_RANKING_ROWS]
+    if x.shape[1] <= _MOST_COLUMNS:
         return np.arange(x.shape[1])
     if case.task == "regression":
         y = np.searchsorted(np.quantile(y, [0.2, 0.4, 0.6, 0.8]), y)
-    (x,) = encode((), True, x)
+    (x,) = encode(x)
     between = sum(x[y == label].sum(axis=0) ** 2 / np.sum(y == label) for label in np.unique(y))
-    return np.sort(np.argsort(-np.round(between, 6), kind="stable")[:MOST_COLUMNS])
+    return np.sort(np.argsort(-np.round(between, 6), kind="stable")[:_MOST_COLUMNS])
 
 
-def trees(case: Case) -> np.ndarray:
+def _fit_trees(contest: Contest) -> RivalScore:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    case = contest.case
     is_classes, columns = case.task == "classification", _screened(case)
     classes = len(np.unique(case.y)) if is_classes else 1
-    rounds = min(max(TREES // classes, 12), 80)
+    rounds = min(max(_TREES // classes, 12), 80)
     make = partial(
-        ensemble.HistGradientBoostingClassifier
-        if is_classes
-        else ensemble.HistGradientBoostingRegressor,
+        HistGradientBoostingClassifier if is_classes else HistGradientBoostingRegressor,
         max_iter=rounds,
         learning_rate=min(8 / rounds, 0.3),
         max_leaf_nodes=12,
@@ -79,43 +118,80 @@ def trees(case: Case) -> np.ndarray:
         l2_regularization=1,
         early_stopping=False,
     )
-    return fitted(Foreign(make), case.seen_as(lambda X: X[:, columns]))
+    return RivalScore(case.losses(fitted(Foreign(make), case.seen_as(lambda X: X[:, columns]))))
 
 
-def _ranked_features(case: Case, feature_of: np.ndarray) -> np.ndarray:
+def _ranked_features(case: Case, features: np.ndarray) -> np.ndarray:
     """The most useful first. Random trees also see features that matter only together."""
-    is_classes, columns = case.task == "classification", _screened(case)
-    forest = ensemble.ExtraTreesClassifier if is_classes else ensemble.ExtraTreesRegressor
-    y = case.y[:RANKING_ROWS]
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+    forest = ExtraTreesClassifier if case.task == "classification" else ExtraTreesRegressor
+    columns, y = _screened(case), case.y[:_RANKING_ROWS]
     model = forest(24, max_features=0.4, min_samples_leaf=max(2, len(y) // 200), random_state=0)
-    with warnings.catch_warnings(action="ignore"):  # Of many classes, or of trees with no split.
-        model.fit(case.points[:RANKING_ROWS, columns].clip(-1e30, 1e30), y)
+    with warnings.catch_warnings(action="ignore"):  # It warns of many classes, and of empty trees.
+        model.fit(case.points[:_RANKING_ROWS, columns].clip(-1e30, 1e30), y)
         importances = np.nan_to_num(model.feature_importances_)
-    return np.argsort(-np.bincount(feature_of[columns], importances), kind="stable")
+    return np.argsort(-np.bincount(features[columns], importances), kind="stable")
 
 
-def selected(
-    whole: Neighborhoods, rule: Knn, feature_of: np.ndarray
-) -> tuple[Selection, Neighborhoods]:
-    """The view with the least validation error. One of many must win by more than luck."""
-    case, best = whole.case, (Selection(), whole)
-    ranked = _ranked_features(case, feature_of)
-    losses = whole.validation_losses(rule)[whole.ks.index(whole.best(rule)[0])]
+def _subspaces(data: Data, case: Case) -> Iterator[tuple[Subspace, Case]]:
+    features = feature_of(data.levels, data.X.shape[1])
+    ranked = _ranked_features(case, features)
+    for count in _FEATURE_COUNTS:
+        if count <= min(features[-1], len(ranked)):
+            view = case.seen_as(partial(np.compress, np.isin(features, ranked[:count]), axis=1))
+            yield Subspace(features=tuple(sorted(ranked[:count].tolist()))), view
+    if counts := [count for count in _COMPONENT_COUNTS if count < 0.7 * min(case.points.shape)]:
+        yield from ((Subspace(components=d), view) for d, view in case.on_components(counts))
+
+
+def _fit_selected(contest: Contest) -> RivalScore:
+    """K-NN on the subspace with the least validation error."""
+    whole, rule = contest.neighborhoods, contest.rule
+    losses = whole.validation_losses(rule)[whole.ks.index(whole.best_k(rule))]
+    # One of many subspaces would win by luck, so it must beat all the columns by a standard error.
     least = losses.mean() - losses.std() / np.sqrt(len(losses))
+    ks = [k for k in whole.ks if k <= _LARGEST_K] or whole.ks[:1]
+    best, chosen = whole, Subspace()
+    for subspace, view in _subspaces(contest.data, contest.case):
+        near = replace(whole, case=view, ks=ks)
+        if (error := near.validation_errors(rule).min()) < least:
+            best, chosen, least = near, subspace, error
+    return RivalScore(best.losses_at_best(rule), chosen)
 
-    ks = [k for k in whole.ks if k <= LARGEST_K] or whole.ks[:1]
 
-    def candidates() -> Iterator[tuple[Selection, Case]]:
-        for count in (
-            count for count in FEATURE_COUNTS if count <= min(feature_of[-1], len(ranked))
-        ):
-            kept = np.isin(feature_of, ranked[:count])
-            view = case.seen_as(partial(np.compress, kept, axis=1))
-            yield Selection(tuple(sorted(ranked[:count].tolist()))), view
-        if counts := [count for count in COMPONENT_COUNTS if count < 0.7 * min(case.points.shape)]:
-            yield from ((Selection(components=d), view) for d, view in views(case, counts))
+def subspace_words(chosen: list[Subspace], data: Data) -> str:
+    """Name the subspace that most splits chose. It is empty if they all kept every column."""
+    if set(chosen) == {Subspace()}:
+        return ""
+    half, mostly = len(chosen) / 2, "mostly " if len(set(chosen)) > 1 else ""
+    if len(components := sorted(one.components for one in chosen if one.components)) > half:
+        return mostly + counted(components[len(components) // 2], "principal component")
+    votes = Counter(feature for one in chosen for feature in one.features)
+    names = [
+        data.columns[i] if data.columns else str(i + 1) for i in sorted(votes) if votes[i] > half
+    ]
+    if 0 < len(names) <= _MOST_NAMED:
+        return mostly + listed(name if name.isidentifier() else quoted(name) for name in names)
+    return f"{mostly}{len(names)} chosen columns" if names else "chosen columns or components"
 
-    for selection, view in candidates():
-        if (error := (near := replace(whole, case=view, ks=ks)).best(rule)[1]) < least:
-            best, least = (selection, near), error
-    return best
+
+RIVALS = [
+    Rival(name="linear", label="Linear", words="a linear model", fit=_fit_linear),
+    Rival(
+        name="trees",
+        label="Trees",
+        words="boosted trees",
+        applies=lambda data: len(data.classes) <= _MOST_CLASSES,
+        fit=_fit_trees,
+    ),
+    Rival(
+        name="selected",
+        label="Selected",
+        words="K-NN on {subspace}",
+        advice="{sample}K-NN {errs} {knn_error} on all {columns} and {error} on {subspace}, "
+        "so use fewer",
+        fit=_fit_selected,
+        is_knn=True,
+    ),
+]

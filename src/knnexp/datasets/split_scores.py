@@ -1,4 +1,4 @@
-"""Score estimators on the held-out rows of a data set."""
+"""The scores of each estimator on the held-out rows of each split of a data set."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,16 +10,9 @@ import numpy as np
 from knnexp.basics.errors import InCell
 from knnexp.basics.threads import one_thread, usable_threads
 from knnexp.datasets.dataset import AUTO, Dataset
-from knnexp.datasets.geometry import principal_axes
-from knnexp.datasets.neighbors import (
-    Neighborhoods,
-    fitted,
-    guessing_losses,
-    reaching_past_the_best,
-)
+from knnexp.datasets.neighbors import Neighborhoods, fitted, guessing_losses, search_past_best_k
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case, Split, splits, training_rows
-from knnexp.datasets.transforms import project
 from knnexp.search.spot_check import points_to_redo
 from knnexp.study.axes import grid_name
 from knnexp.study.estimator_choice import Contender
@@ -28,7 +21,7 @@ from knnexp.study.own_code import running
 from knnexp.study.workers import Progress, on_processes
 from knnexp.uncertainty.differences import Groups
 
-# Into how many groups a split's rows are dealt, for paired differences.
+# For paired differences, a split's losses are stored as the means of at most this many groups.
 MOST_GROUPS = 64
 
 # An estimator's labels, and what it scored in a cell.
@@ -37,33 +30,23 @@ Score = tuple[dict[str, Any], dict[str, Any]]
 Sizes = dict[int, dict[int, list[int]]]
 
 
-def grid_of(dataset: Dataset, data: Data, threads: int) -> Sizes:
+def _grid_of(dataset: Dataset, data: Data, threads: int) -> Sizes:
     """The cells to score. On all rows and columns, `K: auto` goes on past the usual values."""
     rows = training_rows(data, dataset.folds)
     sizes = dataset.sizes(rows, data.width)
     if AUTO in dataset.K and dataset.estimator.has_neighbors and data.width in sizes.get(rows, ()):
         case = Case.of(data, next(splits(data, 0, dataset.folds, 1)), dataset.is_standardised(data))
-        near, ran_out = reaching_past_the_best(case, dataset.metric, threads)
+        near, ran_out = search_past_best_k(case, dataset.metric, threads)
         # With all the rows as neighbours, K-NN only guesses.
         ks = {*sizes[rows][data.width], *near.ks, *([rows] if ran_out else [])}
         sizes[rows][data.width] = sorted(k for k in ks if k <= rows)
     return sizes
 
 
-def views(case: Case, dimensions: list[int]) -> Iterator[tuple[int, Case]]:
-    """On so many principal components of its training rows, or whole."""
-    columns = case.points.shape[1]
-    if min(dimensions) < columns:
-        mean, axes, _ = principal_axes(case.points)
-    for d in dimensions:
-        is_reduced = d < columns and len(axes)
-        yield d, case.seen_as(partial(project, mean=mean, axes=axes[:d])) if is_reduced else case
-
-
 def _score_split(
-    run: Run, data: Data, sizes: Sizes, overlap: float, threads: int, split: Split
+    split: Split, *, run: Run, data: Data, sizes: Sizes, overlap: float, threads: int
 ) -> list[Score]:
-    """For each estimator, d and K, from these training rows."""
+    """A score for each estimator, d and K, fitted on the training rows of this split."""
     dataset = run.simulation
     whole, n = Case.of(data, split, dataset.is_standardised(data)), len(split.training)
     voters, fitters, scores = run.contenders(True), run.contenders(False), list[Score]()
@@ -77,7 +60,7 @@ def _score_split(
             record[PAIRED] = np.pad(values, (0, MOST_GROUPS - len(values)), constant_values=np.nan)
         scores.append((one.at, record))
 
-    for (d, case), ks in zip(views(whole, [*sizes[n]]), sizes[n].values(), strict=True):
+    for (d, case), ks in zip(whole.on_components([*sizes[n]]), sizes[n].values(), strict=True):
         redo = min(points_to_redo(d, n), len(case.truth)) if split.fold == 0 else 0
         near = Neighborhoods(case, ks, dataset.metric, threads, redo)
         for one in voters if ks else ():
@@ -92,12 +75,13 @@ def _score_split(
 
 def _score_run(run: Run, data: Data, threads: int) -> Iterator[Score]:
     dataset = run.simulation
-    sizes, rows = grid_of(dataset, data, threads), training_rows(data, dataset.folds)
+    sizes, rows = _grid_of(dataset, data, threads), training_rows(data, dataset.folds)
     # An estimator without neighbours has cells even where every K is too large.
     for _, fitter in [variant for variant in run.variants if not variant.has_neighbors][:1]:
         widest = fitter.sizes(rows, data.width)
         sizes = {n: {d: sizes.get(n, {}).get(d, []) for d in widest[n]} for n in widest}
-    score_split = partial(_score_split, run, data, sizes, len(data.X) / rows - 1)
+    overlap = len(data.X) / rows - 1  # Held-out rows for each training row.
+    score_split = partial(_score_split, run=run, data=data, sizes=sizes, overlap=overlap)
     tasks = (
         split.first(n)
         for seed in dataset.seed
@@ -106,9 +90,9 @@ def _score_run(run: Run, data: Data, threads: int) -> Iterator[Score]:
     )
     count = len(dataset.seed) * (dataset.folds if data.X_test is None else 1)
     if run.needs_processes() and (workers := min(threads, count * len(sizes))) > 1:
-        done = on_processes(partial(score_split, 1), [*tasks], workers, run)
+        done = on_processes(partial(score_split, threads=1), [*tasks], workers, run)
     else:
-        done = map(partial(score_split, threads), tasks)
+        done = map(partial(score_split, threads=threads), tasks)
     progress = Progress(count * sum(sizes))
     for scores in done:
         progress.advance(scores[0][1]["n"])

@@ -1,16 +1,17 @@
-"""Which rows train and which are scored, and those rows as points."""
+"""Splits of a data set into training rows and held-out rows."""
 
 import heapq
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.datasets.records import Data
-from knnexp.datasets.transforms import encode
+from knnexp.datasets.transforms import encode, principal_axes, project
 
 
 class Split(NamedTuple):
@@ -18,7 +19,7 @@ class Split(NamedTuple):
     fold: int
     # Shuffled, so that the first n are a random sample.
     training: np.ndarray
-    # None for the test file.
+    # None if the rows of the test file are scored.
     held_out: np.ndarray | None
 
     def first(self, n: int) -> "Split":
@@ -26,7 +27,7 @@ class Split(NamedTuple):
 
 
 def _folds(data: Data, folds: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Their sizes do not depend on `rng`."""
+    """The rows of each fold. The sizes of the folds do not depend on `rng`."""
     order = rng.permutation(len(data.X))
     if data.groups is None:
         if len(order) < folds:
@@ -45,7 +46,7 @@ def _folds(data: Data, folds: int, rng: np.random.Generator) -> list[np.ndarray]
 
 
 def training_rows(data: Data, folds: int) -> int:
-    """What `n: all` means: as many as every split has."""
+    """What `n: all` means: the number of training rows in the smallest split."""
     if data.X_test is not None or data.y is None:
         return len(data.X)
     return len(data.X) - max(map(len, _folds(data, folds, np.random.default_rng(0))))
@@ -64,7 +65,7 @@ def splits(data: Data, seed: int, folds: int, test_points: int) -> Iterator[Spli
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A split, as an estimator sees it."""
+    """A split as an estimator sees it: training `points` and held-out `queries`, with labels."""
 
     split: Split
     task: str
@@ -80,17 +81,38 @@ class Case:
         def take(values: np.ndarray | None, rows: np.ndarray) -> Any:
             return None if values is None else values[rows]
 
-        whole, rows = (data.X, data.y, data.groups), split.held_out
-        train = [take(values, split.training) for values in whole]
+        X, y, groups, rows = data.X, data.y, data.groups, split.held_out
         if rows is None:
             assert data.X_test is not None
-            whole, rows = (data.X_test, data.y_test, data.groups_test), np.arange(len(data.X_test))
-        test = [take(values, rows) for values in whole]
-        train[0], test[0] = encode(data.levels, is_standardised, train[0], test[0])
-        return cls(split, data.task, *train, *test)
+            X, y, groups = data.X_test, data.y_test, data.groups_test
+            rows = np.arange(len(X))
+        points, queries = encode(
+            data.X[split.training], X[rows], levels=data.levels, is_standardised=is_standardised
+        )
+        return cls(
+            split=split,
+            task=data.task,
+            points=points,
+            y=take(data.y, split.training),
+            groups=take(data.groups, split.training),
+            queries=queries,
+            truth=take(y, rows),
+            query_groups=take(groups, rows),
+        )
 
     def seen_as(self, view: Callable[[np.ndarray], np.ndarray]) -> "Case":
         return replace(self, points=view(self.points), queries=view(self.queries))
+
+    def on_components(self, dimensions: list[int]) -> Iterator[tuple[int, "Case"]]:
+        """For each d, the case on d principal components. If d is every column, it is unchanged."""
+        columns = self.points.shape[1]
+        if min(dimensions) < columns:
+            mean, axes, _ = principal_axes(self.points)
+        for d in dimensions:
+            if d < columns and len(axes):
+                yield d, self.seen_as(partial(project, mean=mean, axes=axes[:d]))
+            else:
+                yield d, self
 
     def losses(self, predicted: np.ndarray, truth: np.ndarray | None = None) -> np.ndarray:
         """0 or 1 for classes, or the squared error."""
@@ -99,7 +121,7 @@ class Case:
         return np.ascontiguousarray(losses, np.float64)
 
     def by_unit(self, losses: np.ndarray) -> np.ndarray:
-        """Independent numbers with the same mean: the rows' own, or one for each group."""
+        """One value for each independent unit, a row or a group, with the mean of `losses`."""
         if self.query_groups is None:
             return losses
         groups = np.unique(self.query_groups, return_inverse=True)[1]
@@ -107,7 +129,7 @@ class Case:
         return losses.mean() + gaps * len(gaps) / len(losses)
 
     def record(self, losses: np.ndarray) -> dict[str, Any]:
-        """What `scores` pools."""
+        """The summary of this split's losses, which `standard_errors` pools."""
         units = self.by_unit(losses)
         return {
             "seed": self.split.seed,

@@ -6,6 +6,7 @@ import pandas as pd
 from knnexp.basics.text import counted, in_full, listed, number, percent, setting
 from knnexp.datasets.dataset import Dataset
 from knnexp.datasets.records import PERCENTS
+from knnexp.datasets.rivals import RIVALS, Rival
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.scales import count_scale, value_scale
@@ -96,22 +97,16 @@ def _distances(canvas: Canvas, histograms: pd.DataFrame) -> None:
     axes.set_ylim(0, 1.05)
 
 
-def _rivals(canvas: Canvas, profile: pd.Series) -> None:
-    names = {
-        "trees": "Trees",
-        "linear": "Linear",
-        "selected": "Selected",
-        "knn": "K-NN",
-    }
-    scored = [name for name in names if pd.notna(profile.get(f"{name}_error"))]
+def _rivals(canvas: Canvas, profile: pd.Series, rivals: list[Rival]) -> None:
+    names = {rival.name: rival.label for rival in reversed(rivals)} | {"knn": "K-NN"}
     x = "Error" if profile["classes"] else "Mean squared error"
     axes = canvas.plot("Rivals", x=x, y="", width=WIDTH)
-    for row, name in enumerate(scored):
+    for row, name in enumerate(names):
         value, low, high = (profile[f"{name}_error{end}"] for end in ("", "_low", "_high"))
         axes.hlines(row, low, high, color=marks.color(0), linewidth=marks.line_width(0.8))
         marks.dots(axes, np.array([[value, row]]))
         marks.note(axes, f"{names[name]}: {number(value, 2)}", (0, row + 0.12), (0.3, 0.1))
-    axes.set(yticks=[], ylim=(-0.4, len(scored) - 0.15))
+    axes.set(yticks=[], ylim=(-0.4, len(names) - 0.15))
     axes.set_xlim(left=0)
     axes.grid(False)
 
@@ -129,13 +124,15 @@ def _scores(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, folds: int)
         f"{'on the test file' if profile['test_rows'] else scoring}, with 95% intervals; the best "
         f"K, {profile['best_K']}, was chosen on training rows alone."
     )
-    if pd.isna(profile["linear_error"]):
+    rivals = [rival for rival in RIVALS if pd.notna(profile.get(f"{rival.name}_error"))]
+    if not rivals:
         return words
-    _rivals(canvas, profile)
+    rivals.sort(key=lambda rival: not rival.is_knn)
+    _rivals(canvas, profile, rivals)
+    named = listed(rival.words.format(subspace="selected columns") for rival in rivals)
     rows = in_full(profile["rival_rows"])
     return (
-        f"{words} Its rivals are K-NN on selected columns, a linear model and boosted trees, all "
-        f"on the first seed's splits with {rows} training rows."
+        f"{words} Its rivals are {named}, all on the first seed's splits with {rows} training rows."
     )
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from knnexp.datasets.reading.loading import load_data
 from sklearn import datasets
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.datasets.reading.loader import load_data
 
 N = 120
 rng = np.random.default_rng(0)

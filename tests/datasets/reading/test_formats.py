@@ -10,11 +10,11 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-from knnexp.datasets.reading.loading import load_data
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.datasets.reading import formats
 from knnexp.datasets.reading.formats import measure
+from knnexp.datasets.reading.loader import load_data
 from knnexp.datasets.records import open_data, save_data
 
 X = np.random.default_rng(0).integers(200, size=(30, 6))
@@ -71,7 +71,6 @@ def test_a_row_number_in_an_array_is_pointed_out(npz):
         ({"X": X.astype(str)}, {}, "real numbers"),
         ({"X": X * 0}, {}, "same features"),
         ({}, {"label": "kind"}, "no column 'kind'"),
-        ({}, {"task": "clustering"}, "classification or regression"),
     ],
 )
 def test_bad_arrays_are_refused(npz, arrays, options, message):

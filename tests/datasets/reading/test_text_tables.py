@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from knnexp.datasets.reading.loading import load_data
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.datasets.reading.loader import load_data
 
 CLEAN = "höhe,width,kind\n1.5,20,NA\n-0.25,1300,None\n1234.5,7,NA\n3.125,20,café\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")

@@ -1,4 +1,7 @@
-"""Which columns of a table are features."""
+"""Which columns of a table are features.
+
+IDs need special care: in a file that is sorted by its label, an ID predicts the label perfectly.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -7,30 +10,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnexp.basics.text import quoted
-from knnexp.datasets.reading.tables import (
-    ANY_NUMBER,
-    LARGEST,
-    Column,
-    Table,
-    alike,
-    bare,
-    is_gap,
-    is_text,
-    levels,
-    matches,
-    proven_mark,
-    to_values,
-)
+from knnexp.datasets.reading import tables
+from knnexp.datasets.reading.tables import Column, Table
 from knnexp.datasets.transforms import is_constant
 
 MOST_LEVELS = 60
+_ID_NAME = re.compile(
+    r"id|uid|uuid|guid|idx|identifier|row ?(id|no|nr|num|number|names?|index)|unnamed \d+( \d+)?"
+    r"|(sample|record|case) (id|no|nr|number)|index level \d+"
+)
+_ID_WORD = re.compile(r"(user|customer|patient|subject|sample|item|order|u|uu|gu)?id|identifier")
+# These names may also be measurements, so the column's values must look like an ID too.
+_COUNTER_NAME = re.compile(
+    r"#|index|level \d|row|line|key|obs|observation|sample|record|case|serial|subject|patient"
+    r"|(.* )?(no|nr|num|number|code)"
+)
+_FEWEST_ROWS = 10
+_FEWEST_GROUPS = 5
 
 
 def choose_features(table: Table) -> None:
-    """Judge each column on the rows in use. Those in --features are taken at the user's word."""
+    """Judge each column on the rows in use. Those in --features are not doubted."""
     remarks, columns = table.remarks, _candidates(table)
     for column in columns:
-        column.levels = None if column.is_numeric else levels(column.cells.filter(table.used))
+        if not column.is_numeric:
+            column.levels = tables.levels(column.cells.filter(table.used))
     _convert(table, columns)
     as_given, names = remarks.options["features"] is not None, Counter(c.name for c in columns)
     values, left_out = [column.values for column in columns], defaultdict[str, list[str]](list)
@@ -42,7 +46,7 @@ def choose_features(table: Table) -> None:
             remarks.refuse(f"{table.source}, {column} is empty or free text.", ignore=column.key)
         elif not as_given and 2 * (len(known) + len(strays)) < table.used.sum():
             left_out["as mostly gaps"] += [column.key] if column.name or len(known) else []
-        elif not as_given and is_identifier(table, column, values):
+        elif not as_given and _is_identifier(table, column, values):
             continue
         elif is_free_text:
             left_out["as free text, with too many values for a category"].append(column.key)
@@ -59,7 +63,7 @@ def choose_features(table: Table) -> None:
     for reason, keys in left_out.items():
         remarks.name(f"Left out, {reason}: {{}}.", keys)
     remarks.name("Taken as categories: {}.", [c.key for c in table.features if c.levels])
-    similar = [name for column in table.features for name in alike(column.levels or ())]
+    similar = [name for column in table.features for name in tables.alike(column.levels or ())]
     remarks.name("The levels {} look alike, but count as different.", similar)
 
 
@@ -88,15 +92,15 @@ def _candidates(table: Table) -> list[Column]:
 
 
 def _convert(table: Table, columns: list[Column], usual: str | None = None) -> None:
-    """Give the columns their values, and ask for the decimal mark if they hang on a guess."""
+    """Convert the cells to values. Ask for the decimal mark if the cells leave it in doubt."""
     numeric = [c for c in columns if c.levels is None]
     numeric += [table.label] if table.label and table.label.is_numeric else []
-    texts = {c: bare(c.cells) for c in numeric if not table.mark and is_text(c.cells)}
-    table.mark = table.mark or next(filter(None, map(proven_mark, texts.values())), usual)
+    texts = {c: tables.bare(c.cells) for c in numeric if not table.mark and tables.is_text(c.cells)}
+    table.mark = table.mark or next(filter(None, map(tables.proven_mark, texts.values())), usual)
     for column, amounts in texts.items():
         # Where commas separate the columns, nobody writes a thousand as 1.000.
         signs = "," if table.separator in (",", None) else ".,"
-        rows = np.flatnonzero(matches(amounts, rf"^[+\-−]?[1-9]\d?\d?[{signs}]\d{{3}}$"))
+        rows = np.flatnonzero(tables.matches(amounts, rf"^[+\-−]?[1-9]\d?\d?[{signs}]\d{{3}}$"))
         if len(rows) and not table.mark:
             sign, other = (",", ".") if "," in (text := str(amounts[rows[0]])) else (".", ",")
             table.mark = "." if table.separator == "," else sign
@@ -107,37 +111,23 @@ def _convert(table: Table, columns: list[Column], usual: str | None = None) -> N
                 decimal=table.mark,
             )
     for column in columns:
-        column.values = to_values(column.cells, column.levels, table.mark)
+        column.values = tables.to_values(column.cells, column.levels, table.mark)
 
 
 def _strays(table: Table, column: Column) -> list[int]:
-    odd = table.used & ~(np.abs(column.values) <= LARGEST) & (column.levels is None)
-    return np.flatnonzero(odd & ~is_gap(column.cells)).tolist() if odd.any() else []
+    odd = table.used & ~(np.abs(column.values) <= tables.LARGEST) & (column.levels is None)
+    return np.flatnonzero(odd & ~tables.is_gap(column.cells)).tolist() if odd.any() else []
 
 
 def _refuse_strays(table: Table, column: Column, rows: list[int]) -> None:
     cell, fault = column.cells[rows[0] : rows[0] + 1], "is not a number"
     if not np.isnan(column.values[rows[0]]):
-        fault = f"is too large (the limit is {LARGEST:g})"
-    elif matches(bare(cell), ANY_NUMBER)[0]:
+        fault = f"is too large (the limit is {tables.LARGEST:g})"
+    elif tables.matches(tables.bare(cell), tables.ANY_NUMBER)[0]:
         fault = f"does not fit the decimal mark {table.mark or '.'!r}, which --decimal sets"
     fault += f" (the first of {len(rows):,} such cells)" if rows[1:] else ""
     fault = f"{table.place(rows[0], column)}: {quoted(str(cell[0]))} {fault}. Correct or empty it"
     table.remarks.refuse(f"{fault}, or give --ignore {quoted(column.key)}.", ignore=column.key)
-
-
-_ID_NAME = re.compile(
-    r"id|uid|uuid|guid|idx|identifier|row ?(id|no|nr|num|number|names?|index)|unnamed \d+( \d+)?"
-    r"|(sample|record|case) (id|no|nr|number)|index level \d+"
-)
-_ID_WORD = re.compile(r"(user|customer|patient|subject|sample|item|order|u|uu|gu)?id|identifier")
-# These name a row number as often as a measurement, so the values must agree.
-_COUNTER_NAME = re.compile(
-    r"#|index|level \d|row|line|key|obs|observation|sample|record|case|serial|subject|patient"
-    r"|(.* )?(no|nr|num|number|code)"
-)
-_FEWEST_ROWS = 10
-_FEWEST_GROUPS = 5
 
 
 class Suspicion(NamedTuple):
@@ -146,7 +136,7 @@ class Suspicion(NamedTuple):
     groups_rows: bool = False
 
 
-def is_identifier(table: Table, column: Column, columns: list[np.ndarray]) -> bool:
+def _is_identifier(table: Table, column: Column, columns: list[np.ndarray]) -> bool:
     """Leave out a certain ID, or ask about a possible one. `columns` has every column's values."""
     if not (doubt := _suspect(column, columns)):
         return False
@@ -178,10 +168,14 @@ def _suspect(column: Column, columns: list[np.ndarray]) -> Suspicion | None:
         groups_rows = not is_key and len(np.unique(values)) >= _FEWEST_GROUPS
         if groups_rows or not is_person:
             return Suspicion(is_id or is_key, "its name marks it as an ID", groups_rows)
-    return suspect_values(column.values, columns, is_first, named) if column.is_numeric else None
+    if not column.is_numeric:
+        return None
+    return suspect_values(column.values, columns, is_first=is_first, named=named)
 
 
-def suspect_values(column: Any, columns: Any, is_first: bool, named: bool) -> Suspicion | None:
+def suspect_values(
+    column: Any, columns: Any, *, is_first: bool, named: bool = False
+) -> Suspicion | None:
     """Judge a column of whole numbers by its values. `named` says that its name is a hint too."""
     values = column[np.isfinite(column)]
     rows, low, span = len(values), values.min(), float(values.max()) - float(values.min()) + 1
@@ -191,7 +185,7 @@ def suspect_values(column: Any, columns: Any, is_first: bool, named: bool) -> Su
     if len(keys) < (3 if named else _FEWEST_ROWS):
         return None
     if not _is_key(column, columns):
-        # No measurement repeats less often than even draws from its range.
+        # A measurement repeats at least as often as uniform draws from its range would.
         by_chance = rows + span * np.expm1(-rows / span)
         repeats = rows - len(keys)
         if (named and repeats < rows / 10) or (by_chance > 30 and repeats < by_chance / 4):
@@ -200,7 +194,7 @@ def suspect_values(column: Any, columns: Any, is_first: bool, named: bool) -> Su
     rising = bool((keys[1:] > keys[:-1]).all())
     if span == len(keys) and (named or (rising and low in (0, 1))):
         return Suspicion(True, "it numbers the rows")
-    # Measurements this crowded would repeat: all differ with a chance near exp(-n² / 2 span).
+    # n measurements in this span all differ with a probability of about exp(-n² / (2 span)).
     crowded = span == len(keys) or len(keys) ** 2 / (2 * span) > 14
     if named or crowded or (rising and is_first):
         return Suspicion(False, "each row has a whole number of its own")
@@ -208,7 +202,7 @@ def suspect_values(column: Any, columns: Any, is_first: bool, named: bool) -> Su
 
 
 def _is_key(values: np.ndarray, columns: Any) -> bool:
-    """Tell whether a value comes again only in a copy of the whole row."""
+    """Tell whether a value is repeated only where the whole row is."""
     _, first, group = np.unique(values, return_index=True, return_inverse=True)
     again = np.flatnonzero((first[group] != np.arange(len(values))) & np.isfinite(values))[:200]
     same = (np.array_equal(c[again], c[first[group[again]]], equal_nan=True) for c in columns)

@@ -1,4 +1,7 @@
-"""The format and size of a data set, found without reading its values."""
+"""The format, size and layout of a file, found without reading all its values.
+
+Planning a run calls `measure`, so this module imports no slow library.
+"""
 
 import csv
 import gzip
@@ -10,12 +13,12 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from statistics import median
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.lib import format as npy
@@ -29,6 +32,19 @@ BUILT_IN = {"digits": (1797, 64), "faces": (400, 4096)}
 FORMATS = {".parquet": "parquet", ".pq": "parquet", ".npz": "npz", ".npy": "npy", ".xlsx": "xlsx"}
 _PICKLED = "holds Python objects, and knnexp never unpickles. Save X.astype(float), y.astype(str)."
 _CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')  # Unless empty.
+
+NUMBER = re.compile(r"[+-]?[\d.,]*\d\.?([eE][+-]?\d+)?")
+GAPS = frozenset({"", "?", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+# These mark gaps only in a column of numbers. In a column of words they may be levels.
+GAPS_AMONG_NUMBERS = GAPS | {"na", "NAN", "None", "none", "-", "–", "—", "."}
+# A first row of 0, 1, 2, ... with at least so many columns is surely a header.
+_SURELY_COUNTED = 5
+NOT_TEXT = 'is not a table in a known format. Save it again as UTF-8 (in Excel, "CSV UTF-8").'
+_SEPARATORS = "\t;|,"  # The comma is last, since it also turns up inside numbers and names.
+_SAMPLE_CHARACTERS = 100_000
+_LONGEST_LINE = 4_000_000
+_MARKUP = re.compile(r"\s*(\{|\[\s*[\[{]|<[!?]|<html)|.?\x00")
+_ATTRIBUTE = re.compile(r"""\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\{?)""", re.I)
 
 
 def measure(source: Any) -> tuple[int, int]:
@@ -75,7 +91,7 @@ def reading(name: str | Path) -> Iterator[None]:
 
 @lru_cache(maxsize=32)
 def _shape(path: Path, _size: int, _changed: int) -> tuple[int, ...]:
-    """Remembered for each state of the file, since every job's resources ask for it."""
+    """Cached until the file changes, since it is asked for once for every job."""
     kind = FORMATS.get(path.suffix.lower(), "text")
     if kind == "parquet":
         from pyarrow.parquet import read_metadata
@@ -98,7 +114,7 @@ def _shape(path: Path, _size: int, _changed: int) -> tuple[int, ...]:
 
 
 def _sheet_shape(xml: IO[bytes]) -> tuple[int, int]:
-    """Go by the cells themselves: the size that a sheet states is often wrong."""
+    """Look at the cells themselves, since the size that a sheet states is often wrong."""
     rows, columns, count, tail = 1, 1, 0, b""
     while rows * columns <= MAX_VALUES and (block := xml.read(1 << 20)):
         cells, tail = _CELL.findall(tail + block), block[-200:]
@@ -109,19 +125,12 @@ def _sheet_shape(xml: IO[bytes]) -> tuple[int, int]:
     return rows, columns
 
 
-NUMBER = re.compile(r"[+-]?[\d.,]*\d\.?([eE][+-]?\d+)?")
-GAPS = frozenset({"", "?", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
-# Among words, these may be levels like any other.
-GAPS_AMONG_NUMBERS = GAPS | {"na", "NAN", "None", "none", "-", "–", "—", "."}
-_SURELY_COUNTED = 5
-
-
 def _is_value(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell.replace("−", "-"))) or cell.casefold() in ("true", "false")
 
 
 def is_header(first: list[str], body: list[list[str]], label: str | None) -> bool | None:
-    """None where it could be either. Names may be numbers, such as years or wavelengths."""
+    """None if the row could be a header or data. Names may be numbers, such as years."""
     columns = zip(first, zip(*body, strict=True), strict=False)
     words = {cell: below for cell, below in columns if cell and not _is_value(cell)}
     values = [cell for cell in first if _is_value(cell)]
@@ -132,12 +141,12 @@ def is_header(first: list[str], body: list[list[str]], label: str | None) -> boo
         return above_numbers or 2 * again <= len(words)
     if again or above_numbers:
         return not again
-    if values == [str(place) for place in range(len(values))]:  # As pandas names an array's.
+    if values == [str(place) for place in range(len(values))]:  # pandas' default names.
         is_whole = all(cell.isdecimal() for row in body for cell in row)
         return True if len(values) >= _SURELY_COUNTED or not first[0] or not is_whole else None
     if not names:
         return False
-    # A word that does not come again is a name, or a class with one row.
+    # A word that is not repeated below may be a name, but also a class with only one row.
     if label in first and label not in map(str, range(1, len(first) + 1)):
         return True
     whole = [int(cell) for cell in values if cell.isdecimal()]
@@ -145,18 +154,20 @@ def is_header(first: list[str], body: list[list[str]], label: str | None) -> boo
     return len(whole) == len(values) >= 3 and len(steps) == 1 and 0 not in steps
 
 
-NOT_TEXT = 'is not a table in a known format. Save it again as UTF-8 (in Excel, "CSV UTF-8").'
-_SEPARATORS = "\t;|,"  # The comma is last, since it also turns up inside numbers and names.
-_SAMPLE_CHARACTERS = 100_000
-_LONGEST_LINE = 4_000_000
-_MARKUP = re.compile(r"\s*(\{|\[\s*[\[{]|<[!?]|<html)|.?\x00")
-_ATTRIBUTE = re.compile(r"""\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\{?)""", re.I)
-
 Record = tuple[int, list[str]]
 
 
+class LayoutFit(NamedTuple):
+    """How well a layout fits the file. Layouts are ranked by these fields, in this order."""
+
+    names_label: bool = False
+    is_as_wide_as_rows: bool = False
+    regular_rows: int = 0
+    has_numbers: bool = False
+
+
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """Without a header the columns are named 1, 2, 3, ..., and the rows follow `header_line`."""
 
     names: list[str]
@@ -165,7 +176,7 @@ class Layout:
     separator: str = ","
     has_title: bool = False
     has_header: bool | None = True  # None where the first row could be either.
-    fit: tuple[int, ...] = ()  # Names the label, is as wide as its rows, regular rows, has numbers.
+    fit: LayoutFit = field(default_factory=LayoutFit)
     # Only ARFF declares its categories, and it has quotes, escapes and comments of its own.
     categories: frozenset[int] = frozenset()
     quote: str = '"'
@@ -196,7 +207,7 @@ def open_text(path: Path) -> io.TextIOWrapper:
     return io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", newline="")
 
 
-def find_layout(path: Path, label: str | None = None) -> Layout:
+def find_layout(path: Path, label: str | None = None) -> TextLayout:
     """Work out the layout from the start of the file. The name of the label helps to find it."""
     with open_text(path) as file:
         text = file.read(_SAMPLE_CHARACTERS)
@@ -214,22 +225,22 @@ def find_layout(path: Path, label: str | None = None) -> Layout:
     layouts = filter(None, (_split(head, separator, label) for separator in _SEPARATORS))
     best, spaced = max(layouts, key=lambda x: x.fit, default=None), _split(head, " ", label)
     # Spaces are everywhere, so they separate cells only where nothing else does as well.
-    rivals = filter(None, (best, spaced if spaced and spaced.fit[1] else None))
-    if best := max(rivals, key=lambda x: (x.fit[:2], x.fit[3]), default=None):
+    choices = filter(None, (best, spaced if spaced and spaced.fit.is_as_wide_as_rows else None))
+    if best := max(choices, key=lambda x: x.fit._replace(regular_rows=0), default=None):
         return best
     raise KnnexpError(f"{path} holds no table. It needs two or more rows and columns.")
 
 
-def _split(lines: list[str], separator: str, label: str | None) -> Layout | None:
-    # With the wrong separator a long row is one cell, which is more than the reader takes.
+def _split(lines: list[str], separator: str, label: str | None) -> TextLayout | None:
+    # With the wrong separator a long row is one cell, which may pass the csv module's limit.
     with suppress(csv.Error):
-        rows = list(Layout([], 0, [], separator).records(lines))
+        rows = list(TextLayout([], 0, [], separator).records(lines))
         layout = arrange(rows, label, is_quoted="".join(lines[:1]).startswith('"'))
         return layout and replace(layout, separator=separator)
     return None
 
 
-def arrange(rows: list[Record], label: str | None, *, is_quoted: bool = False) -> Layout | None:
+def arrange(rows: list[Record], label: str | None, *, is_quoted: bool = False) -> TextLayout | None:
     """Find the header among the first rows, or None if they are no table."""
     filled = [sum(map(bool, cells)) for _, cells in rows]
     # A title fills a cell or two of its row, and a header most of them.
@@ -253,18 +264,18 @@ def arrange(rows: list[Record], label: str | None, *, is_quoted: bool = False) -
         names.insert(0, "")  # R gives its row names no cell in the header
     sample = [row for row in body if len(row) == len(names)]
     has_numbers = any(map(NUMBER.fullmatch, chain(*sample)))
-    fit = (name in names, len(names) == width, regular, has_numbers)
+    fit = LayoutFit(name in names, len(names) == width, regular, has_numbers)
     has_header = is_header(names, sample, label) if sample else True
     if has_header is False:
         names, line = [str(place + 1) for place in range(len(names))], line - 1
-    return Layout(names, line, sample, has_title=header > 0, has_header=has_header, fit=fit)
+    return TextLayout(names, line, sample, has_title=header > 0, has_header=has_header, fit=fit)
 
 
 def _last_filled(cells: list[str]) -> int:
     return len(cells) - next(position for position, cell in enumerate(reversed(cells)) if cell)
 
 
-def _arff_layout(path: Path, lines: list[str]) -> Layout:
+def _arff_layout(path: Path, lines: list[str]) -> TextLayout:
     top = list(takewhile(lambda line: not line.strip().lower().startswith("@data"), lines))
     found, head = list(filter(None, map(_ATTRIBUTE.match, top))), lines[len(top) + 1 :][:100]
     if not found or any(line.startswith("{") for line in head):
@@ -272,5 +283,5 @@ def _arff_layout(path: Path, lines: list[str]) -> Layout:
     names = [tidy(match[1] or match[2] or match[3] or "") for match in found]
     categories = frozenset(column for column, match in enumerate(found) if match[4])
     quote = '"' if re.search(r'(?m)(^|,) *"', "".join(lines[len(top) :])) else "'"
-    layout = Layout(names, len(top) + 1, [], categories=categories, quote=quote, escape="\\")
+    layout = TextLayout(names, len(top) + 1, [], categories=categories, quote=quote, escape="\\")
     return replace(layout, sample=[r for _, r in layout.records(head) if len(r) == len(names)])

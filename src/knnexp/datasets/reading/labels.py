@@ -60,7 +60,7 @@ def with_labels(data: Data, tables: list[Table]) -> Data:
 
 
 def _class_names(texts: list[list[str]], numbers: list[np.ndarray]) -> list[str]:
-    """A class is a number, unless one file spells it in two ways, as 1.1 and 1.10 or 01 and 1."""
+    """Equal numbers are one class, unless one file has two spellings, such as 1.1 and 1.10."""
     files = [dict(zip(t, n.tolist(), strict=True)) for t, n in zip(texts, numbers, strict=True)]
     ways = [Counter(n for _, n in {(_spelling(t, n), n) for t, n in f.items()}) for f in files]
     codes = {number for counts in ways for number, count in counts.items() if count > 1}
@@ -69,7 +69,7 @@ def _class_names(texts: list[list[str]], numbers: list[np.ndarray]) -> list[str]
 
 
 def _spelling(text: str, number: float) -> str:
-    """1, 1.0, +1 and " 1" are spelt alike."""
+    """The spelling of a label, in which 1, 1.0, +1 and " 1" are the same."""
     text = tidy(text).replace("−", "-").removeprefix("+")
     whole = re.sub(r"[.,]0*$", "", text)
     is_plain = number.is_integer() and whole == f"{number:.0f}"
@@ -79,7 +79,7 @@ def _spelling(text: str, number: float) -> str:
 def _class_name(text: str, number: float) -> str:
     if text.casefold() in ("true", "false"):
         return text.capitalize()
-    # Long codes stay as they are, since a float would merge neighbours.
+    # Long codes stay as they are, since two of them could round to the same float.
     if not abs(number) < 2**53 or not re.search(r"\d", text):
         return text
     return str(int(number)) if number.is_integer() else repr(number)
@@ -92,7 +92,7 @@ def _class_order(name: str) -> tuple[float, str]:
 def _infer_task(title: str, numbers: np.ndarray, distinct: int) -> str:
     numbers = numbers[np.isfinite(numbers)]
     values, sizes = np.unique(numbers, return_counts=True)
-    # A few words among many numbers are slips in a quantity, which regression goes on to name.
+    # A few words among many numbers are taken for typing errors, which `with_labels` reports.
     if len(values) <= max(2, distinct / 2):
         return "classification"
     rows_each, few = len(numbers) / len(values), len(values) <= _FEW_CLASSES

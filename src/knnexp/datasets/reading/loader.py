@@ -22,6 +22,10 @@ from knnexp.datasets.reading.readers import own_column, read_source
 from knnexp.datasets.reading.tables import LARGEST, Remarks, Table, levels, to_values
 from knnexp.datasets.records import Data
 
+_FACES_URL = "https://ndownloader.figshare.com/files/5976027"
+_FACES_CREDIT = "The Olivetti faces are by courtesy of AT&T Laboratories Cambridge."
+_PATIENCE_SECONDS = 8
+
 
 def load_data(
     source: Any,
@@ -38,12 +42,8 @@ def load_data(
 ) -> Data:
     """Read a file, a DataFrame, an array, or the data set "digits" or "faces".
 
-    docs/data-files.md gives the options. `other_flags` end the command that a refusal offers.
+    The options are validated keys of `Dataset`. `other_flags` end a command that an error offers.
     """
-    if task not in (None, "classification", "regression"):
-        raise KnnexpError(f"--task is classification or regression, not {task!r}.")
-    if decimal not in (None, ".", ","):
-        raise KnnexpError(f"--decimal is '.' or ',', not {decimal!r}.")
     if label is not None and labels is not None:
         raise KnnexpError("Give the labels once: --label names a column, and --labels a file.")
     options = {"label": _key(label), "labels": labels, "group": _key(group), "test": test}
@@ -52,7 +52,7 @@ def load_data(
         options |= {"task": (task == "regression") or None, "ignore": ignore or None}
         if given := " and ".join(f"--{k}" for k, value in options.items() if value is not None):
             raise KnnexpError(f"The {source} have classes of their own, so leave out {given}.")
-        return load_digits() if source == "digits" else load_faces()
+        return _load_digits() if source == "digits" else _load_faces()
     remarks = Remarks(options | {"task": task})
     data = _load(source, remarks)
     remarks.check(source, other_flags)
@@ -72,9 +72,9 @@ def _keys(columns: Any) -> list[str] | None:
 def _load(source: Any, remarks: Remarks) -> Data:
     tables = [train := _read_training(source, remarks)]
     tables += [] if remarks.options["test"] is None else [_read_test(train)]
-    Xs = [*map(from_columns, tables)] if train.columns else from_arrays(tables)
+    Xs = [*map(_from_columns, tables)] if train.columns else _from_arrays(tables)
     if not remarks.faults:
-        Xs = list(map(measured_rows, tables, Xs))
+        Xs = list(map(_measured_rows, tables, Xs))
     is_flat = not remarks.faults and not (np.fmin.reduce(Xs[0]) < np.fmax.reduce(Xs[0])).any()
     if is_flat or not Xs[0].size:
         fault = f"The rows of {train.source} have the same features, or none. Use some that vary."
@@ -82,7 +82,7 @@ def _load(source: Any, remarks: Remarks) -> Data:
     remarks.notes += ["Numbers were read with a decimal comma."] if train.mark == "," else []
     facts: dict[str, Any] = dict(zip(("X", "X_test"), Xs, strict=False))
     if train.group:
-        facts |= zip(("groups", "groups_test"), group_codes(tables), strict=False)
+        facts |= zip(("groups", "groups_test"), _group_codes(tables), strict=False)
     if any(column.levels for column in train.features):
         facts["levels"] = tuple(len(column.levels or ()) for column in train.features)
     if train.array is not None and train.array.ndim == 3 and train.array[0].size == Xs[0].shape[1]:
@@ -135,18 +135,18 @@ def _read_test(train: Table) -> Table:
     return table
 
 
-def from_columns(table: Table) -> np.ndarray:
+def _from_columns(table: Table) -> np.ndarray:
     for column in {*table.columns} - {table.label, table.group}:
         column.cells = None  # Their memory is needed for X.
     pa.default_memory_pool().release_unused()
     X = np.empty((table.rows, len(table.features)))
     for start in range(0, table.rows if table.features else 0, 1024):
-        block = slice(start, start + 1024)  # It fits the cache, where turning it round is fast.
+        block = slice(start, start + 1024)  # A block that fits the cache is fast to transpose.
         X[block] = np.transpose([column.values[block] for column in table.features])
     return X
 
 
-def from_arrays(tables: list[Table]) -> list[np.ndarray]:
+def _from_arrays(tables: list[Table]) -> list[np.ndarray]:
     """All columns of an array are used as they are, unless they are mostly gaps."""
     flat, remarks = [np.asarray(t.array).reshape(t.rows, -1) for t in tables], tables[0].remarks
     if len(widths := dict.fromkeys(f"{X.shape[1]:,} values" for X in flat)) > 1:
@@ -159,7 +159,7 @@ def from_arrays(tables: list[Table]) -> list[np.ndarray]:
     X, head, names = flat[0], flat[0][:100], [f"X[:, {c}]" for c in range(flat[0].shape[1])]
     whole = (head == np.round(head)).all(axis=0) & (head[1:] != head[:-1]).any(axis=0)
     whole &= X.dtype != np.uint8 or len(X) <= 256
-    ids = [names[c] for c in np.flatnonzero(whole) if suspect_values(X[:, c], X.T, c == 0, False)]
+    ids = [names[c] for c in np.flatnonzero(whole) if suspect_values(X[:, c], X.T, is_first=c == 0)]
     remarks.name("Used as a feature, but perhaps a row number or an ID: {}.", ids)
     if np.isnan(X.min()) and (sparse := np.isnan(X)[tables[0].used].mean(axis=0) > 0.5).any():
         remarks.name("Left out, as mostly gaps: {}.", [names[c] for c in np.flatnonzero(sparse)])
@@ -167,7 +167,7 @@ def from_arrays(tables: list[Table]) -> list[np.ndarray]:
     return flat
 
 
-def measured_rows(table: Table, X: np.ndarray) -> np.ndarray:
+def _measured_rows(table: Table, X: np.ndarray) -> np.ndarray:
     """Return the rows of X that are in use and have a measurement."""
     if np.isnan(X.min(initial=0)):
         gaps, is_number = np.isnan(X), np.array([not c.levels for c in table.features] or [True])
@@ -181,7 +181,7 @@ def measured_rows(table: Table, X: np.ndarray) -> np.ndarray:
     return X if table.used.all() else X[table.used]
 
 
-def group_codes(tables: list[Table]) -> list[np.ndarray]:
+def _group_codes(tables: list[Table]) -> list[np.ndarray]:
     """Return the codes of each table's rows. A row with no group is a group of its own."""
     parts = [(t.group.cells if t.group else pa.nulls(t.rows)).filter(t.used) for t in tables]
     names = pa.chunked_array([part.cast(pa.string()).to_pylist() for part in parts], pa.string())
@@ -191,20 +191,15 @@ def group_codes(tables: list[Table]) -> list[np.ndarray]:
     return np.split(codes.astype(np.int64), [len(parts[0])])[: len(parts)]
 
 
-_FACES_URL = "https://ndownloader.figshare.com/files/5976027"
-_FACES_CREDIT = "The Olivetti faces are by courtesy of AT&T Laboratories Cambridge."
-_PATIENCE_SECONDS = 8
-
-
-def load_digits() -> Data:
-    from sklearn import datasets
+def _load_digits() -> Data:
+    from sklearn import datasets  # It takes a second, and a user's own file does not need it.
 
     X, y = datasets.load_digits(return_X_y=True)
     credit = "The digits are E. Alpaydin and C. Kaynak's, as bundled with scikit-learn."
     return _images(X, y, side=8, credit=credit)
 
 
-def load_faces() -> Data:
+def _load_faces() -> Data:
     """Load the faces from scikit-learn's data folder, downloading them the first time."""
     from sklearn import datasets
 

@@ -1,4 +1,4 @@
-"""Any source, in a file or in memory, as a table."""
+"""A reader for each kind of source: text, workbooks, Parquet, arrays and DataFrames."""
 
 import csv
 from collections.abc import Callable, Iterator
@@ -16,21 +16,8 @@ from python_calamine import load_workbook
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import listed
-from knnexp.datasets.reading.formats import (
-    FORMATS,
-    GAPS_AMONG_NUMBERS,
-    NUMBER,
-    Layout,
-    Record,
-    arrange,
-    as_path,
-    find_layout,
-    measure,
-    name_of,
-    open_text,
-    reading,
-    tidy,
-)
+from knnexp.datasets.reading import formats
+from knnexp.datasets.reading.formats import Record, TextLayout
 from knnexp.datasets.reading.tables import (
     ANY_NUMBER,
     Cells,
@@ -44,19 +31,23 @@ from knnexp.datasets.reading.tables import (
     to_cells,
 )
 
+Walk = Callable[[], Iterator[Record]]
+_TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|average|mean):?$"
+
 
 def read_source(source: Any, label: str | None, as_text: set[str], remarks: Remarks) -> Table:
     """The name of the label helps to find the header. Columns in `as_text` keep their spelling."""
-    measure(source)
-    path, table = as_path(source), Table(name_of(source), remarks, mark=remarks.options["decimal"])
-    kind = FORMATS.get(path.suffix.lower(), "text") if path else None
-    with reading(table.source):
+    formats.measure(source)
+    path = formats.as_path(source)
+    table = Table(formats.name_of(source), remarks, mark=remarks.options["decimal"])
+    kind = formats.FORMATS.get(path.suffix.lower(), "text") if path else None
+    with formats.reading(table.source):
         if path is None or kind == "npy":
             _read_object(table, np.load(path) if path else source)
         elif kind == "text":
-            read_text(table, path, label, as_text)
+            _read_text(table, path, label, as_text)
         elif kind == "xlsx":
-            read_workbook(table, path, label)
+            _read_workbook(table, path, label)
         elif kind == "parquet":
             _read_parquet(table, path)
         else:
@@ -71,9 +62,9 @@ def read_source(source: Any, label: str | None, as_text: set[str], remarks: Rema
 
 
 def own_column(table: Table, values: Any, name: str) -> Column:
-    """Return labels or groups that come on their own, one for each row."""
-    if path := as_path(values):
-        with reading(name := str(path)):
+    """Make a column of labels or groups that are given apart from the table."""
+    if path := formats.as_path(values):
+        with formats.reading(name := str(path)):
             values = np.load(path) if path.suffix.lower() == ".npy" else _lines(path, table.rows)
     if np.shape(values) not in ((table.rows,), (table.rows, 1)):
         fault = f"{name} must hold one value for each of the {table.rows:,} rows of {table.source}"
@@ -90,12 +81,12 @@ def own_column(table: Table, values: Any, name: str) -> Column:
 
 
 def _lines(path: Path, rows: int) -> list[str]:
-    with open_text(path) as file:
+    with formats.open_text(path) as file:
         lines = file.read().rstrip().replace('"', "").splitlines()
     if lines and lines[0].startswith(","):  # pandas and R save an index first.
         return [line.partition(",")[2] for line in lines[1:]]
-    has_header = len(lines) == rows + 1 and lines[0] not in lines[1:] and not NUMBER.match(lines[0])
-    return lines[has_header:]
+    is_name = len(lines) == rows + 1 and lines[0] not in lines[1:]
+    return lines[1:] if is_name and not formats.NUMBER.match(lines[0]) else lines
 
 
 def _read_parquet(table: Table, path: Path) -> None:
@@ -105,14 +96,14 @@ def _read_parquet(table: Table, path: Path) -> None:
     facts = stored.schema.pandas_metadata or {}
     kinds = {column.get("field_name"): column["pandas_type"] for column in facts.get("columns", [])}
     for name, cells in zip(stored.column_names, stored.columns, strict=True):
-        table.add(tidy(name), cells, kinds.get(name) == "categorical")
+        table.add(formats.tidy(name), cells, kinds.get(name) == "categorical")
         table.columns[-1].is_index = name in facts.get("index_columns", [])
 
 
 def _read_object(table: Table, X: Any) -> None:
     if hasattr(X, "columns") or (X := np.asarray(X)).dtype.kind == "O":
         for number, (name, values) in enumerate(pd.DataFrame(X).items(), 1):
-            table.add(tidy(str(name if hasattr(X, "columns") else number)), values)
+            table.add(formats.tidy(str(name if hasattr(X, "columns") else number)), values)
     elif X.dtype.kind not in "biuf" or X.ndim == 0 or X.size == 0:
         raise KnnexpError(f"{table.source}: X must hold real numbers, not {X.dtype} {X.shape}.")
     else:
@@ -120,20 +111,16 @@ def _read_object(table: Table, X: Any) -> None:
         table.array = X.astype(next(smallest, np.float64), order="C", copy=False)
 
 
-Walk = Callable[[], Iterator[Record]]
-_TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|average|mean):?$"
-
-
-def read_text(table: Table, path: Path, label: str | None, as_text: set[str]) -> None:
-    layout = find_layout(path, label)
+def _read_text(table: Table, path: Path, label: str | None, as_text: set[str]) -> None:
+    layout = formats.find_layout(path, label)
     table.separator = layout.separator
     types = _likely_types(table, layout, as_text)
-    # If some cell is no plain number, then as text it can be read with care, or shown to the user.
+    # If a cell fails to parse as a number, read all as text, to convert it or report it later.
     columns = _parse(path, layout, types, table.mark) or _parse(path, layout, {}, table.mark)
     _fill(table, layout, lambda: _rows(path, layout), columns)
 
 
-def read_workbook(table: Table, path: Path, label: str | None) -> None:
+def _read_workbook(table: Table, path: Path, label: str | None) -> None:
     """Read the first sheet that names the label, or else the longest."""
     mark = table.mark = table.mark or "."
 
@@ -145,17 +132,17 @@ def read_workbook(table: Table, path: Path, label: str | None) -> None:
         for name in book.sheet_names:
             grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             rows = [(i, cells) for i, row in enumerate(grid, 1) if any(cells := [*map(text, row)])]
-            if layout := arrange(rows[:1000], label):
+            if layout := formats.arrange(rows[:1000], label):
                 sheets.append((name, layout, [row for row in rows if row[0] > layout.header_line]))
     if not sheets:
         raise KnnexpError(f"{path} holds no table. It needs two or more rows and columns.")
-    name, layout, body = max(sheets, key=lambda sheet: np.inf if sheet[1].fit[0] else len(sheet[2]))
+    name, layout, body = max(sheets, key=lambda s: np.inf if s[1].fit.names_label else len(s[2]))
     table.remarks.name("Of the sheets, only {} was read.", [name] if sheets[1:] else [])
     _fill(table, layout, lambda: iter(body), [])
 
 
-def _fill(table: Table, layout: Layout, walk: Walk, columns: list[Cells]) -> None:
-    """Without `columns`, take them from the rows that `walk` yields."""
+def _fill(table: Table, layout: TextLayout, walk: Walk, columns: list[Cells]) -> None:
+    """Add the columns to the table. If there are none, build them from the rows of `walk`."""
     if layout.has_header is None:
         fault = f"{table.source}, row {layout.header_line}: this could be a header or data."
         raise KnnexpError(f"{fault} Give the table a first row that names the columns in words.")
@@ -176,7 +163,7 @@ def _fill(table: Table, layout: Layout, walk: Walk, columns: list[Cells]) -> Non
     table.row_number = lambda row: next(islice(walk(), row, None))[0]
 
 
-def _likely_types(table: Table, layout: Layout, as_text: set[str]) -> dict[int, pa.DataType]:
+def _likely_types(table: Table, layout: TextLayout, as_text: set[str]) -> dict[int, pa.DataType]:
     """Pick the columns to parse straight into numbers, which saves time and memory."""
     keys = {i: {name, str(i + 1)} for i, name in enumerate(layout.names)}
     listed = {*(table.remarks.options["features"] or ())}
@@ -190,7 +177,7 @@ def _likely_types(table: Table, layout: Layout, as_text: set[str]) -> dict[int, 
     return dict.fromkeys(np.compress(numeric, wanted), pa.float64() if mark else pa.int64())
 
 
-def _parse(path: Path, layout: Layout, types: dict[int, Any], mark: str | None) -> list[Cells]:
+def _parse(path: Path, layout: TextLayout, types: dict[int, Any], mark: str | None) -> list[Cells]:
     """Read a regular file fast, or return nothing if it has to be read row by row."""
 
     def on_ragged(row: InvalidRow) -> str:
@@ -201,14 +188,14 @@ def _parse(path: Path, layout: Layout, types: dict[int, Any], mark: str | None) 
     parse = ParseOptions(delimiter=layout.separator, quote_char=layout.quote)
     read.use_threads, parse.newlines_in_values, parse.invalid_row_handler = False, True, on_ragged
     convert = ConvertOptions(column_types=named, decimal_point=mark or ".")
-    convert.null_values = GAPS_AMONG_NUMBERS
+    convert.null_values = formats.GAPS_AMONG_NUMBERS
     try:
         with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
             parsed = read_csv(file, read, parse, convert).columns
     except pa.ArrowInvalid:
         return []
     columns = [pc.utf8_trim_whitespace(cells) if is_text(cells) else cells for cells in parsed]
-    # An open quote swallows rows, and Arrow knows no comments or quotes after a space.
+    # Arrow misreads unclosed quotes, comments and quotes after a space. Look for their traces.
     if any(matches(cells, "\n|^[\"'%]").any() for cells in columns if is_text(cells)):
         return []
     blank = np.ones(len(columns[0]), bool)
@@ -217,10 +204,10 @@ def _parse(path: Path, layout: Layout, types: dict[int, Any], mark: str | None) 
     return [cells.filter(~blank) for cells in columns] if blank.any() else columns
 
 
-def _rows(path: Path, layout: Layout) -> Iterator[Record]:
+def _rows(path: Path, layout: TextLayout) -> Iterator[Record]:
     """Walk the rows slowly, with their line numbers."""
     last, width, ragged = layout.header_line, len(layout.names), []
-    with open_text(path) as file:
+    with formats.open_text(path) as file:
         try:
             for line, cells in layout.records(islice(file, last, None), strict=True):
                 yield (last := layout.header_line + line), cells

@@ -1,4 +1,7 @@
-"""What a column's cells are: gaps, numbers with either decimal mark, or a category's levels."""
+"""A table while it is being read: its cells, its columns, and the remarks for the user.
+
+A cell is a gap, a number with either decimal mark, or a level of a category.
+"""
 
 import shlex
 import unicodedata
@@ -103,8 +106,9 @@ def holds_numbers(cells: Cells) -> bool:
         return not is_word.all()
     numbers, words = (len(cells.filter(which).unique()) for which in (~is_word, is_word))
     is_whole = not matches(cells.filter(~is_word), "[.,]").any()
-    is_scale = numbers + words <= 10 and is_word.sum() >= max(3, len(cells) / 20)  # 2, 4, more
-    is_code = words > max(3, numbers / 10)  # 113803, PC 17599
+    # Whole numbers among words may be a scale (2, 4, more) or codes (113803, PC 17599).
+    is_scale = numbers + words <= 10 and is_word.sum() >= max(3, len(cells) / 20)
+    is_code = words > max(3, numbers / 10)
     return numbers >= words and not (is_whole and (is_scale or is_code))
 
 
@@ -127,9 +131,11 @@ def alike(names: Sequence[str]) -> list[str]:
 
 @dataclass
 class Remarks:
+    """Notes for the findings, and faults, which are collected so as to report them all at once."""
+
     options: dict[str, Any]
     notes: list[str] = field(default_factory=list)
-    # Each with the options that get past it. Without any, the file has to be mended.
+    # Each fault has the options that would avoid it. If it has none, the file must be corrected.
     faults: list[tuple[str, dict[str, str]]] = field(default_factory=list)
 
     def name(self, sentence: str, names: Sequence[str]) -> None:
@@ -173,7 +179,7 @@ def _command(source: Any, options: dict[str, Any], other_flags: Sequence[str]) -
 
 @dataclass(eq=False)
 class Column:
-    """`key` is what options call it: its name or, without one of its own, its number from 1."""
+    """Options refer to it by `key`: its name or, if it has none, its number from 1."""
 
     name: str
     key: str
@@ -223,7 +229,7 @@ class Table:
             self.add(str(len(self.columns) + 1), values)
 
     def leave_out_unlabelled(self, like: Column | None) -> None:
-        """Among numbers NA is a gap. Among names it is a class, as None is."""
+        """If `like` holds numbers, the label NA is a gap. If it holds names, NA is a class."""
         if self.label and like:
             cells = self.label.cells
             self.leave_out(is_gap(cells) if like.is_numeric else is_gap(cells, {"", "?"}), "label")

@@ -2,12 +2,13 @@ from urllib.error import URLError
 
 import numpy as np
 import pytest
-from knnexp.datasets.reading.loading import load_data
 from scipy.io import savemat
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.datasets.geometry import components_needed, principal_axes
+from knnexp.datasets.geometry import components_needed
 from knnexp.datasets.reading.formats import measure
+from knnexp.datasets.reading.loader import load_data
+from knnexp.datasets.transforms import principal_axes
 from knnexp.search import nearest_neighbors
 from knnexp.search.api import without_own_row
 
@@ -44,7 +45,7 @@ def test_faces(faces_home):
     assert len(data.classes) == 40
     assert "AT&T Laboratories Cambridge" in data.notes[0]
     assert leave_one_out_errors(data) == 22
-    variances = principal_axes(data.X)[2]
+    variances = principal_axes(data.X).variances
     assert len(variances) == 399
     assert variances[:100].sum() / variances.sum() == pytest.approx(0.935, abs=5e-4)
     needed = [components_needed(variances, share) for share in (0.8, 0.9, 0.95, 0.99)]

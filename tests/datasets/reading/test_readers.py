@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from knnexp.datasets.reading.loading import load_data
 from openpyxl import Workbook
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.cli.main import _parser
 from knnexp.datasets.reading import formats
 from knnexp.datasets.reading.formats import measure
+from knnexp.datasets.reading.loader import load_data
 
 X = np.random.default_rng(0).normal(size=(24, 2)).round(4)
 Y = np.arange(24) % 2

@@ -75,14 +75,14 @@ def diagnose(
     """
     options |= {"data": data, "label": label}
     reading = {key: options.pop(key) for key in READING_KEYS if options.get(key) is not None}
-    # The study only names what is in memory.
+    # A study's keys are strings, so an object in memory gets the name of its key as a stand-in.
     named = {
         key: str(value) if isinstance(value, str | int | PathLike) else key
         for key, value in reading.items()
         if key not in ("ignore", "features")
     }
     keys = {key: value for key, value in options.items() if value is not None and key != "name"}
-    read_study(Dataset, usual_study(0) | named | keys, "diagnose")  # Before a long read.
+    read_study(Dataset, usual_study(0) | named | keys, "diagnose")  # Find bad keys early.
     threads = usable_threads(threads)
     rows = separated(load_data(reading.pop("data", None), **reading), threads)
     if not isinstance(label, str | int):
@@ -92,4 +92,5 @@ def diagnose(
     scores = tabulate_scores(study, score(Job(study), rows, threads), facts)
     (row,) = as_read(pd.DataFrame([scores.profile])).to_dict("records")
     profile = {str(key): None if pd.isna(value) else value for key, value in row.items()}
-    return Diagnosis(as_read(scores.table), profile, findings(study, facts, scores), study, parts)
+    text = findings(study, facts, scores)
+    return Diagnosis(as_read(scores.table), profile, findings=text, _study=study, _parts=parts)
