@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +22,8 @@ from knnexp.study.simulation import AUTO, FULL, LOCAL, Variant
 Columns = dict[str, np.ndarray]
 # The one column with several numbers in a row: see `uncertainty.differences`.
 PAIRED = "paired"
+# Each n with its values of K. A simulation without such an axis has just the value 1.
+_Sizes = dict[int, list[int]]
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,7 @@ class Run:
         return own | {key: (label,) for key, label in self.at.items()}
 
     def contenders(self, has_neighbors: bool) -> list[Contender]:
-        return [
-            variant.estimator.contender(variant.at.get("estimator"))
-            for variant in self.variants
-            if variant.estimator and variant.estimator.has_neighbors == has_neighbors
-        ]
+        return [v.contender() for v in self.variants if v.has_neighbors == has_neighbors]
 
     def own_code(self) -> list[Reference]:
         return [use for _, simulation in self.variants for use in simulation.own_code()]
@@ -59,37 +57,37 @@ class Run:
         return any(v.estimator and not v.estimator.is_built_in for v in self.variants)
 
 
-def _sizes(variant: Variant) -> dict[tuple[bool, tuple[Any, ...]], dict[int, list[int]]]:
-    """(whether it is sampled locally, the axes that are not shared) -> n -> the values of K."""
-    simulation, sampler = variant.simulation, variant.simulation.sampler()
-    apart = [name for name, axis in simulation.axes().items() if not axis.is_shared]
-    found: dict[Any, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for cell in simulation.cells():
-        is_local = bool(sampler) and sampler.way(cell) == LOCAL
-        sizes = found[is_local, tuple((axis, cell[axis]) for axis in apart)]
-        sizes[cell.get("n", 1)].append(cell.get("K", 1))
-    return found
+def _place(at: dict[str, Any], is_local: bool, members: list[tuple[Variant, _Sizes]]) -> Place:
+    """From each variant that has cells there. Those with neighbours all have the same cells."""
+    searched: _Sizes = {}
+    voters, fits = [], []
+    for variant, sizes in members:
+        if variant.has_neighbors:
+            searched = sizes
+            voters += [variant.contender()] if variant.estimator else []
+        else:
+            fits.append((variant.contender(), [*sizes]))
+    return Place(at, is_local, {n: np.array(ks) for n, ks in searched.items()}, voters, fits)
 
 
-def _by_sampling(run: Run) -> Iterator[Run]:
-    """Its full cells and its local ones, each with the places at which they are measured."""
-    sizes = [_sizes(variant) for variant in run.variants]
-    for is_local in (False, True):
-        keys = sorted({key for own in sizes for key in own if key[0] == is_local})
+def _sampled(run: Run) -> Iterator[Run]:
+    """Its cells that are sampled in full, and then its local ones."""
+    apart = [name for name, axis in run.simulation.axes().items() if not axis.is_shared]
+    # Whether it is local -> the place -> the variant's position -> its sizes there.
+    found: dict[bool, Any] = {False: defaultdict(dict), True: defaultdict(dict)}
+    for position, (_, simulation) in enumerate(run.variants):
+        sampler = simulation.sampler()
+        for cell in simulation.cells():
+            is_local = sampler is not None and sampler.way(cell) == LOCAL
+            sizes = found[is_local][tuple(cell[axis] for axis in apart)].setdefault(position, {})
+            sizes.setdefault(cell.get("n", 1), []).append(cell.get("K", 1))
+    for is_local, by_place in found.items():
         places = []
-        for key in keys:
-            present = [
-                (v, own[key]) for v, own in zip(run.variants, sizes, strict=True) if key in own
-            ]
-            searched = next((own for v, own in present if v.has_neighbors), {})
-            here = replace(run, variants=[variant for variant, _ in present])
-            fitted = [[*own] for variant, own in present if not variant.has_neighbors]
-            fits = [*zip(here.contenders(False), fitted, strict=True)]
-            ks = {n: np.array(values) for n, values in searched.items()}
-            places.append(Place(dict(key[1]), is_local, ks, here.contenders(True), fits))
-        if places:
-            members = [v for v, own in zip(run.variants, sizes, strict=True) if own.keys() & keys]
-            yield Run(run.at, members, is_local, tuple(places))
+        for values, by_variant in sorted(by_place.items()):
+            members = [(run.variants[position], sizes) for position, sizes in by_variant.items()]
+            places.append(_place(dict(zip(apart, values, strict=True)), is_local, members))
+        if positions := sorted(set().union(*by_place.values())):
+            yield Run(run.at, [run.variants[i] for i in positions], is_local, tuple(places))
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ class Job:
 
     def sampled_runs(self) -> list[Run]:
         """Each is sampled in one way, and knows its cells."""
-        return [one_way for run in self.runs() for one_way in _by_sampling(run)]
+        return [one_way for run in self.runs() for one_way in _sampled(run)]
 
 
 def _without_baseline(part: Study) -> Study:

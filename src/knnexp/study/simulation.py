@@ -21,7 +21,7 @@ from pydantic import BaseModel, Field
 
 from knnexp.study.axes import Axis, as_plain
 from knnexp.study.batch import Batch, Measured
-from knnexp.study.estimator_choice import EstimatorChoice
+from knnexp.study.estimator_choice import Contender, EstimatorChoice
 from knnexp.study.keys import STRICT, Seeds
 from knnexp.study.own_code import Reference
 from knnexp.study.quantities import Quantity
@@ -51,6 +51,9 @@ class Variant(NamedTuple):
     @property
     def has_neighbors(self) -> bool:
         return not self.estimator or self.estimator.has_neighbors
+
+    def contender(self) -> Contender:
+        return self.simulation.estimator.contender(self.at.get("estimator"))
 
 
 class About(NamedTuple):
