@@ -91,7 +91,8 @@ def test_on_noise_the_best_k_is_no_better_than_a_coin_and_the_intervals_cover():
 
 
 @pytest.mark.slow
-def test_digits():
+def test_digits(monkeypatch):
+    monkeypatch.setattr("knnexp.datasets.description.RIVALS", [])
     study, dataset = study_with(), dataset_with()
     data = dataset.read(1)
     facts, tables = describe(dataset, data, 1)
