@@ -49,7 +49,7 @@ rule all:
         lecture_tables,
 
 
-# The name of this target is what asks for the study `faces`, which is `on_request`.
+# The same as `all`, but naming this target also asks for the study `faces`, which is `on_request`.
 rule faces:
     input:
         rules.all.input,

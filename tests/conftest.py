@@ -25,6 +25,7 @@ LABEL = "<b>50% & $x_1$ {x} </script>"
 # A server makes these imports once. Each of its forks then runs `python -m MODULE ARGUMENTS`.
 IMPORTS = """
 from snakemake.cli import main
+from snakemake.report import auto_report
 from knnexp.cli.module import Supervisor
 from knnexp.simulations.registry import SIMULATIONS
 """

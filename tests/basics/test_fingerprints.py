@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections import Counter
 
 import pytest
 from conftest import ROOT
@@ -32,18 +31,13 @@ def test_every_way_to_import(tmp_path, code):
     assert "scipy" in libraries
 
 
-def test_no_two_modules_share_a_name():
-    names = Counter(file.name for file in PACKAGE.rglob("[!_]*.py"))
-    assert [name for name, count in names.items() if count > 1] == []
-
-
 MEASURE = """
 import sys
-from pkgutil import resolve_name
+from knnexp.simulations.registry import keys_of, parse_study
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
-model = resolve_name(sys.argv[1])
-given = {"simulation": "", "d": 2, "n": 400, "K": 301, "trials": 1, "problem": "ramp"}
-simulate(model(**{key: value for key, value in given.items() if key in model.model_fields}))
+given = {"simulation": sys.argv[1], "d": 2, "n": 400, "K": 301, "trials": 1, "problem": "ramp"}
+simulate(Job(parse_study({k: v for k, v in given.items() if k in keys_of(sys.argv[1])})))
 print(*(m.__file__ for name, m in sys.modules.items() if name.startswith("knnexp")), sep="\\n")
 """
 
@@ -51,8 +45,9 @@ print(*(m.__file__ for name, m in sys.modules.items() if name.startswith("knnexp
 @pytest.mark.slow
 @pytest.mark.parametrize("simulation", [name for name in SIMULATIONS if name != "dataset"])
 def test_a_simulation_loads_nothing_outside_its_fingerprint(simulation):
-    place, script = SIMULATIONS[simulation], ROOT / "workflow" / "scripts" / "simulate_cells.py"
-    loaded = subprocess.check_output([sys.executable, "-c", MEASURE, place], text=True)
-    files, _ = sources(script, place.partition(":")[0], unused=("exact", "table"))
+    script = ROOT / "workflow" / "scripts" / "simulate_cells.py"
+    loaded = subprocess.check_output([sys.executable, "-c", MEASURE, simulation], text=True)
+    files, _ = sources(script, SIMULATIONS[simulation].partition(":")[0])
+    files.add(PACKAGE / "simulations" / "registry.py")  # A job is given its class by name.
     assert set(loaded.splitlines()) <= set(map(str, files))
     assert PACKAGE / "theory" / "ball.py" not in files

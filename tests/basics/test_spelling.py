@@ -2,9 +2,9 @@ import pytest
 
 from knnexp.basics.spelling import nearest
 from knnexp.runs.config import Config
-from knnexp.simulations.registry import SIMULATIONS, study_class
+from knnexp.simulations.registry import SIMULATIONS, keys_of
 
-KEYS = {key for name in SIMULATIONS for key in study_class(name).model_fields}
+KEYS = {key for name in SIMULATIONS for key in keys_of(name)}
 
 
 @pytest.mark.parametrize(

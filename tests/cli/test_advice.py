@@ -1,9 +1,15 @@
 """A command that is nearly right gets one line, and what that line offers works."""
 
 import shlex
+from copy import deepcopy
 
 import pytest
 import yaml
+from snakemake.cli import parse_config
+from snakemake.utils import update_config
+
+from knnexp import run_study
+from knnexp.runs.plan import Plan
 
 TINY = {"studies": {"s": {"simulation": "cube_edge", "d": 2, "n": 10}}}
 
@@ -34,9 +40,10 @@ def only_line(output):
 def test_the_form_that_is_offered_works(tiny, typed, column, values):
     line = only_line(tiny.knnexp("run", "config.yaml", *shlex.split(typed), succeeds=False))
     assert not tiny.results.exists()
-    offered = shlex.split(line.partition("rite ")[2])
-    tiny.knnexp("run", "config.yaml", "results/tables/s.csv", *offered)
-    assert set(tiny.table("s")[column]) == values
+    flag, *entries = shlex.split(line.partition("rite ")[2])
+    update_config(config := deepcopy(TINY), parse_config(entries))  # As Snakemake does.
+    assert flag == "--config" and Plan(config)
+    assert set(run_study(config["studies"]["s"])[column]) == values
 
 
 @pytest.mark.parametrize("flags", [[], ["-n"]])
@@ -78,24 +85,22 @@ def test_a_slip_gets_one_line(tiny, typed, ending):
     assert not tiny.results.exists()
 
 
-@pytest.mark.parametrize("flags", ["-np", "--dry-run --keep-go", "-n -c1 --set-threads=x=1"])
-def test_snakemakes_flags_pass_in_any_form(tiny, flags):
+def test_snakemakes_flags_pass_in_any_form(tiny):
+    flags = "-np --dry-run --keep-go -c1 --set-threads=x=1"
     assert "This was a dry-run" in tiny.knnexp("run", "config.yaml", *flags.split())
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"studies": {"twice_bayes": {"title": "Mine"}}},
-        {"studies": {"digits": {"title": "Mine"}}},
-        {"figures": {"knn_vote": {"title": "Mine"}}},
-    ],
-)
-def test_a_change_to_the_lectures_needs_them(project, change):
-    project.config.write_text(yaml.safe_dump(change))
-    assert "Set `lectures: true`" in only_line(project.knnexp("run", "config.yaml", succeeds=False))
-    project.write_config(change | {"lectures": True})
-    project.knnexp("run", "config.yaml", "-n")
+def test_a_change_to_the_lectures_needs_them(project):
+    mine = {"title": "Mine"}
+    studies, figures = {"twice_bayes": mine, "digits": mine}, {"figures": {"knn_vote": mine}}
+    for change in (*({"studies": {name: mine}} for name in studies), figures):
+        project.config.write_text(yaml.safe_dump(change))
+        line = only_line(project.knnexp("run", "config.yaml", succeeds=False))
+        assert "Set `lectures: true`" in line
+    # With them, the file changes some of their studies and adds its own.
+    project.write_config({"lectures": True, "studies": studies | TINY["studies"]} | figures)
+    output = project.knnexp("run", "config.yaml", "-n")
+    assert all(f"figure={name}\n" in output for name in ("s", "twice_bayes", "large_k"))
 
 
 def test_a_misspelt_study_of_the_lectures(project):

@@ -10,7 +10,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from knnexp import run_study
-from knnexp.datasets.dataset import Dataset
+from knnexp.simulations.registry import keys_of
 
 TINY = "studies:\n  edge: {simulation: cube_edge, d: 2, n: 10}\n"
 
@@ -42,8 +42,8 @@ def test_without_a_config_it_plans_the_lectures(project):
     assert "figure=twice_bayes" in output and "knnexp.yaml" not in output.replace("envs/knnexp", "")
     project.knnexp("init")
     note = "Note: this runs the lectures. For your studies in knnexp.yaml: knnexp run knnexp.yaml"
-    assert project.knnexp("run", "-n").startswith(note)
-    assert note not in project.knnexp("run", "knnexp.yaml", "-n")
+    assert project.knnexp("run", "--list-rules").startswith(note)
+    assert note not in project.knnexp("run", "knnexp.yaml", "--list-rules")
 
 
 @pytest.mark.parametrize(
@@ -101,14 +101,14 @@ def test_a_spreadsheets_file_with_a_test_file(project):
         model = KNeighborsClassifier(row.K).fit(train.iloc[:, :3], train.kind)
         assert row.error == pytest.approx(1 - model.score(test.iloc[:, :3], test.kind))
 
-    assert "The best K is" in project.knnexp(*command)
+    assert "The best K is" in project.knnexp(*command)  # With nothing to be done.
     train[:150].to_csv(file, index=False)
     project.knnexp(*command, "results/tables/mes données.csv")
     assert project.table("mes données").n.max() == 150
 
 
 def test_each_key_of_a_data_set_is_a_flag(project):
-    keys = set(Dataset.model_fields) - {"simulation", "data", "on_request"}
+    keys = set(keys_of("dataset")) - {"simulation", "data", "on_request"}
     flags = project.knnexp("data", "--help").split()
     assert [key for key in keys if f"--{key.replace('_', '-')}" not in flags] == []
 
@@ -142,7 +142,7 @@ def test_an_unusable_home_folder_gets_a_message(project):
     env = {k: v for k, v in os.environ.items() if k != "XDG_CACHE_HOME"}
     env["HOME"] = str(project.folder / "tiny.yaml")
     assert "Set HOME" in project.knnexp("run", "tiny.yaml", env=env, succeeds=False)
-    project.knnexp("run", "tiny.yaml", "tables", env=env | {"XDG_CACHE_HOME": str(project.folder)})
+    project.knnexp("run", "tiny.yaml", "-n", env=env | {"XDG_CACHE_HOME": str(project.folder)})
 
 
 @pytest.mark.parametrize("flags", [["-p"], ["--rerun-incomplete", "-k"], ["--retries", "1"]])

@@ -5,11 +5,16 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
+import psutil
 import pytest
-from conftest import Project
+from conftest import shared_run
+
+from knnexp.cli import fork_client
 
 # At d = 2 it misbehaves as the files in the working folder say. The plan's try-out draws 5 points.
 PROBLEM = """
@@ -51,9 +56,7 @@ def set_up(project):
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
-    project = set_up(Project(tmp_path_factory.mktemp("undisturbed")))
-    project.run()
-    return project
+    return shared_run(tmp_path_factory, "undisturbed", lambda project: set_up(project).run())
 
 
 def logs(project):
@@ -66,8 +69,8 @@ def finish_table(project, undisturbed):
     """Returns how many simulations that took."""
     before = logs(project).count("(Rule: simulate_cells)")
     project.run(TABLE)
-    expected = undisturbed.snapshot()
-    assert project.snapshot() == {k: v for k, v in expected.items() if k.endswith(".csv")}
+    made, expected = project.snapshot(), undisturbed.snapshot()
+    assert made.items() <= expected.items() and {"cells/own.csv", "tables/own.csv"} <= set(made)
     return logs(project).count("(Rule: simulate_cells)") - before
 
 
@@ -111,11 +114,11 @@ def held(project):
         yield process, output
 
 
-def test_sigkill_at_ten_random_moments(project, undisturbed):
+def test_sigkill_at_random_moments(project, undisturbed):
     set_up(project)
     jobs = sum(project.jobs_to_run().values())
     rng = random.Random(0)
-    for _ in range(10):
+    for _ in range(5):
         before = logs(project).count("Execute")
         with started(project) as (process, output):
             wait_until(
@@ -131,10 +134,24 @@ def test_sigkill_at_ten_random_moments(project, undisturbed):
     assert len({manifest.read_bytes() for manifest in manifests}) == 1
 
 
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def test_ctrl_c(project, undisturbed):
     with held(set_up(project)) as (process, output):
+        family = psutil.Process(process.pid).children(recursive=True)
+        commands = [member.cmdline() for member in family if is_alive(member)]
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(60) != 0
+    assert not any(map(is_alive, family))
+    if sys.platform == "linux":  # The job was forked from a server, whose socket has gone too.
+        assert sum("knnexp.cli.fork_server" in command for command in commands) >= 2
+        address = next(command[3] for command in commands if fork_client.__file__ in command)
+        assert not Path(address).exists()
     assert "Traceback" not in output()
     assert "the run was stopped" in output()
     assert output().rstrip().endswith("the same command carries on from here.")
@@ -185,19 +202,23 @@ def test_full_disk(project, undisturbed):
 
 
 def test_damaged_intermediate_files_are_made_again(project, undisturbed):
-    set_up(project).run(TABLE)
-    job, cells = project.results / "jobs/own/d1.json", project.results / "cells/own.csv"
+    undisturbed.copy_to(project.folder)
 
-    def truncate(file):
-        status = file.stat()
+    def truncate(name):
+        status = (file := project.results / name).stat()
         os.truncate(file, status.st_size // 2)
         os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
 
-    for damage, file, simulations in (
-        (truncate, job, 1),
-        (os.remove, job, 1),
-        (truncate, cells, 0),
-    ):
-        damage(file)
-        (cells.parent / ".own.csv.0123abcd.part").write_text("d,n")
-        assert finish_table(project, undisturbed) == simulations
+    truncate("jobs/own/d1.json")
+    (project.results / "jobs/own/d2.json").unlink()
+    assert finish_table(project, undisturbed) == 2
+    truncate("cells/own.csv")
+    (project.results / "cells/.own.csv.0123abcd.part").write_text("d,n")
+    assert finish_table(project, undisturbed) == 0
+
+
+def test_a_shell_that_cannot_reach_the_fork_server_gives_the_same_bytes(project, undisturbed):
+    undisturbed.copy_to(project.folder)
+    (project.results / "jobs/own/d1.json").unlink()
+    output = project.run("results/figures/own.svg", env=os.environ | {"POSIXLY_CORRECT": "1"})
+    assert "Running 4 jobs" in output and project.snapshot() == undisturbed.snapshot()

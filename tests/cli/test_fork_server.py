@@ -1,7 +1,6 @@
 """A job that is forked from the warm interpreter behaves as one in a new interpreter."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -11,13 +10,14 @@ from pathlib import Path
 import psutil
 import pytest
 from conftest import ROOT
-from test_faults import held, set_up, wait_until
+from test_faults import held, is_alive, set_up, wait_until
 
 from knnexp.cli import fork_client
 from knnexp.cli.fork_server import LATER_IMPORTS, imports_of, serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Jobs are forked only on Linux.")
 
+RULE = "from numpy.random import random"
 IS_WARM = "import sys; print('numpy.random' in sys.modules)"
 HOLD = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
 
@@ -25,15 +25,15 @@ HOLD = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     scripts = tmp_path_factory.mktemp("scripts")
-    (scripts / "rule.py").write_text("from numpy.random import random")
+    (scripts / "rule.py").write_text(RULE)
     with serving(scripts) as address:
         yield address
 
 
 @pytest.fixture
 def start(address, tmp_path):
-    def start(code, script="copy.rule.py", address=address, **options):
-        (tmp_path / script).write_text(code)
+    def start(code, script="copy.rule.py", address=address, text=RULE, **options):
+        (tmp_path / script).write_text(f"{code}\n# {text}")
         command = [sys.executable, "-IS", fork_client.__file__, address, tmp_path / script]
         return subprocess.Popen(command, **options)
 
@@ -55,6 +55,7 @@ def run(start, tmp_path):
 def test_only_the_workflows_scripts_start_warm(run):
     assert run(IS_WARM) == (0, "True")
     assert run(IS_WARM, script="copy.other.py") == (0, "False")
+    assert run(IS_WARM, text="Another script of the same name.") == (0, "False")
 
 
 def test_without_a_server_the_script_still_runs(run, tmp_path):
@@ -85,25 +86,18 @@ def test_a_job_leaves_nothing_to_the_next(run):
         ("import os; os.kill(os.getpid(), 9)", 137, ""),
     ],
 )
-def test_the_stand_in_ends_as_the_job_does(run, code, status, last_words):
+def test_the_client_ends_as_the_job_does(run, code, status, last_words):
     ended_with, said = run(code)
     assert (ended_with, said.rpartition("\n")[2]) == (status, last_words)
 
 
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def test_a_job_dies_with_its_stand_in(start, tmp_path):
+def test_a_job_dies_with_its_client(start, tmp_path):
     pid = tmp_path / "pid"
-    stand_in = start(f"import sys; sys.stdout = open({str(pid)!r}, 'w')\n{HOLD}")
+    client = start(f"import sys; sys.stdout = open({str(pid)!r}, 'w')\n{HOLD}")
     wait_until(lambda: pid.exists() and pid.read_text().endswith("\n"))
     job = psutil.Process(int(pid.read_text()))
-    stand_in.terminate()
-    assert stand_in.wait() == -signal.SIGTERM
+    client.terminate()
+    assert client.wait() == -signal.SIGTERM
     wait_until(lambda: not is_alive(job))
 
 
@@ -112,18 +106,6 @@ def test_a_jobs_worker_processes_end_with_it(run):
     status, worker = run(code)
     assert status == 0
     assert not psutil.pid_exists(int(worker))
-
-
-def test_ctrl_c_leaves_no_process_and_no_socket(project):
-    with held(set_up(project)) as (process, _):
-        family = psutil.Process(process.pid).children(recursive=True)
-        commands = [member.cmdline() for member in family if is_alive(member)]
-        assert sum("knnexp.cli.fork_server" in command for command in commands) >= 2
-        address = next(command[3] for command in commands if fork_client.__file__ in command)
-        os.killpg(process.pid, signal.SIGINT)
-        process.wait(60)
-    assert not any(map(is_alive, family))
-    assert not Path(address).exists()
 
 
 def test_a_killed_run_leaves_no_process_and_the_next_removes_its_stamp(project, monkeypatch):
@@ -142,13 +124,6 @@ def test_a_killed_run_leaves_no_process_and_the_next_removes_its_stamp(project, 
 def test_the_socket_has_no_name_and_only_its_user_may_look_for_it(address):
     assert not Path(address).readlink().parent.exists()
     assert Path(address).parent.stat().st_mode & 0o077 == 0
-
-
-def test_a_shell_that_cannot_divert_jobs_gives_the_same_bytes(project):
-    set_up(project).run()
-    warm = project.snapshot()
-    project.run("--forceall", env=os.environ | {"POSIXLY_CORRECT": "1"})
-    assert project.snapshot() == warm
 
 
 @pytest.mark.parametrize("rule", LATER_IMPORTS)

@@ -45,18 +45,16 @@ def test_the_summary_says_in_words_which_claims_differ(lectures):
     assert "edge_30" not in lectures.output
 
 
-def test_a_run_with_nothing_to_do_gives_the_same_summary(lectures):
-    again = lectures.run(env=os.environ | {"PYTHONIOENCODING": "utf-8"})
-    assert "Nothing to be done" in again
-    assert again.partition("Up to date:")[2] == lectures.output.partition("Up to date:")[2] != ""
-
-
 @pytest.mark.parametrize("flags", [[], ["-p"]])
-def test_the_summary_and_its_log_survive_a_locale_without_unicode(lectures, flags):
+def test_a_second_run_gives_the_same_summary_even_without_unicode(lectures, tmp_path, flags):
     """As on Windows, where files are cp1252 unless told otherwise."""
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": ""}
-    assert "Differs: 5" in lectures.run(*flags, env=os.environ | ascii_only)
-    log = max((lectures.folder / ".snakemake/log").iterdir())
+    project = lectures.copy_to(tmp_path / "copy")
+    again = project.run(*flags, env=os.environ | ascii_only)
+    summary = lectures.output[lectures.output.index("Up to date:") :]
+    assert "Nothing to be done" in again
+    assert summary.encode("ascii", "backslashreplace").decode() in again
+    log = max((project.folder / ".snakemake/log").iterdir())
     assert "7.9 × 10⁶⁹" in log.read_text("utf-8")
 
 
@@ -77,17 +75,6 @@ def test_a_command_that_runs_nothing_prints_what_snakemake_does(edge, tmp_path, 
     assert printed() == printed("--workflow-profile", profile) != []
 
 
-def test_a_result_that_the_run_left_stale_is_not_called_up_to_date(edge):
-    edge.run()
-    output = edge.run("--until", "tabulate_study", "--config", "studies={edge: {n: 20}}")
-    assert output.endswith("Open results/tables/edge.csv.\n") and "report" not in output
-
-
-def test_a_flag_that_asks_for_detail_gets_it(edge):
-    output = edge.run("results/figures/edge.png", "-p")
-    assert "rule draw_figure:" in output and "Open results/figures/edge.pdf." in output
-
-
 @pytest.mark.parametrize("flags", [[], ["--no-hooks"]])
 def test_a_failure_is_told_once_and_whole(project, flags):
     (project.folder / "own.py").write_text(BROKEN)
@@ -101,12 +88,10 @@ def test_a_failure_is_told_once_and_whole(project, flags):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize("program", ["snakemake", "knnexp"])
-def test_a_terminal_gets_a_progress_bar(edge, program):
+def test_a_terminal_gets_a_progress_bar(edge):
     import pty
 
-    own = [sys.executable, "-m", "knnexp", "run", "config.yaml", "tables"]
-    command = own if program == "knnexp" else edge.command("tables")
+    command = [sys.executable, "-m", "knnexp", "run", "config.yaml", "tables"]
     reader, terminal = pty.openpty()
     env, shown = os.environ | {"TERM": "xterm"}, b""
     with subprocess.Popen(command, cwd=edge.folder, env=env, stdout=terminal, stderr=terminal):

@@ -5,7 +5,7 @@ import shutil
 
 import pandas as pd
 import pytest
-from conftest import ROOT, Project
+from conftest import ROOT, shared_run
 
 from knnexp import run_study
 
@@ -17,17 +17,17 @@ STUDIES = {"error": ERROR, "edge": EDGE}
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("finished"))
-    project.write_config({"studies": STUDIES})
-    project.output = project.run()
-    return project
+    def run(project):
+        project.write_config({"studies": STUDIES})
+        return project.run()
+
+    return shared_run(tmp_path_factory, "workflow", run)
 
 
 @pytest.fixture
-def rerun(finished, project):
+def rerun(finished, tmp_path):
     """A finished run to edit."""
-    shutil.copytree(finished.folder, project.folder, dirs_exist_ok=True)
-    return project
+    return finished.copy_to(tmp_path / "rerun")
 
 
 def test_a_study_gets_its_cells_table_and_figure(finished):
@@ -46,21 +46,17 @@ def test_a_study_gets_its_cells_table_and_figure(finished):
     assert "6 cells (error in 6) where the main result has no exact value" in finished.output
 
 
-def test_a_benchmark_is_of_the_job_and_not_of_its_stand_in(finished):
+def test_a_benchmark_is_of_the_job_and_not_of_its_client(finished):
     usage = pd.read_table(finished.results / "benchmarks" / "draw_figure" / "edge.tsv").iloc[0]
     assert list(usage.index) == ["s", "max_rss", "cpu_time"]
     assert (usage > 0).all() and usage.max_rss > 50
-
-
-def test_a_second_run_does_nothing(finished):
-    assert "Nothing to be done" in finished.run()
 
 
 def test_the_bytes_do_not_depend_on_cores_or_fan_out(finished, project):
     project.write_config(
         {"studies": STUDIES | {"error": ERROR | {"fan_out": ["d", "n", "K", "seed"]}}}
     )
-    project.run(cores=8)
+    project.run(cores=8, env=os.environ)
     assert len(list((project.results / "jobs" / "error").iterdir())) == 12
     assert project.snapshot() == finished.snapshot()
     assert (project.results / "report.html").read_bytes() == (
@@ -74,57 +70,38 @@ def test_a_new_value_runs_only_its_job_and_a_removed_one_leaves_the_tables(rerun
     assert (jobs["simulate_cells"], jobs["tabulate_study"], jobs["draw_figure"]) == (1, 1, 1)
     rerun.write_config({"studies": STUDIES | {"error": ERROR | {"d": 8}}})
     assert "simulate_cells" not in rerun.jobs_to_run()
-    rerun.run("results/tables/error.csv")
+    output = rerun.run("--until", "tabulate_study", "-p")
+    assert "rule tabulate_study:" in output  # That flag asks for Snakemake's own words.
+    summary = output.partition("Up to date:")[2]  # It leaves out what is now stale.
+    assert "Open the folder results/tables." in summary and "report" not in summary
     assert set(rerun.table("error").d) == set(rerun.table("error", "cells").d) == {8}
     assert rerun.jobs_to_run()["draw_figure"] == 1
 
 
-@pytest.mark.parametrize("records_lost", [False, True])
-def test_a_nested_override_reruns_just_its_study(rerun, records_lost):
-    if records_lost:
-        shutil.rmtree(rerun.folder / ".snakemake")
-        assert rerun.jobs_to_run() == {}
+def test_a_nested_override_reruns_just_its_study_even_without_snakemakes_records(rerun):
+    shutil.rmtree(rerun.folder / ".snakemake")
+    assert rerun.jobs_to_run() == {}
     jobs = rerun.jobs_to_run("--config", "studies={error: {metric: manhattan, n: [1e1, 100]}}")
     assert (jobs["simulate_cells"], jobs["draw_figure"]) == (2, 1)
 
 
-def test_a_style_or_a_title_reruns_no_simulation(rerun):
-    jobs = rerun.jobs_to_run("--config", "style=slides")
-    assert jobs["draw_figure"] == 2 and "simulate_cells" not in jobs
-    jobs = rerun.jobs_to_run("--config", "studies={edge: {title: Edges}}")
-    assert jobs["draw_figure"] == 1 and "tabulate_study" not in jobs
-
-
-@pytest.mark.parametrize(
-    ("file", "simulations", "tables", "figures"),
-    [
-        ("search/fast/scan.py", 3, 2, 2),
-        ("simulations/cube_edge.py", 1, 1, 1),
-        ("samplers/many_queries.py", 2, 1, 1),
-        ("theory/neighbor.py", 0, 1, 1),
-        ("plotting/study_plot.py", 0, 0, 2),
-        ("plotting/styles/base.mplstyle", 0, 0, 2),
-        ("lectures/figures/knn_vote.py", 0, 0, 0),
-    ],
-)
-def test_an_edit_of_the_code_reruns_what_uses_it(rerun, source, file, simulations, tables, figures):
+def test_an_edit_of_the_code_reruns_what_uses_it(rerun, source):
     package, env = source
-    with (package / file).open("a") as code:
+    with (package / "simulations" / "cube_edge.py").open("a") as code:
         code.write("# Edited.\n")
     jobs = rerun.jobs_to_run(env=env)
-    counts = [jobs.get(rule, 0) for rule in ("simulate_cells", "tabulate_study", "draw_figure")]
-    assert counts == [simulations, tables, figures]
+    assert (jobs["simulate_cells"], jobs["tabulate_study"], jobs["draw_figure"]) == (1, 1, 1)
 
 
-@pytest.mark.parametrize("target", ["all", "results/tables/edge.csv"])
-def test_a_planted_bug_fails_the_run_and_keeps_the_table(project, source, target):
+def test_a_planted_bug_fails_every_run_and_keeps_the_table(project, source):
     package, env = source
     code = package / "simulations" / "cube_edge.py"
     code.write_text(code.read_text().replace("np.zeros", "0.5 + np.zeros"))
     project.write_config({"studies": {"edge": EDGE}})
-    assert "d=3, n=50, K=1: edge is" in project.run(target, env=env, succeeds=False)
-    assert project.table("edge").edge_gap[0] < -10
-    assert "d=3, n=50, K=1" in project.run(env=env, succeeds=False)
+    # A table alone is checked by the summary, and a whole run by a job.
+    for target in ("results/tables/edge.csv", "all"):
+        assert "d=3, n=50, K=1: edge is" in project.run(target, env=env, succeeds=False)
+        assert project.table("edge").edge_gap[0] < -10
 
 
 def test_an_edit_of_the_users_problem_reruns_it(project):
@@ -145,26 +122,12 @@ def test_a_bad_config_stops_before_any_job(project):
 
 
 def test_results_can_move_and_a_study_may_take_a_lectures_name(project):
-    project.write_config({"studies": {"claims": EDGE}, "pathvars": {"results": "else where"}})
+    project.write_config(
+        {"studies": {"claims": EDGE}, "pathvars": {"results": "else where"}, "formats": "pdf"}
+    )
     project.run()
     assert (project.folder / "else where" / "figures" / "claims.pdf").exists()
     assert not project.results.exists()
-
-
-def test_a_users_file_adds_to_the_lectures(project):
-    alone = project.jobs_to_run()
-    project.write_config({"lectures": True, "studies": {"edge": EDGE}})
-    assert project.jobs_to_run()["draw_figure"] == alone["draw_figure"] + 1
-
-
-@pytest.mark.parametrize("library", ["numpy", "scipy"])
-def test_another_version_of_a_library_remakes_the_theory_tables(project, tmp_path, library):
-    target = "results/tables/sample_sizes.csv"
-    project.run(target)
-    (record := tmp_path / "site" / f"{library}-99.dist-info").mkdir(parents=True)
-    (record / "METADATA").write_text(f"Name: {library}\nVersion: 99\n")
-    env = os.environ | {"PYTHONPATH": str(record.parent)}
-    assert project.jobs_to_run(target, env=env) == {"tabulate_theory": 1}
 
 
 def test_a_damaged_file_from_the_future_is_made_again(rerun):

@@ -11,6 +11,7 @@ from knnexp.runs.config import Config, name_for_file
 from knnexp.runs.plan import Plan
 from knnexp.runs.yaml_file import check_yaml
 from knnexp.simulations.registry import SIMULATIONS, parse_study, study_class
+from knnexp.study.validation import StudyKeys
 
 STUDY = {"simulation": "knn_error", "problem": "ramp", "d": [2, 8], "n": 100}
 
@@ -32,7 +33,7 @@ STUDY = {"simulation": "knn_error", "problem": "ramp", "d": [2, 8], "n": 100}
     ],
 )
 def test_forms_of_an_axis(text, values):
-    assert parse_study(STUDY | yaml.safe_load(f"n: {text}")).n == values
+    assert parse_study(STUDY | yaml.safe_load(f"n: {text}")).keys["n"] == values
 
 
 @pytest.mark.parametrize(
@@ -148,7 +149,7 @@ def test_faults_in_the_yaml(tmp_path, text, message):
         check_yaml(tmp_path / "c.yaml")
 
 
-@pytest.mark.parametrize("model", [Config, *map(study_class, SIMULATIONS)])
+@pytest.mark.parametrize("model", [Config, StudyKeys, *map(study_class, SIMULATIONS)])
 def test_the_reference_has_every_key_as_the_model_describes_it(model):
     reference = (ROOT / "config" / "README.md").read_text(encoding="utf-8")
     for key, field in model.model_fields.items():

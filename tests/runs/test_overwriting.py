@@ -1,12 +1,11 @@
 """No run loses an input, another file's results, or another run's record."""
 
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import Project
+from conftest import shared_run
 
 QUICKLY = ("--label", "y", "--K", "1", "--config", "formats=svg")
 EDGE = {"simulation": "cube_edge", "d": 2, "n": 10}
@@ -22,16 +21,16 @@ def save(file, seed=0):
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("original"))
-    save(project.folder / "a" / "data.csv")
-    project.knnexp("data", "a/data.csv", *QUICKLY)
-    return project
+    def run(project):
+        save(project.folder / "a" / "data.csv")
+        return project.knnexp("data", "a/data.csv", *QUICKLY)
+
+    return shared_run(tmp_path_factory, "analysed", run)
 
 
 @pytest.fixture
-def analysed(original, project):
-    shutil.copytree(original.folder, project.folder, dirs_exist_ok=True)
-    return project
+def analysed(original, tmp_path):
+    return original.copy_to(tmp_path / "analysed")
 
 
 def test_the_command_does_not_replace_its_input(project):
@@ -66,7 +65,7 @@ def test_a_second_file_of_one_name_needs_a_name_and_the_first_manifest_is_kept(a
 
 
 def test_a_file_named_like_a_lecture_study(project):
-    project.knnexp("run", "results/tables/edge_lengths.csv")
+    save(project.results / "tables" / "edge_lengths.csv")
     save(project.folder / "edge_lengths.csv")
     assert "--name" in project.knnexp("data", "edge_lengths.csv", *QUICKLY, succeeds=False)
 

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -12,19 +11,20 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from conftest import ROOT, Project
+from conftest import ROOT, shared_run
 
 from knnexp import run_study
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.leftovers import remove_abandoned
-from knnexp.runs import manifest
 from knnexp.runs.comparison import Verdict, compare
 from knnexp.runs.config import parse_config
+from knnexp.runs.manifest import MOST_ROWS, make_manifest
 from knnexp.runs.recorded_run import find_inputs, read_record, stage
 from knnexp.runs.verification import Verification
 from knnexp.simulations.registry import parse_study
 from knnexp.study.csv_files import read_table, rounded, write_table
 from knnexp.study.estimates import tabulate
+from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 
 VERSION_1 = ROOT / "tests" / "data" / "manifest_version_1.json"
@@ -35,17 +35,17 @@ TABLE, CELLS, FIGURE = "tables/ridge.csv", "cells/ridge.csv", "figures/ridge.svg
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("original"))
-    (project.folder / "own.py").write_text(RIDGE.format(1))
-    project.write_config({"formats": ["svg"], "studies": {"ridge": STUDY}})
-    project.run()
-    return project
+    def run(project):
+        (project.folder / "own.py").write_text(RIDGE.format(1))
+        project.write_config({"formats": ["svg"], "studies": {"ridge": STUDY}})
+        return project.run()
+
+    return shared_run(tmp_path_factory, "verify", run)
 
 
 @pytest.fixture
 def copy(original, tmp_path):
-    shutil.copytree(original.folder, tmp_path / "copy")
-    return Project(tmp_path / "copy")
+    return original.copy_to(tmp_path / "copy")
 
 
 def everything_in(folder):
@@ -60,14 +60,6 @@ def test_manifest_records_the_run(original):
     assert manifest["inputs"] == {"own.py": hashlib.sha256(RIDGE.format(1).encode()).hexdigest()}
     assert manifest["config"]["studies"]["ridge"]["K"] == [1]
     assert str(original.folder) not in text
-
-
-def test_verify_finds_the_same_bytes_and_writes_nothing(original):
-    before = everything_in(original.folder)
-    output = original.knnexp("verify", "results/manifest.json")
-    assert "Same bytes: 3 of 3 files" in output
-    assert output.endswith("Reproduced byte for byte.\n")
-    assert everything_in(original.folder) == before
 
 
 def test_manifest_alone_shows_a_real_difference_and_its_cause(original, project):
@@ -158,10 +150,15 @@ sys.addaudithook(refuse)
 """
 
 
-def test_verify_makes_no_symbolic_link_and_deletes_no_open_file(original, tmp_path):
+def test_verify_finds_the_same_bytes_and_writes_nothing(original, tmp_path):
+    """It also makes no symbolic link and deletes no open file, which Windows would refuse."""
     (tmp_path / "sitecustomize.py").write_text(AS_ON_WINDOWS)
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "src")])}
-    assert "byte for byte" in original.knnexp("verify", "results/manifest.json", env=env)
+    before = everything_in(original.folder)
+    output = original.knnexp("verify", "results/manifest.json", env=env)
+    assert "Same bytes: 3 of 3 files" in output
+    assert output.endswith("Reproduced byte for byte.\n")
+    assert everything_in(original.folder) == before
 
 
 def test_a_killed_verify_ends_its_rerun_and_its_folder_is_removed_later(original, tmp_path):
@@ -225,10 +222,10 @@ def test_altered_originals_are_named_and_not_trusted(original, copy, monkeypatch
 
 
 def test_a_long_table_is_judged_by_some_rows(copy, original, monkeypatch):
-    monkeypatch.setitem(manifest.MOST_ROWS, "tables", 1)
+    monkeypatch.setitem(MOST_ROWS, "tables", 1)
     path = copy.results / "manifest.json"
     recipe = json.loads(path.read_text()) | {"files": {TABLE: []}}
-    path.write_text(json.dumps(manifest.make_manifest(recipe, [copy.results / TABLE])))
+    path.write_text(json.dumps(make_manifest(recipe, [copy.results / TABLE])))
     write_table(copy.results / TABLE, read_table(copy.results / TABLE).assign(noise2=1.0))
     finding = Verification(read_record(path), copy.folder, copy.results, {}, set()).findings[TABLE]
     assert finding.verdict == Verdict.REAL_DIFFERENCE
@@ -236,7 +233,7 @@ def test_a_long_table_is_judged_by_some_rows(copy, original, monkeypatch):
 
 
 def table_of(study):
-    return rounded(tabulate(study, simulate(study, 1))[1])
+    return rounded(tabulate(study, simulate(Job(study), 1))[1])
 
 
 @pytest.mark.parametrize(

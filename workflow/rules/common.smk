@@ -18,7 +18,7 @@ wildcard_constraints:
 
 
 def for_each(path, names):
-    """An input function, since the targets decide which studies are wanted."""
+    """An input function for a file of each study, since the targets decide which are wanted."""
     return lambda wildcards: [*map(path, supervisor.recipes.wanted(names))]
 
 

@@ -1,7 +1,8 @@
 # A data set is read once, then scored and described. Its cells and table land where any study's do.
 
 
-# First, and here unless a file is large: a bad one shows at once, and nodes are often offline.
+# This rule runs first, so that a bad file shows at once. Unless a file is large it runs on the
+# login node, because a download would fail on a cluster's nodes, which are often offline.
 step = Step(supervisor, "read_dataset", "study")
 
 

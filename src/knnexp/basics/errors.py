@@ -6,7 +6,7 @@ class KnnexpError(ValueError):
 
 
 class InCell(KnnexpError):
-    """Its message already says at which cell it happened."""
+    """An error whose message already says at which cell it happened."""
 
 
 def cause_of(error: BaseException) -> str:

@@ -37,14 +37,14 @@ def end_with(parent: int, is_from_main_thread: bool = True) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-    # Compiled code can keep that thread waiting. Linux needs no thread, but it would also act when
-    # just the thread that started this process ends.
+    # Compiled code can keep that thread from running, so on Linux we also ask the kernel. But the
+    # kernel acts when the thread that started this process ends, so that must be the main thread.
     if sys.platform == "linux" and is_from_main_thread:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
 def _machine() -> str:
-    """A process's number means something only on its own machine, and in its own container."""
+    """A short name for this machine and container. Elsewhere our process numbers mean nothing."""
     container = Path(os.path.realpath("/proc/self/ns/pid")).name
     return f"{zlib.crc32(f'{platform.node()} {container}'.encode()):08x}"
 
@@ -72,7 +72,7 @@ def remove_abandoned(folder: str | Path, kind: str) -> list[int]:
 
 
 def temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    """If this process is killed, `tidy_temporary_files` removes it, and joblib's files with it."""
+    """A temporary folder that `tidy_temporary_files` removes later if this process is killed."""
     tidy_temporary_files()
     return tempfile.TemporaryDirectory(prefix=own_prefix("knnexp"))
 

@@ -14,12 +14,12 @@ from threadpoolctl import ThreadpoolController
 
 @lru_cache(1)
 def _thread_pools(_modules: int) -> ThreadpoolController:
-    """Finding them takes milliseconds, and only an import can add one."""
+    """The libraries' thread pools. Finding them is slow, so it is done again only after imports."""
     return ThreadpoolController()
 
 
 def one_thread() -> AbstractContextManager[Any]:
-    """For BLAS and OpenMP. The last bits of their results depend on the number of threads."""
+    """Limit BLAS and OpenMP to one thread, as the last bits of their results depend on that."""
     return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
@@ -31,7 +31,7 @@ def usable_threads(wanted: int | None) -> int:
 
 
 def threads_for(n_jobs: int | None) -> int:
-    """What scikit-learn's `n_jobs` means here. Unless it is a count, it yields to every limit."""
+    """The threads for scikit-learn's `n_jobs`. If it is None or negative, outer limits apply."""
     if n_jobs is not None and n_jobs >= 0:
         return effective_n_jobs(n_jobs) if n_jobs == 0 else n_jobs
     backend, configured = get_active_backend()

@@ -52,7 +52,7 @@ class Submitter:
         return self.plan.work(job.wildcards.study, planned.rule, job.wildcards.get("job"))
 
     def _minutes(self, group: Any) -> int:
-        """Snakemake would add up the members' limits, each with its own room for a slow start."""
+        """A group's time limit. Snakemake's sum would count the spare time once for each member."""
         given, seconds = [], []
         for job in members(group):
             if self.internals.is_set_by_user(job.name, "runtime"):
@@ -71,7 +71,7 @@ class Submitter:
         self._report(submitted, msg=msg, aux_logs=[*aux_logs], **others)
 
 
-# For a quota that others share, or a controller that is down, while the user has no jobs.
+# How long to keep trying when others have filled a shared quota, or the controller is down.
 PATIENCE_SECONDS = 3600
 
 
@@ -82,7 +82,7 @@ class WaitingRoom:
         self._submit, self._interval = submit, seconds_between_tries
         self.jobs: deque[Any] = deque()
         self._refusals = 0
-        # When the refusals began that none of the user's own jobs explains.
+        # Since when jobs have been refused although the user has none in the queue.
         self._in_vain_since: float | None = None
 
     def submit(self, job: Any) -> None:
@@ -104,7 +104,7 @@ class WaitingRoom:
             self._in_vain_since = None
 
     def takes_back(self, job: Any, words: str) -> bool:
-        """Unless waiting cannot cure this refusal. A site may close an account by a quota of 0."""
+        """Keep a refused job for later, if waiting can help. With a quota of 0 it never does."""
         self._refusals += 1
         if not slurm.BUSY.search(words):
             return False
@@ -129,7 +129,7 @@ def _request(job: Any) -> slurm.Allocation:
 
 
 class Follower:
-    """Its methods with Snakemake's names stand in for the executor's."""
+    """Follows SLURM's jobs. Its public methods replace the executor's methods of those names."""
 
     def __init__(
         self, internals: Internals, has_results: Callable[[Any], bool], logger: logging.Logger
@@ -157,7 +157,7 @@ class Follower:
         replace("get_account_arg", self.get_account_arg)
 
     def get_account_arg(self, job: Any) -> Iterator[str]:
-        """sbatch knows the user's default, and whether a name is right."""
+        """Leave it to sbatch to choose the default account, and to check a given one."""
         account = job.resources.get("slurm_account")
         yield f" -A {shlex.quote(str(account))}" if account else ""
 
@@ -175,13 +175,13 @@ class Follower:
             return
         try:
             self._run_job(job)
-        except Exception as error:  # For a group the plugin's own handler fails, unheard.
+        except Exception as error:  # For a group, the plugin's own handler fails silently.
             self.report_job_error(base.SubmittedJobInfo(job), str(error.__context__ or error))
         if self.is_stopped:  # While sbatch was at work.
             self.cancel_jobs([])
 
     def cancel_jobs(self, _active: list[Any]) -> None:
-        """The plugin would cancel by number alone, and only the jobs that are not being checked."""
+        """Cancel by the run's name. The plugin goes by numbers, and misses jobs being checked."""
         self.is_stopped, run = True, self.settings.run
         if not slurm.cancel(run):
             self._note(f"The jobs may not have been cancelled. Try `scancel --name={run}`.")
@@ -195,7 +195,7 @@ class Follower:
             self._give_up(submitted, slurm.refused(_request(submitted.job), words))
 
     async def check_active_jobs(self, active: list[Any]) -> AsyncIterator[Any]:
-        """Yields those that go on."""
+        """Report the jobs that have ended, and yield those that still wait or run."""
         self.executor.next_seconds_between_status_checks = 1  # The end of a run waits for it.
         now = time.monotonic()
         rest = self.settings.interval + min(MOST_REST, (now - self.last_news) / 10)
@@ -254,7 +254,7 @@ class Follower:
         return True
 
     def _give_up(self, submitted: Any, lines: list[str]) -> None:
-        """Further attempts ask for more, so they are not submitted."""
+        """Fail the job for good. A retry would ask for even more, so none is submitted."""
         if fate := self.fates.get(submitted.job):
             lines.insert(1, f"That was a retry. The attempt before it ended as {fate}.")
         self.hopeless[submitted.job] = submitted, lines

@@ -20,11 +20,12 @@ from knnexp.runs.safeguards import require_name_free
 from knnexp.simulations.registry import keys_of
 from knnexp.study.grid import Study
 
+# A file with fewer values than this is read once before the run, to check it.
 QUICKLY_READ = 3e6
 
 
 def _try_reading(study: Study, given: dict[str, Any], other_flags: list[str]) -> int:
-    """A refusal then comes at once, and before any result is touched. Returns the values used."""
+    """Read the file now, so that a bad one is refused at once. Returns its number of values."""
     from knnexp.datasets.reading.loader import load_data
     from knnexp.datasets.splits import training_rows
 

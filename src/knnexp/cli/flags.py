@@ -12,7 +12,7 @@ _FLAG = r"--?[A-Za-z][\w.-]*"
 
 
 def flags_of(parser: ArgumentParser) -> list[str]:
-    """As its help lists them."""
+    """The parser's flags, read from its help because argparse has no public list of them."""
     uncoloured = re.sub(r"\x1b\[[\d;]*m", "", parser.format_help())
     entries = re.findall(r"^  (-\S+(?: \S+)*)", uncoloured, re.MULTILINE)
     return [flag for entry in entries for flag in re.findall(f"(?:^|, )({_FLAG})", entry)]
@@ -21,7 +21,7 @@ def flags_of(parser: ArgumentParser) -> list[str]:
 def _is_snakemakes(flag: str, theirs: Sequence[str], own: Sequence[str]) -> bool:
     if flag in theirs:
         return True
-    if not flag.startswith("--"):  # Short ones may be joined, as in -np; -label is no such.
+    if not flag.startswith("--"):  # Such as -np. But -label is a slip for --label.
         return f"-{flag}" not in (*own, *theirs)
     is_abbreviation = any(known.startswith(flag) for known in theirs)
     return is_abbreviation and len(flag) > len("--n") and not nearest(flag, own)
@@ -30,7 +30,7 @@ def _is_snakemakes(flag: str, theirs: Sequence[str], own: Sequence[str]) -> bool
 def require_known_flags(
     others: Sequence[str], own: Sequence[str], way_to_set: Callable[[str, str], str | None]
 ) -> None:
-    """`way_to_set` is asked about a flag that may be a key of the config, with its value."""
+    """Refuse an unknown flag. If it is a key of the config, `way_to_set` says how to set it."""
     words = [*takewhile(lambda word: word != "--", others)]
     given = [
         (match[1], match[2] or following)

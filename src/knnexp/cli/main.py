@@ -40,12 +40,12 @@ def _list(text: str) -> list[str]:
 
 
 def _several(text: str) -> str | list[str]:
-    """Only a list makes an option an axis."""
+    """One value stays a single value, because a list would make the option an axis."""
     return _list(text) if "," in text else text
 
 
 def _parser() -> tuple[_Parser, dict[str, _Parser]]:
-    """With those of the commands."""
+    """The main parser, and each command's own by its name."""
     parser = _Parser(
         prog="knnexp",
         description="Experiments on k-nearest neighbours and the curse of dimensionality.",

@@ -17,7 +17,7 @@ from knnexp.runs.yaml_file import check_yaml, studies_in
 
 
 def _for_a_shell(entry: str) -> str:
-    """In double quotes where they will do, as Windows knows no others."""
+    """Quote the entry. Double quotes are used where they are safe, as Windows knows no others."""
     needs_quotes = shlex.quote(entry) != entry
     return (
         f'"{entry}"' if needs_quotes and not re.search(r'["$`\\!]', entry) else shlex.quote(entry)

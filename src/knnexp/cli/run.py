@@ -18,7 +18,7 @@ from knnexp.cli.snakemake_internals import path_with_this_python
 
 @contextmanager
 def _short_usage_errors() -> Iterator[None]:
-    """Snakemake's parser prints pages of usage before it says what is wrong."""
+    """Keep just the error from Snakemake's parser, which first prints pages of usage."""
     with redirect_stderr(io.StringIO()) as said:
         try:
             yield
@@ -33,7 +33,7 @@ def _short_usage_errors() -> Iterator[None]:
 def snakemake_arguments(
     configs: Sequence[str], cores: str | None, others: Sequence[str]
 ) -> list[str]:
-    """With `configs`, just their studies, unless they say `lectures: true`."""
+    """Snakemake's command line. Given `configs`, it runs the lectures only if they ask for them."""
     # Snakemake keeps only the last --configfile, so the user's are merged with ours.
     parser = argparse.ArgumentParser(prog="knnexp", add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", nargs="+", action="extend", default=[])
@@ -57,7 +57,7 @@ def snakemake_arguments(
 
 
 def _require_cache_folder() -> None:
-    """Snakemake cannot start without one."""
+    """Snakemake cannot start without a cache folder that it can write to."""
     from platformdirs import user_cache_path
 
     folder = user_cache_path("snakemake", "snakemake")
@@ -86,7 +86,7 @@ def run_workflow(configs: Sequence[str], cores: str | None, others: Sequence[str
 
 
 def _is_config(argument: str) -> bool:
-    """Anything else is a target. A config may be missing, and a target may exist."""
+    """Tell a config from a target. Whether the file exists does not settle that by itself."""
     path = Path(argument)
     return path.suffix.lower() in (".yaml", ".yml") or (path.is_file() and len(path.parts) == 1)
 

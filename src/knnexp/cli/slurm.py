@@ -64,7 +64,7 @@ def _my_queue(*options: str) -> list[str] | None:
 
 
 def in_queue(run: str) -> dict[str, Status] | None:
-    """By job number. The queue forgets a job MinJobAge seconds after its end."""
+    """Each job's status by its number. The queue forgets a job MinJobAge seconds after its end."""
     lines = _my_queue(f"--name={run}", "--states=all", "--array", "--format=%i|%T|%r|%P|%q")
     if lines is None:
         return None
@@ -73,7 +73,7 @@ def in_queue(run: str) -> dict[str, Status] | None:
 
 
 def in_accounting(run: str, numbers: Iterable[str]) -> dict[str, Status]:
-    """By job number. It may lag behind the queue."""
+    """Each job's status by its number, from the accounting, which may lag behind the queue."""
     options = ["--allocations", "--allclusters", "--noheader", "--parsable2"]
     jobs = [f"--name={run}", f"--jobs={','.join(numbers)}"]
     lines = _ask("sacct", *options, *jobs, "--format=JobID,State") or []
@@ -83,17 +83,17 @@ def in_accounting(run: str, numbers: Iterable[str]) -> dict[str, Status]:
 
 
 def has_jobs() -> bool:
-    """Whether the user has any that wait or run, from this run or not."""
+    """Whether the user has any job that waits or runs, from this run or another."""
     return bool(_my_queue("--format=%i"))
 
 
 def cancel(run: str, *numbers: str) -> bool:
-    """All of the run's jobs, or just these. By its name, no other job can be hit. True if done."""
+    """Cancel these jobs, or all of the run's, and say if it worked. No other run's can be hit."""
     return _ask("scancel", f"--user={os.getuid()}", f"--name={run}", *numbers) is not None
 
 
 def most_minutes(partitions: str) -> float | None:
-    """The longest that any of these allows. None if one has no limit, or it is not known."""
+    """The longest time limit of these partitions. None if one has no limit, or it is not known."""
     limits = []
     for line in _ask("sinfo", "--noheader", f"--partition={partitions}", "--format=%l") or []:
         if not (time := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d+", line.strip())):
@@ -121,7 +121,7 @@ BUSY = re.compile(
 )
 # Why a job is pending. These say only that its turn has not come.
 ITS_TURN = re.compile(r"None|Priority|Resources|BeginTime|Prolog|Cleaning|Nodes required.*")
-# And these that no turn would do. Some others only sound so: PartitionNodeLimit can mean drained
+# These say that it can never start. Some others only sound so: PartitionNodeLimit can mean drained
 # nodes, and a site without accounting shows InvalidAccount for jobs that then run.
 _NEVER = re.compile(
     r"Partition(TimeLimit|Config|M..Nodes)|BadConstraints|MaxMemPerLimit|InvalidQOS"
@@ -134,7 +134,7 @@ _STATES_IN_A_LOG = {
 }
 _ELSEWHERE = "Choose another partition with SBATCH_PARTITION, or another QOS with --slurm-qos"
 _LESS = _ELSEWHERE + ", or ask for less with "
-# The first that matches sbatch's words or a pending job's reason.
+# Advice, by a pattern in sbatch's words or a pending job's reason. The first match counts.
 _LIMITS = {
     r"QOSMin": _ELSEWHERE + ".",
     r"Time ?Limit|Wall|MinutesPerJob|time limit is invalid": _LESS + "{minutes}.",
@@ -180,7 +180,7 @@ class Allocation(NamedTuple):
 
 
 def can_never_start(request: Allocation, status: Status) -> bool:
-    """Of a pending job. In doubt it can."""
+    """Whether a pending job is past a limit that waiting cannot cure. In doubt, it is not."""
     if "," in status.partition:  # The reason is that of just one of them.
         limit = status.reason == "PartitionTimeLimit" and most_minutes(status.partition)
         return bool(limit and (request.minutes or 0) > limit)
@@ -204,7 +204,7 @@ def other_cluster(resources: Any) -> list[str]:
 
 
 def refused(request: Allocation, words: str) -> list[str]:
-    """Without the request unless it is at fault, so that one mistake reads the same for all."""
+    """Explain a refusal. Sizes appear only if at fault, so that equal mistakes can be merged."""
     if advice := request.advice(words, _LIMITS):
         return [f"SLURM refused a request for {request}.", *words.splitlines(), *advice]
     return ["the submission failed.", *words.splitlines(), *request.advice(words, _NAMES)]
@@ -221,12 +221,12 @@ def never_starts(request: Allocation, status: Status) -> list[str]:
 
 
 def true_state(state: str, log: Path) -> str:
-    """Of a job that has failed."""
+    """A failed job's state, corrected by its log if that shows a lack of memory or time."""
     said = log.read_text("utf-8", "replace") if log.is_file() else ""
     return next((name for name, sign in _STATES_IN_A_LOG.items() if re.search(sign, said)), state)
 
 
 def ended(request: Allocation, number: str, state: str) -> list[str]:
-    """With no `state`, SLURM has forgotten the job."""
+    """Explain how a job ended. An empty `state` means that SLURM has forgotten it."""
     how = f"ended as {state}" if state else "left the queue without its results"
     return [f"SLURM job {number} {how}. It had {request}.", *request.advice(state, _STATES)]

@@ -52,7 +52,7 @@ class Internals:
 
     @property
     def keeps_results_elsewhere(self) -> bool:
-        """With a storage plugin, or where jobs do not see the results folder."""
+        """Whether a storage plugin is used, or jobs do not see the results folder."""
         settings = self._workflow.storage_settings
         shared = {usage.item_to_choice() for usage in settings.shared_fs_usage}
         return settings.default_storage_provider is not None or "input-output" not in shared
@@ -184,7 +184,7 @@ class Internals:
         return self._workflow.scheduler._executor
 
     def replace_in_executor(self, method: str, ours: Callable[..., Any]) -> Callable[..., Any]:
-        """Returns the method that was there."""
+        """Replace a method of the executor, and return the method that was there."""
         usual = getattr(self.executor, method)
         setattr(self.executor, method, ours)
         return usual
@@ -230,7 +230,7 @@ def slurm_log(submitted: Any) -> Path:
 
 
 def sbatch_words(message: str) -> str:
-    """Without the command and the script, which the plugin adds."""
+    """What sbatch said, without the command and the script that the plugin adds."""
     found = re.search(r"error message was '(.*?)'\.\n +sbatch call:", message, re.DOTALL)
     return found[1] if found else message
 

@@ -49,7 +49,7 @@ class Step:
         return self._work(wildcards).threads
 
     def priority(self, wildcards: Any) -> float:
-        """The longest jobs first, so that the short ones can fill the cores at the end."""
+        """The longest jobs start first, so that the short ones can fill the cores at the end."""
         return self._work(wildcards).seconds
 
     def mem_mb(self, wildcards: Any, threads: int, attempt: int) -> int:

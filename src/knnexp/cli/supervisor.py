@@ -46,7 +46,7 @@ def as_message(place: str = "") -> Iterator[None]:
 
 
 def _new_stamp() -> Path:
-    """A file that is newer than every result, and older than all that this run makes."""
+    """Make an empty file that is newer than every result. As an input, it makes a job rerun."""
     Path(".snakemake").mkdir(exist_ok=True)
     handle, name = tempfile.mkstemp(prefix=own_prefix(STAMP), dir=".snakemake")
     os.close(handle)
@@ -60,9 +60,9 @@ def wants_lectures(config: Mapping[str, Any], default: bool) -> bool:
 
 
 class Supervisor(logging.Handler):
-    """It follows the run through the events that Snakemake logs.
+    """Holds the plan, and follows the run through the events that Snakemake logs.
 
-    `home` is the Snakefile's folder. In a module, only our own jobs and files are its business.
+    `home` is the Snakefile's folder. In a module, it looks after only knnexp's jobs and files.
     """
 
     def __init__(

@@ -68,7 +68,7 @@ def _described(name: str, finding: Finding) -> Iterator[str]:
 
 
 def _findings(verification: Verification) -> Iterator[str]:
-    """Only the files that agree in full may go unnamed."""
+    """The lines for each verdict. They name every file that does not agree in full."""
     findings = verification.findings
     for heading in HEADINGS:
         found = {name: each for name, each in findings.items() if _heading(each) == heading}
@@ -136,14 +136,14 @@ def _conclusion(verification: Verification) -> tuple[str, int]:
 
 
 def _rerun(config: Path, folder: Path, cores: str) -> None:
-    """In a process of its own: a run holds files open, and Windows cannot delete those."""
+    """Run the config in another process, because Windows cannot delete files that are open."""
     command = [sys.executable, "-Pc", _KNNEXP.format(parent=os.getpid())]
     command += ["run", str(config), "write_manifest", "--cores", cores]
     command += ["--replace-workflow-config", "--profile", "none"]
     run = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     try:
         run.wait()
-    except KeyboardInterrupt:  # The run has had it too, and must stop before its folder goes.
+    except KeyboardInterrupt:  # The rerun got Ctrl-C too. Let it stop before we tidy up.
         run.wait()
         raise
     if run.returncode:

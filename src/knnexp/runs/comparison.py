@@ -53,7 +53,7 @@ class Finding:
 
 
 def _floor(name: str, table: pd.DataFrame) -> np.ndarray | float:
-    """A difference of larger numbers, such as a mean near 0, keeps their absolute error."""
+    """The absolute error that rounding can cause, as when a mean near 0 sums larger numbers."""
     if name.endswith("_gap"):
         return 0.0101
     floor = np.nan_to_num(1e-12 * min(1, table[name].abs().max()))
@@ -66,7 +66,7 @@ def _floor(name: str, table: pd.DataFrame) -> np.ndarray | float:
 
 
 def _beyond_rounding(name: str, original: pd.DataFrame, rerun: pd.DataFrame) -> np.ndarray:
-    """For each row. The last digit that a file keeps may always have tipped over."""
+    """Which rows of this column differ by more than rounding, or than the file's last digit."""
     old, new = original[name], rerun[name]
     if old.dtype.kind not in "if" or new.dtype.kind not in "if":
         return (old.fillna("").astype(str) != new.fillna("").astype(str)).to_numpy()
@@ -96,7 +96,7 @@ def _chance_of_difference(name: str, old: pd.DataFrame, new: pd.DataFrame) -> np
 
 
 def _chance_under_theory(study: Study | None, table: pd.DataFrame) -> pd.DataFrame:
-    """Worked out afresh. Theory knows a heavy tail that a sample's SE has missed."""
+    """How likely each estimate is in theory, which knows of tails that a sample's SE misses."""
     if not (study and study.model.exact_values):
         return pd.DataFrame()
     quantities = [str(name).removesuffix("_se") for name in table if str(name).endswith("_se")]
@@ -160,9 +160,9 @@ def compare(
     is_new_code: bool = False,
     redefined: Collection[str] = (),
 ) -> Finding:
-    """Chance is an answer only for a study's own table, whose `study` is then given.
+    """Judge how `new` differs from `old`. Chance can be the verdict only if `study` is given.
 
-    Other code may fill or empty a column, or work out an SE or an interval in another way.
+    New code may fill or empty a column, or work out an SE or an interval in another way.
     The `redefined` columns may change in any way. The finding names each such change.
     """
     if len(old) != len(new):
@@ -195,7 +195,8 @@ def compare(
     followers = [k for k in changed if k.endswith(_FOLLOWERS) or is_interval_end(k, old)]
     leaders = {k: rows for k, rows in changed.items() if k not in (*unjudged, *followers)}
     has_moved = bool(leaders or unjudged)
-    # New draws change the followers too. Followers that change alone are a new formula.
+    # New draws change an estimate and the columns that follow from it, such as its SE. If only
+    # those columns change, their formula has changed, and that needs new code.
     if leaders or is_new_code:
         unjudged += followers
     else:

@@ -68,7 +68,7 @@ class Config(Model):
     pathvars: dict[str, str] = Field({}, description="`{results: FOLDER}` moves the results.")
 
     def new_figures(self) -> dict[str, FigureRequest]:
-        """The other entries of `figures` finish one that is drawn anyway, or with None drop it."""
+        """The user's own figures. Other entries of `figures` retitle or drop a built-in one."""
         return {k: v for k, v in self.figures.items() if isinstance(v, FigureRequest)}
 
 
@@ -91,7 +91,7 @@ def _check_name(kind: str, name: str, pattern: re.Pattern[str], taken: dict[str,
 
 
 def _entries(given: dict[str, Any], key: str) -> dict[str, Any]:
-    """By name, with False for one that is `off`."""
+    """The entries under this key by their names, with False for one that is `off`."""
     entries = given.get(key) or {}
     if not isinstance(entries, dict):
         raise KnnexpError(f"Config, key {key!r}: expected names, each with its keys under it.")

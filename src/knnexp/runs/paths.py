@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Paths:
-    """Under `root`. With none they are the names by which the manifest and the report know them."""
+    """Paths under `root`. Without a root, they are the names in the manifest and the report."""
 
     root: str = ""
 
@@ -46,7 +46,7 @@ class Paths:
         return self.at(f"manifest{suffix}.json")
 
     def is_recorded(self, file: str) -> bool:
-        """Whether the manifest speaks for this file, or is it."""
+        """Whether this file is the manifest, or is of a kind that the manifest records."""
         recorded = (*map(self.at, ("cells", "tables", "figures")), self.manifest())
         return any(map(Path(file).is_relative_to, recorded))
 

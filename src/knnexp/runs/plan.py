@@ -63,7 +63,7 @@ class Plan:
         require_analyses_spared(self.paths, sources)
 
     def work(self, name: str, step: str, job: str | None = None) -> Work:
-        """Of a study, or of one of its jobs. Jobs that differ only in their seeds take the same."""
+        """The estimate for a study or one of its jobs. It does not depend on the seeds' values."""
         study = self.jobs[name][job].part if job else self.studies[name]
         key = name, step, repr(study.keys | {"seed": len(study.keys["seed"])})
         if key not in self._works:
@@ -129,7 +129,7 @@ class Plan:
 
     @cached_property
     def lecture_figures(self) -> dict[str, Entry]:
-        """Those whose tables are at hand."""
+        """The lectures' figures for which this run makes all the tables."""
         at_hand = {*self.lecture_studies, *THEORY_TABLES}
         return {
             name: lecture_figure(name)

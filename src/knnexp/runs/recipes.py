@@ -24,9 +24,9 @@ from knnexp.study.own_code import file_of
 
 Recipe = dict[str, Any]
 
-# These only word messages, or watch over a job. An edit of one changes no output.
+# These only word messages or tidy up. An edit of one changes no output, and so reruns nothing.
 _MESSAGES = ("knnexp.basics.spelling", "knnexp.basics.leftovers")
-# Nor can these change what a job measures, though they do change tables and figures.
+# An edit of these reruns tables and figures, but cannot change what a simulation measures.
 _PRESENTATION = ("knnexp.basics.text", "knnexp.study.quantities")
 _DISPLAYS = ("figures", "tables")
 _STYLES = tuple(PACKAGE.glob("plotting/styles/*.mplstyle"))
@@ -34,13 +34,15 @@ _STYLES = tuple(PACKAGE.glob("plotting/styles/*.mplstyle"))
 
 @dataclass(frozen=True)
 class Recipes:
+    """A method with a rule's name gives the recipe of that rule's job with these wildcards."""
+
     plan: Plan
     scripts: Path
     # The run's targets, which can ask for a study that is `on_request`.
     targets: Callable[[], Iterable[str]]
 
     def wanted(self, names: Iterable[str]) -> list[str]:
-        """Of these studies."""
+        """These studies, less those that are `on_request` and were not asked for."""
         return self.plan.wanted({name: [name] for name in names}, self.targets())
 
     def wanted_figures(self) -> list[str]:
@@ -54,7 +56,7 @@ class Recipes:
     def _code(
         self, rule: str, *roots: Root, libraries: tuple[str, ...] = (), is_measuring: bool = False
     ) -> str:
-        """`roots` are what the rule's script finds by name, and so does not import."""
+        """A hash of the code that a rule runs. `roots` are what it loads without an import."""
         without = _MESSAGES + (_PRESENTATION if is_measuring else ())
         return code_digest(
             self.scripts / f"{rule}.py", *roots, libraries=libraries, without=without
@@ -247,7 +249,7 @@ class Recipes:
         }
 
     def _recorded_files(self) -> dict[str, list[str]]:
-        """Each cell file, table and figure, after the tables whose random draws it shares."""
+        """Each cell file, table and figure, with the tables whose random draws it shares."""
         plan, files = self.plan, dict[str, list[str]]()
         for name in self.wanted(plan.studies):
             study, table = plan.studies[name], NAMES.table(name)

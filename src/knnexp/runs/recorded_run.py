@@ -46,7 +46,7 @@ class Numbers(BaseModel):
     csv: Annotated[bytes, BeforeValidator(_unpack)]
 
     def belong_to(self, digest: str) -> bool:
-        """As far as can be told: only a whole copy has the file's hash."""
+        """Whether these rows are from the file with this hash. Only a whole copy can be checked."""
         return self.step > 1 or hashlib.sha256(self.csv).hexdigest() == digest
 
 
@@ -70,7 +70,7 @@ class Record(BaseModel):
         return self
 
     def config_today(self) -> dict[str, Any]:
-        """A study that does not say how it was sampled is from before there was a choice."""
+        """The config in today's terms. Early releases had no `sampling`, and sampled in full."""
         studies = {
             name: {"sampling": "full"} | study if study.get("simulation") in _SAMPLED else study
             for name, study in self.config["studies"].items()
@@ -121,12 +121,12 @@ def read_record(path: Path) -> Record:
 
 _KEYS_WITH_FILES = ("data", "test", "labels", "style_file", "inputs")
 _KEYS_WITH_FUNCTIONS = ("problem", "target", "estimator")
-# Libraries look for these in the working folder, and would load code or pickles at their word.
+# Libraries look for these in the working folder, and these could make them load code or pickles.
 _SETTINGS = (".snakemake", ".numba_config.yaml", "matplotlibrc")
 
 
 def find_inputs(record: Record, manifest: Path) -> dict[str, Path]:
-    """Each input file; where there are several, the one with the recorded hash."""
+    """Find each input file. Of several with its name, take the one with the recorded hash."""
     beside = manifest.absolute().parent
     folders = [beside.parent, Path.cwd(), beside]
     found = {}
@@ -165,7 +165,7 @@ def _new_name(record: Record, places: dict[str, Path], written: str) -> str:
 
 
 def _moved(value: Any, rename: Callable[[str], str], is_function: bool) -> Any:
-    """It may be a list of them, or an estimator with parts."""
+    """Rename the files in a value, which may also be a list or an estimator with parameters."""
     if isinstance(value, dict):
         return {key: _moved(item, rename, is_function) for key, item in value.items()}
     if isinstance(value, list):
@@ -179,9 +179,8 @@ def _moved(value: Any, rename: Callable[[str], str], is_function: bool) -> Any:
 def _redirected(block: dict[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
     block = dict(block)
     for key in block.keys() & {*_KEYS_WITH_FILES, *_KEYS_WITH_FUNCTIONS}:
-        if (
-            isinstance(block[key], list) and key != "inputs"
-        ):  # The tables keep the labels that they had.
+        if isinstance(block[key], list) and key != "inputs":
+            # The old names become labels, so that the tables read as they did.
             block[key] = {label: label for label in block[key]}
         block[key] = _moved(block[key], rename, key in _KEYS_WITH_FUNCTIONS)
     return block

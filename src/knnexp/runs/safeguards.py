@@ -30,7 +30,7 @@ LEASE_SECONDS, RENEWAL_SECONDS = 30, 2
 
 @cache
 def lock_results(paths: Paths) -> ExitStack:
-    """Held until this process ends. However it dies, the next run needs no unlocking."""
+    """Lock the folder until this process ends. However it dies, the next run needs no unlocking."""
     results, file = paths.root, Path(paths.lock()).absolute()
     try:
         Path(results).mkdir(parents=True, exist_ok=True)
@@ -60,7 +60,7 @@ def _lock_if_possible(file: Path, held: ExitStack) -> None:
 
 
 def _lease(file: Path, held: ExitStack) -> None:
-    """A lease that is there is watched until it lapses, or its renewal shows that its run lives."""
+    """Take the lease. If it is taken, wait until it lapses, or give up once it is renewed."""
     lease = SoftFileLease(
         file,
         lease_duration=LEASE_SECONDS,
@@ -79,7 +79,7 @@ def _lease(file: Path, held: ExitStack) -> None:
 
 
 def _give_way(loss: LeaseCompromise) -> None:
-    """This run stood still for so long, perhaps after Ctrl-Z, that another took its lease."""
+    """Stop this run. It stood still for so long, perhaps after Ctrl-Z, that it lost its lease."""
     if loss.reason == "owner-changed":
         print("Error: another run has taken over the results, so this one stops.", file=sys.stderr)
         os.kill(os.getpid(), signal.SIGTERM)
@@ -115,7 +115,7 @@ def _file_analysed(paths: Paths, name: str) -> str | None:
 
 
 def require_name_free(paths: Paths, name: str, data: str) -> None:
-    """For `knnexp data`, which picks the name itself. It may redo its own work on the same file."""
+    """Keep `knnexp data` from replacing results, unless it made them from the same file."""
     made = [Path(paths.table(name)), Path(paths.preview(name))]
     require_inputs_spared([data] if Path(data).exists() else [], made)
     earlier = _file_analysed(paths, name)
@@ -127,7 +127,10 @@ def require_name_free(paths: Paths, name: str, data: str) -> None:
 
 
 def require_analyses_spared(paths: Paths, sources: Mapping[str, str | None]) -> None:
-    """`sources` has the name of all that a run makes, with the data file behind it, if any."""
+    """Keep a run from replacing what `knnexp data` has made from another file.
+
+    `sources` has the name of each result of the run, with its data file if it has one.
+    """
     for name, source in sources.items():
         if (earlier := _file_analysed(paths, name)) and not _is_same(earlier, source or ""):
             raise KnnexpError(

@@ -18,7 +18,7 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import write_file
 from knnexp.basics.fingerprints import PACKAGE, file_digest
 
-# Through this variable a job learns when knnexp's source had last been edited, as it was planned.
+# This variable tells a job the time of the latest edit of knnexp's source that the plan has seen.
 _LAST_EDIT = "KNNEXP_LAST_EDIT"
 
 
@@ -33,7 +33,7 @@ def _refuse(changed: Iterable[str]) -> None:
 
 @contextmanager
 def as_planned(inputs: Mapping[str, str]) -> Iterator[None]:
-    """Around a job's work. It fails unless it has used the very files that its seal will name."""
+    """Wrap a job's work, and fail it if an input file or the code has changed since the plan."""
 
     def edited(file: str) -> int:
         return Path(file).stat().st_mtime_ns

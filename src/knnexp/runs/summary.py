@@ -116,7 +116,7 @@ def _what_to_open(paths: Paths, files: set[Path]) -> Iterable[str]:
 
 
 def _unused_wording(plan: Plan, files: set[Path]) -> Iterable[str]:
-    """Only after a whole run, since any figure or table might have the words."""
+    """Name the entries of `wording` that matched nothing. Only a whole run can tell."""
     if Path(plan.paths.manifest()) in files or Path(plan.paths.report()) in files:
         folder = Path(plan.paths.wording("*", "*")).parents[1]
         used = {words for file in files if folder in file.parents for words in read_json(file)}

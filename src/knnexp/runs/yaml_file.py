@@ -14,7 +14,7 @@ MOST_ALIASED_VALUES = 100_000
 
 @dataclass
 class _Extent:
-    """Of a node, once its aliases are written out."""
+    """The size and depth that a node would have with its aliases written out."""
 
     values: int = 1
     levels: int = 0
@@ -22,7 +22,7 @@ class _Extent:
 
 
 def _check_events(text: str, file: str | Path) -> None:
-    """Read the events, which needs no recursion and writes out no alias."""
+    """Refuse Python tags and runaway nesting. The parser's events show them before any loading."""
     parents, aliased = [_Extent()], 0
     anchors: dict[str | None, _Extent] = {}
     for event in yaml.parse(text):
