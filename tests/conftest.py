@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from conftest_browser import browser, visit  # noqa: F401
+from conftest_browser import browser, open_pages, read, screen, visit  # noqa: F401
 from conftest_faces import faces_home  # noqa: F401
 from filelock import FileLock
 

@@ -2,17 +2,19 @@
 
 import pytest
 import yaml
-from conftest import Project
+from conftest import shared_run
 from conftest_explorer import STUDIES
 from sklearn.datasets import load_iris
 
 
 @pytest.fixture(scope="session")
 def awkward(tmp_path_factory):
-    project, iris = Project(tmp_path_factory.mktemp("awkward")), load_iris(as_frame=True)
-    flowers = iris.data.assign(species=iris.target_names[iris.target])
-    flowers.to_csv(project.folder / "iris.csv", index=False)
-    config = {"lectures": False, "studies": STUDIES, "formats": "png"}
-    project.config.write_text(yaml.safe_dump(config, sort_keys=False))
-    project.run()
-    return project
+    def run(project):
+        iris = load_iris(as_frame=True)
+        flowers = iris.data.assign(species=iris.target_names[iris.target])
+        flowers.to_csv(project.folder / "iris.csv", index=False)
+        config = {"lectures": False, "studies": STUDIES, "formats": "png"}
+        project.config.write_text(yaml.safe_dump(config, sort_keys=False))
+        return project.run()
+
+    return shared_run(tmp_path_factory, "awkward", run)

@@ -14,7 +14,7 @@ from knnexp.lectures.claims import CLAIMS, judge_claims
 from knnexp.lectures.syllabus import READING_TABLES
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def tables(lectures):
     files = (lectures.results / "tables").glob("*.csv")
     return {file.stem: lectures.table(file.stem) for file in files}
@@ -96,7 +96,7 @@ def test_on_small_grids_no_seed_makes_a_true_claim_differ():
 
 def test_a_claim_without_its_cells_is_not_run(tables):
     assert set(judge_claims({}).verdict) == {"not run"}
-    tables["nn_distance"] = tables["nn_distance"].query("d < 10")
+    tables = tables | {"nn_distance": tables["nn_distance"].query("d < 10")}
     assert verdicts(judge_claims(tables))["beyond_half"] == "not run"
     for row in (0, -1):
         one_row = {name: table.iloc[[row]] for name, table in tables.items()}
@@ -128,6 +128,7 @@ def test_everything_compiles_in_latex(lectures, tmp_path):
     )
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout[-3000:]
     text = subprocess.check_output(["pdftotext", tmp_path / "all.pdf", "-"], text=True)
+    assert "U+" not in text  # No caption has a sign that TeX's fonts lack.
     assert text.count("<b>50% & $x") == 2  # In the plot and in its caption.
 
 

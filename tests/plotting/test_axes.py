@@ -117,3 +117,15 @@ def test_numbers_on_an_axis_come_back_as_numbers(tmp_path):
     axes = {"noise": [1e-5, 1.0], "pca": pd.array([None, 3], "Int64"), "scale": [True, False]}
     write_table(tmp_path / "s.csv", pd.DataFrame(axes | {"trials": 2}))
     assert [kind.kind for kind in read_table(tmp_path / "s.csv").dtypes] == [*"ffbi"]
+
+
+def test_the_mark_of_a_borrowed_axis_is_no_axis_and_no_option():
+    study = {"simulation": "epe", "d": 1, "n": 20, "K": [1, 3], "trials": 5, "compare_to": "knn"}
+    study |= {"estimator": ["knn", "least_squares"]}
+    table = run_study(study, threads=1)
+    assert of_study("s", parse_study(study), table).repeats == {"least_squares": ["K"]}
+    sheet = pivot(study, table, rows=["estimator", "K"]).sheet()
+    assert [row[:2] for row in sheet.rows] == [["knn", "1"], ["knn", "3"], ["least_squares", "–"]]
+    assert "borrowed" not in f"{sheet.markdown()} {explored(study, table)}".lower()
+    with pytest.raises(KnnexpError, match="unknown axis 'borrowed'"):
+        plot(table, x="K", series="borrowed")

@@ -124,6 +124,7 @@ def test_the_best_k_of_each_and_of_the_baseline_for_one_without():
     errors = {"plain": [0.3, 0.2, 0.25], "weighted": [0.3, 0.22, 0.1], "line": [0.15] * 3}
     table = pd.DataFrame(
         {"K": k, "estimator": name, "trials": 5, "error": error, "error_se": 0.01}
+        | {"borrowed": "K" if name == "line" else None}
         | {"error_diff": error - base, "error_diff_se": 0.01}
         for name, own in errors.items()
         for k, error, base in zip((1, 5, 9), own, errors["plain"], strict=True)

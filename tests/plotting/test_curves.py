@@ -8,8 +8,8 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from conftest_figures import fit_to_print, in_turn, plain
 from PIL import Image
-from test_figures import WIDTHS, fit_to_print, plain  # noqa: F401
 
 import knnexp
 from knnexp.plotting.phrases import Rewording
@@ -198,16 +198,10 @@ VARIED = {
 }
 
 
-@cache
-def varied(case):
-    return plain(**VARIED[case])
-
-
-@pytest.mark.parametrize("style", WIDTHS)
-@pytest.mark.parametrize("case", VARIED)
+@pytest.mark.parametrize(("case", "style"), in_turn(VARIED))
 @pytest.mark.slow
-def test_plain_plots_of_varied_options_are_fit_to_print(case, style, fit_to_print):  # noqa: F811
-    fit_to_print(varied(case), style)
+def test_plain_plots_of_varied_options_are_fit_to_print(case, style):
+    fit_to_print(plain(**VARIED[case]), style)
 
 
 REQUESTS = {
@@ -229,9 +223,8 @@ REQUESTS = {
 }
 
 
-@pytest.mark.parametrize("style", WIDTHS)
-@pytest.mark.parametrize("case", REQUESTS)
+@pytest.mark.parametrize(("case", "style"), in_turn(REQUESTS))
 @pytest.mark.slow
-def test_figures_of_the_config_are_fit_to_print(case, style, fit_to_print):  # noqa: F811
+def test_figures_of_the_config_are_fit_to_print(case, style):
     arguments = "knnexp.plotting.requested", {"s": table()}, {"s": STUDY}
     fit_to_print(arguments, style, request={"from": "s"} | REQUESTS[case])

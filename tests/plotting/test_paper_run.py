@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import yaml
-from conftest import ROOT, Project
+from conftest import ROOT, shared_run
 from conftest_explorer import assert_agrees
 
 from knnexp.plotting.requests import FigureRequest, TableRequest
@@ -35,10 +35,11 @@ CONFIG = {
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("paper"))
-    write(project, CONFIG)
-    project.output = project.run()
-    return project
+    def run(project):
+        write(project, CONFIG)
+        return project.run()
+
+    return shared_run(tmp_path_factory, "paper", run)
 
 
 def write(project, config):

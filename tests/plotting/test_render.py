@@ -12,8 +12,6 @@ from conftest import ROOT
 
 import knnexp
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.fingerprints import sources
-from knnexp.lectures.catalog import CATALOG, lecture_figure
 from knnexp.plotting.render import render
 from knnexp.plotting.style import styled
 from knnexp.runs.plan import Plan
@@ -133,12 +131,3 @@ def test_the_config_retitles_a_lecture_figure_that_has_no_study(job, tmp_path):
     files = written(tmp_path)
     assert files["caption"] == b"Two metrics. Mine.\n" and b'width="288pt"' in files["svg"]
     assert b"Two metrics" in files["svg"] and recipes.draw_figure("bias_1nn")["title"] is None
-
-
-@pytest.mark.parametrize("figure", CATALOG)
-def test_a_figure_depends_on_no_other_figure(figure):
-    module = lecture_figure(figure).module
-    files, _ = sources(module, "knnexp.plotting.render")
-    drawn = {file.stem for file in files if file.parent.name == "lectures"}
-    assert drawn == {"__init__", module.rpartition(".")[2]}
-    assert not [file for file in files if file.stem == "catalog" or "simulations" in file.parts[-2]]

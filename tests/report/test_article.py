@@ -2,14 +2,15 @@
 
 import os
 import re
-import shutil
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from conftest import LABEL, ROOT, Project
+from conftest import LABEL, ROOT, shared_run
+from conftest_browser import on_both_screens
 
 from knnexp.report.article import article
 from knnexp.runs.plan import Plan
@@ -78,6 +79,7 @@ CUT_TEXT = """() => [...document.querySelectorAll(".table :is(th, td)")].flatMap
   }
   return cut;
 })"""
+OPEN_ALL = "(open) => document.querySelectorAll('details').forEach((one) => (one.open = open))"
 # The text of the article in order, with a mark at the start of each paragraph and definition.
 READING = """(skipped) => {
   const main = document.querySelector("main").cloneNode(true);
@@ -92,13 +94,15 @@ READING = """(skipped) => {
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
     """A run without the lectures, with figures and tables that suit no phone."""
-    project = Project(tmp_path_factory.mktemp("own"))
     x = np.random.default_rng(0).random((80, 3))
     trees = pd.DataFrame(x, columns=["x", "n", "d"]).assign(kind=np.where(x[:, 0] > 0.5, "a", "b"))
-    trees.to_csv(project.folder / "trees.csv", index=False)
-    project.write_config(OWN)
-    project.run()
-    return project
+
+    def run(project):
+        trees.to_csv(project.folder / "trees.csv", index=False)
+        project.write_config(OWN)
+        return project.run()
+
+    return shared_run(tmp_path_factory, "own_report", run)
 
 
 @pytest.fixture(params=["lectures", "own"])
@@ -132,26 +136,29 @@ def first_uses_are_definitions(page, terms, skipped="h1, h2, h3"):
         assert re.search(f"«[^»]*{term}", first, re.IGNORECASE), (term, first)
 
 
-def test_the_report_is_whole(visit, lectures):
-    page = visit(lectures)
+def test_the_report_is_whole(read, lectures):
+    page = read(lectures)
     figures = {f"figure-{file.stem}" for file in (lectures.results / "figures").iterdir()}
     shown = page.eval_on_selector_all("figure", "all => all.map(f => f.id)")
     assert sorted(shown) == sorted(figures)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.locator("#table-claims tbody tr").count() == 19
     assert LABEL in page.inner_text("#figure-mine figcaption")
+    page.eval_on_selector("#figure-cube_edge + .downloads", "details => (details.open = false)")
     page.click("#figure-cube_edge + .downloads summary")
     with page.expect_download() as download:
         page.click("#figure-cube_edge + .downloads a")
     assert download.value.path().read_bytes() == lectures.snapshot()["tables/cube_edge.csv"]
 
 
-def test_labels_can_be_read_and_nothing_is_cut_off(visit, run):
-    require_readable(visit(run))
+@on_both_screens
+def test_labels_can_be_read_and_nothing_is_cut_off(read, run):
+    require_readable(read(run))
 
 
-def test_a_stacked_row_names_each_of_its_numbers(visit, own):
-    page = visit(own)
+@on_both_screens
+def test_a_stacked_row_names_each_of_its_numbers(read, own):
+    page = read(own)
     assert not page.is_visible("#table-wide thead") or page.viewport_size["width"] > 500
     page.set_viewport_size({"width": 320, "height": 800})
     names = page.eval_on_selector_all(
@@ -161,9 +168,10 @@ def test_a_stacked_row_names_each_of_its_numbers(visit, own):
     assert len(names) == 10 and names[-1] == "separation = 6, d = 8"
 
 
-def test_a_thumb_can_hit_each_control(visit, run):
-    page = visit(run)
-    page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+@on_both_screens
+def test_a_thumb_can_hit_each_control(read, run):
+    page = read(run)
+    page.evaluate(OPEN_ALL, True)
     # A mouse needs no more than a line of text.
     within = "nav, .downloads" if page.viewport_size["width"] > 500 else "body"
     sizes = page.eval_on_selector_all(
@@ -171,11 +179,13 @@ def test_a_thumb_can_hit_each_control(visit, run):
         """all => all.filter(one => one.checkVisibility())
                      .map(one => [one.textContent, Math.min(one.offsetWidth, one.offsetHeight)])""",
     )
+    page.evaluate(OPEN_ALL, False)
     assert len(sizes) > 10 and [name for name, size in sizes if size < 44] == []
 
 
-def test_the_contents_are_in_reach_and_nothing_lands_under_them(visit, run):
-    page = visit(run)
+@on_both_screens
+def test_the_contents_are_in_reach_and_nothing_lands_under_them(read, run):
+    page = read(run)
     sections = page.eval_on_selector_all("main > [id]:not(script)", "all => all.map(s => s.id)")
     page.evaluate("scrollTo(0, document.body.scrollHeight)")
     bar = page.locator("nav").bounding_box()
@@ -191,15 +201,16 @@ def test_the_contents_are_in_reach_and_nothing_lands_under_them(visit, run):
     assert page.locator("nav details a").count() == len(sections) >= 4
 
 
-def test_reaching_for_the_contents_does_not_move_the_page(visit, own):
-    page = visit(own)
+@on_both_screens
+def test_reaching_for_the_contents_does_not_move_the_page(read, own):
+    page = read(own)
     page.evaluate("scrollTo(0, 2000)")
     page.locator("nav :is(summary, a):visible").first.focus()
     assert page.evaluate("scrollY") == 2000
 
 
-def test_figures_and_tables_are_numbered_and_links_name_them(visit, run):
-    page = visit(run)
+def test_figures_and_tables_are_numbered_and_links_name_them(read, run):
+    page = read(run)
     labels = {}
     for noun, selector in (("Figure", "figure"), ("Table", ".table")):
         found = page.eval_on_selector_all(
@@ -216,27 +227,27 @@ def test_figures_and_tables_are_numbered_and_links_name_them(visit, run):
         assert set(labels) - set(in_prose) == {"#figure-mine"}
 
 
-def test_the_story_defines_each_term_before_it_uses_it(visit, lectures):
+def test_the_story_defines_each_term_before_it_uses_it(read, lectures):
     terms = ["K-NN", "training set", "query", r"cell\b", "trial", r"\bSE\b", "95% interval", "η"]
     terms += ["Bayes error", "Bayes boundary", "waves", "ramp", "bump", "cubic", "sheet", r"\bEPE"]
     terms += ["unit cube", "origin", "uniform", r"\bmetric", "test error", "target", "variance"]
     terms += [r"\bbias", "least squares", "Gaussians", "principal components", "intrinsic"]
     terms += ["cross-validation", "TwoNN", "AUC", "hubness", "guessing", "constant problem"]
-    page = visit(lectures)
+    page = read(lectures)
     first_uses_are_definitions(page, terms)
     assert "R∗" in page.locator("p:has(dfn:text('Bayes error'))").first.text_content()
     assert "R∗" not in page.evaluate(READING, "h1").split("«Bayes error»")[0]
 
 
-def test_without_a_story_the_terms_in_use_are_defined(visit, own):
-    page = visit(own)
+def test_without_a_story_the_terms_in_use_are_defined(read, own):
+    page = read(own)
     terms = ["K-NN", r"cell\b", r"\bSE\b", "95% interval", "Bayes error", "Gaussians", r"\bEPE"]
     first_uses_are_definitions(page, [*terms, "bump", "origin", "cross-validation", "TwoNN"])
     assert not re.search("ramp|waves|lecture", page.evaluate(READING, "h1"))
 
 
-def test_the_lectures_part_shows_no_config_names(visit, lectures):
-    page = visit(lectures)
+def test_the_lectures_part_shows_no_config_names(read, lectures):
+    page = read(lectures)
     text = page.evaluate(READING, "code, math, #studies").replace(LABEL, "")
     pictures = page.locator("figure:not(#figure-mine) img")
     text += " ".join(pictures.evaluate_all("all => all.map(one => one.alt)"))
@@ -249,16 +260,16 @@ def test_the_lectures_part_shows_no_config_names(visit, lectures):
     assert "Faces of" in page.inner_text("tr:has(code)")
 
 
-def test_a_users_names_and_captions_stay_theirs(visit, own):
-    page = visit(own)
+def test_a_users_names_and_captions_stay_theirs(read, own):
+    page = read(own)
     assert LONG_NAME in page.inner_text("#checked") and LONG_NAME in page.inner_text("#studies")
     assert page.inner_text("#figure-trees figcaption").endswith("My n = 5 stays x^(2).")
     assert "K = 1 or more" in page.text_content("#table-bold thead")
     assert "K = 1 or more is knn" in page.inner_text("#figure-poster figcaption")
 
 
-def test_the_maths_is_set(visit, lectures):
-    page = visit(lectures)
+def test_the_maths_is_set(read, lectures):
+    page = read(lectures)
     prose = page.evaluate(READING, "math, #studies")
     assert re.findall(r"\S*(?:[\^ᵈ₁√η∞‖]|R\*|\d[⁰¹²³⁴-⁹⁻]|\b[Kdn] =)\S*", prose) == []
     for place in ("#fails > p", "#table-claims", "#figure-bias_1nn figcaption"):
@@ -267,8 +278,9 @@ def test_the_maths_is_set(visit, lectures):
         assert exponent["y"] + exponent["height"] < base["y"] + base["height"] - 2
 
 
-def test_the_top_says_which_claims_differ_and_why(visit, lectures):
-    page = visit(lectures)
+@on_both_screens
+def test_the_top_says_which_claims_differ_and_why(read, lectures):
+    page = read(lectures)
     assert "16 hold, 1 is not settled by this run, and 2 differ." in page.inner_text("#verdicts")
     assert page.locator("#verdicts dfn").all_inner_texts() == ["Unit cube"]
     edge, atoms = page.locator("#verdicts .differing li").all()
@@ -288,7 +300,8 @@ def rewritten(lectures, folder, verdicts, **config):
     recipe = Recipes(Plan(recorded | config), ROOT / "workflow" / "scripts", list).write_report()
     files = {name: lectures.results / name for name in recipe["files"]}
     files["tables/claims.csv"] = folder / "claims.csv"
-    (folder / "report.html").write_text(article(recipe, files.values()), encoding="utf-8")
+    with patch("knnexp.report.article.views", return_value=[]):  # Explore is slow to load.
+        (folder / "report.html").write_text(article(recipe, files.values()), encoding="utf-8")
     return SimpleNamespace(results=folder)
 
 
@@ -319,20 +332,23 @@ def test_a_figure_that_is_off_leaves_no_gap_and_no_dead_link(visit, lectures, tm
     assert "one along the axes. We" in page.inner_text("#algorithm")
 
 
-def test_it_prints_with_wide_figures_and_no_controls(visit, lectures):
-    page = visit(lectures)
+def test_it_prints_with_wide_figures_and_no_controls(read, lectures):
+    page = read(lectures)
     page.set_viewport_size({"width": 658, "height": 800})  # The line of an A4 page.
     page.emulate_media(media="print")
-    assert page.locator("nav:visible, .downloads:visible").count() == 0
-    assert page.is_visible("#table-claims thead") and page.evaluate(CUT_TEXT) == []
+    try:
+        assert page.locator("nav:visible, .downloads:visible").count() == 0
+        assert page.is_visible("#table-claims thead") and page.evaluate(CUT_TEXT) == []
+    finally:
+        page.emulate_media(media="screen")
 
 
+@on_both_screens
 def test_with_the_faces(visit, lectures, faces_home, tmp_path_factory):
-    project = Project(tmp_path_factory.getbasetemp() / "report_with_faces")
-    if not project.results.exists():  # Both screens read one run.
-        shutil.copytree(lectures.folder, project.folder, dirs_exist_ok=True)
-        project.run("faces", env=os.environ)
-    page = visit(project)
+    def run(project):
+        return lectures.copy_to(project.folder).run("faces", env=os.environ)
+
+    page = visit(shared_run(tmp_path_factory, "report_with_faces", run))
     assert "17 hold and 2 differ." in page.inner_text("#verdicts")
     assert page.locator("#table-claims code").count() == 0
     assert page.locator("#table-claims a[href='#figure-faces']").count() == 1

@@ -5,6 +5,7 @@ import math
 import re
 
 import pytest
+from conftest_browser import on_both_screens
 from conftest_explorer import (
     LOGISTIC,
     NAME,
@@ -22,7 +23,7 @@ import knnexp
 from knnexp.lectures.figures.shared import draw_parts
 from knnexp.plotting.style import styled
 from knnexp.report.explorer import views
-from knnexp.samplers.auto import SampledStudy
+from knnexp.study.grid import Study
 
 pytest_plugins = ["conftest_awkward"]
 pytestmark = pytest.mark.slow
@@ -41,17 +42,19 @@ def best_k(reading):
 
 
 @pytest.mark.parametrize("run", ["lectures", "awkward"])
-def test_every_row_of_every_study_is_reachable(visit, run, request):
+def test_every_row_of_every_study_is_reachable(read, run, request):
     project = request.getfixturevalue(run)
-    page = visit(project)
+    page = read(project)
     for study in (file.stem for file in (project.results / "checks").glob("*.json")):
         page.select_option("#view", study)
         for reading, row in walk(page, study, csv_of(project, study)):
             assert_shows(reading, row)
 
 
-def test_the_overview_has_all_of_both_studies_and_says_what_one_lacks(visit, lectures):
-    page, tables = visit(lectures), [csv_of(lectures, study) for study in OVERVIEW]
+@on_both_screens
+def test_the_overview_has_all_of_both_studies_and_says_what_one_lacks(read, lectures):
+    page, tables = read(lectures), [csv_of(lectures, study) for study in OVERVIEW]
+    page.select_option("#view", "*")
     for study, table, plot in zip(OVERVIEW, tables, (0, 2), strict=True):
         if page.is_visible("#shown"):
             page.select_option("#shown", index=plot)
@@ -75,16 +78,17 @@ def test_an_axis_without_effect_says_so(visit, awkward):
     assert idle == ["K", "η"]
 
 
-def test_the_menu_tells_studies_apart(visit, awkward):
-    titles = visit(awkward).locator("#view option").all_text_contents()
+def test_the_menu_tells_studies_apart(read, awkward):
+    titles = read(awkward).locator("#view option").all_text_contents()
     assert {"Twin (one_cell)", "Twin (ragged)", "far"} < set(titles)
 
 
-def test_quantities_have_the_colours_of_the_figures(visit, lectures):
+def test_quantities_have_the_colours_of_the_figures(read, lectures):
     with styled():
         draw_parts(axes := Figure().subplots(), csv_of(lectures, "epe_cubic"))
     drawn = {line.get_label(): to_hex(line.get_color()) for line in axes.lines}
-    page = visit(lectures, "?study=epe_cubic")
+    page = read(lectures)
+    page.select_option("#view", "epe_cubic")
     traces = page.eval_on_selector(".plot", "plot => plot.data.filter(trace => trace.hovertext)")
     assert {trace["name"]: trace["marker"]["line"]["color"] for trace in traces} == {
         "epe": drawn["EPE"],
@@ -102,14 +106,17 @@ def test_quantities_have_the_colours_of_the_figures(visit, lectures):
         ("awkward", "iris", "validation_error"),
     ],
 )
-def test_the_best_k_is_named_and_ringed(visit, request, run, study, criterion):
+def test_the_best_k_is_named_and_ringed(read, request, run, study, criterion):
     project = request.getfixturevalue(run)
-    page, table = visit(project, f"?study={study}&against=K"), csv_of(project, study)
+    page, table = read(project), csv_of(project, study)
+    page.select_option("#view", study)
+    page.select_option("#along", "K")
     least = table.groupby([a for a in axes_of(table) if a != "K"])[criterion].transform("idxmin")
     for (reading, row), best in zip(walk(page, study, table), least, strict=True):
         assert best_k(reading) == (None if row.get("estimator") == NAME else table["K"][best])
 
-    page = visit(project, f"?study={study}&against=K" + "&estimator=near" * (study == "rivals"))
+    if study == "rivals":
+        page.select_option("select[name=estimator]", label="near")
     page.click("button:has-text('Best K')")
     ringed = page.eval_on_selector(
         ".plot",
@@ -129,6 +136,7 @@ def test_the_best_k_of_a_data_set_is_that_of_its_findings(awkward):
     assert ks[0] == 1 < ks[-1] == tables["iris/profile"]["best_K"].item()
 
 
+@on_both_screens
 def test_a_tooltip_has_the_whole_cell_and_the_interval(visit, awkward):
     page = visit(awkward, "?study=rivals&against=K&n=30&K=1&noise=0.5&metric=manhattan")
     point = page.locator(".plot .trace:has(.errorbar) .point").nth(1)
@@ -151,6 +159,16 @@ def test_a_scale_holds_values_that_are_too_far_apart_for_a_linear_one(visit, awk
     axis = page.eval_on_selector(".plot", "plot => plot.layout.yaxis")
     errors = csv_of(awkward, "far").query("epe > 0")["epe"].map(math.log10)
     assert axis["type"] == "log" and errors.between(*axis["range"]).all()
+    assert page.eval_on_selector(".plot", "plot => plot.layout.xaxis.type") == "log"
+
+
+@pytest.mark.parametrize(("ds", "scale"), [([1, 2, 4, 8], "log"), ([1, 10, 20], "linear")])
+def test_x_is_logarithmic_where_a_figures_is(ds, scale):
+    settings = {"simulation": "cube_edge", "d": ds, "n": 9, "trials": 2}
+    table = knnexp.run_study(settings, threads=1)
+    (view,) = views({"s": {"settings": settings, "is_lecture": False, "title": "S"}}, {"s": table})
+    assert knnexp.plot(table, x="d").axes[0].get_xscale() == scale
+    assert view["axes"][0]["is_log"] == (scale == "log")
 
 
 def test_a_table_with_an_infinite_value_is_still_json():
@@ -164,7 +182,7 @@ def test_the_grid_is_not_walked_again_for_each_row(monkeypatch):
     settings = {"simulation": "knn_error", "d": 2, "n": 100, "K": "1..99", "sampling": "full"}
     settings |= {"problem": "ramp", "trials": 2, "test_points": 10}
     table = knnexp.run_study(settings, threads=1)
-    walked, notes = [], SampledStudy.notes
-    monkeypatch.setattr(SampledStudy, "notes", lambda *given: walked.append(1) or notes(*given))
+    walked, walk_grid = [], Study.has_local_cells
+    monkeypatch.setattr(Study, "has_local_cells", lambda s: walked.append(1) or walk_grid(s))
     views({"s": {"settings": settings, "is_lecture": False, "title": "S"}}, {"s": table})
-    assert 0 < len(walked) < 10 * len(table)
+    assert len(walked) == 1

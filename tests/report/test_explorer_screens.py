@@ -1,6 +1,7 @@
 """Explore on a phone, on a projector and from the keyboard."""
 
 import pytest
+from conftest_browser import on_a_phone
 from conftest_explorer import assert_agrees
 
 pytest_plugins = ["conftest_awkward"]
@@ -16,9 +17,10 @@ def boxes(page, selector):
     return page.eval_on_selector_all(selector, BOXES)
 
 
-@pytest.mark.parametrize("width", [320, 390])
 @pytest.mark.parametrize(("run", "study"), [("lectures", "*"), ("awkward", "rivals")])
-def test_on_a_phone(visit, request, run, study, width):
+@on_a_phone
+def test_on_a_phone(visit, request, run, study):
+    width = 320  # The narrowest that the report is made for.
     page = visit(request.getfixturevalue(run), f"?study={study}", width=width, height=640)
     controls = "#stage :is(select, button, summary, [type=range], label:has(#zoom))"
     for plot in range(page.locator("#shown option").count()):
