@@ -64,7 +64,7 @@ def test_a_dry_run_names_the_code_and_runs_none(sent, tmp_path, capsys):
     study = {"problem": "own.py:problem", "estimator": ["knn", "sklearn.svm.SVC"]}
     assert verify.main(sent(study, ["own.py", "helper.py"]), []) == 0
     assert capsys.readouterr().out.splitlines() == [
-        "Verifying runs these Python files:",
+        "Verifying may run these Python files, and no others:",
         f"  {tmp_path}/own.py",
         f"  {tmp_path}/helper.py",
         "Verifying imports and fits sklearn.svm.SVC.",

@@ -225,7 +225,7 @@ def code_among(inputs: dict[str, Path]) -> list[Path]:
 def what_it_runs(config: Config, inputs: dict[str, Path]) -> Iterator[str]:
     """Lines that name all the code that a rerun brings in."""
     if code := code_among(inputs):
-        yield "Verifying runs these Python files:"
+        yield "Verifying may run these Python files, and no others:"
         yield from (f"  {file}" for file in code)
     uses = (use for study in config.studies.values() for use in study.own_code())
     if classes := [use for use in dict.fromkeys(map(str, uses)) if IMPORT_PATH.fullmatch(use)]:
