@@ -104,6 +104,9 @@ LOCAL = {
     "waves, 4 test points": LOCAL_ERROR
     | {"problem": "waves", "d": 2, "K": [1, 301], "test_points": 4},
     "gaussians": LOCAL_ERROR | {"problem": "gaussians", "d": 4},
+    "gaussians, K = 301": LOCAL_ERROR
+    | {"problem": "gaussians", "separation": 2, "d": 2, "n": [1e4, 1e9], "K": 301}
+    | {"test_points": 20},
     "nn_distance": ENDLESS | {"simulation": "nn_distance", "d": [1, 5], "trials": 200},
     "epe": ENDLESS | {"simulation": "epe", "d": [1, 5], "trials": 200},
 }
@@ -172,6 +175,52 @@ JUMPING = {
 }
 
 
+def drawn_slope(rng, n, d):
+    x = rng.uniform(-1, 1, (n, d))
+    return x, special.expit(rng.lognormal(1, 0.7) * x[:, 0])
+
+
+def drawn_centres(rng, n, d):
+    centres = rng.normal(size=(2, d))
+    x = centres[rng.integers(2, size=n)] + rng.standard_normal((n, d))
+    return x, special.expit((x - centres.mean(axis=0)) @ (centres[1] - centres[0]))
+
+
+def far_gaussians(rng, n, d):
+    x = rng.standard_normal((n, d))
+    x[:, 0] += rng.choice([-3, 3], n)
+    return x, special.expit(6 * x[:, 0])
+
+
+def step(x):
+    return np.where(x[:, 0] > 0.1, 0.9, 0.2)
+
+
+def joint_step(rng, n, d):
+    x = rng.uniform(-1, 1, (n, d))
+    return x, step(x)
+
+
+def over_the_half(cell):
+    """Exact as n → ∞ for 1-NN, whose error there is the EPE of the same function."""
+    error = 1 / (np.pi * np.sqrt(cell["n"]))
+    return {"error": error, "excess": error}
+
+
+OWN_ERROR = ERROR | {"n": [100, 1000], "d": 2, "test_points": 300}
+OWN = {
+    "a drawn slope": OWN_ERROR | {"problem": drawn_slope},
+    "drawn centres": OWN_ERROR | {"problem": drawn_centres},
+    "Gaussians 6 apart": OWN_ERROR | {"problem": far_gaussians},
+    "a step, drawn with x": OWN_ERROR | {"problem": joint_step, "d": [1, 2], "n": [100, 1e4]},
+    "a step as `eta`": OWN_ERROR | {"eta": step, "d": [1, 2], "n": [100, 1e4]},
+    "x₁ > 0 as `eta`, local": OWN_ERROR
+    | {"eta": half, "n": [1e4, 1e6, 1e14], "K": 1, "sampling": "local", "exact": over_the_half},
+    "a smooth `eta` in the ball": OWN_ERROR
+    | {"eta": lambda x: special.expit(8 - 20 * (x**2).sum(axis=1)), "distribution": "ball"},
+}
+
+
 def coverage(study, columns, known=None) -> pd.DataFrame:
     """A row for each cell and quantity."""
     cells, table = tabulate(study, columns)
@@ -193,7 +242,7 @@ def coverage(study, columns, known=None) -> pd.DataFrame:
 
 def main(first_seed: int) -> None:
     kinds = {"Ordinary": ORDINARY, "Hard": HARD, "Compared": COMPARED, "Local": LOCAL}
-    for kind, studies in (kinds | {"Jumping": JUMPING}).items():
+    for kind, studies in (kinds | {"Jumping": JUMPING, "Own": OWN}).items():
         print(f"\n| {kind} cells | Intervals | Mean coverage | Least | Median width over t's |")
         print("|---|--:|--:|--:|--:|")
         for name, settings in studies.items():

@@ -57,8 +57,8 @@ studies:
     d: 2
     n: 1e30
     K: [1, 3, 9, 31, 101, 301, 1001, 3001, 10001, 30001, 100001, 1e6]
-    trials: 4
-    test_points: 4  # With neighbours this near, a few will do. Lower n, and raise this.
+    trials: 8
+    test_points: 12  # They are placed where the vote is close, so a few will do.
 
   # --- The curse of dimensionality ---
   error_vs_dimension:
@@ -88,6 +88,19 @@ studies:
     problem: gaussians
     d: [1, 4, 16, 64, 256]
     n: [100, 1000, 1e4]
+    seed: 0..3
+    trials: 8
+    test_points: 1000
+    fan_out: []
+
+  gaussians_any_n:
+    title: The error of K-NN on two Gaussians, against K and n
+    simulation: knn_error
+    problem: gaussians
+    separation: 2
+    d: [2, 8]
+    n: [300, 1e7]
+    K: [1, 5, 25]
     seed: 0..3
     trials: 8
     test_points: 1000

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import threads_for
-from knnexp.prediction.knn import Knn, Vote
+from knnexp.prediction.knn import Knn, Vote, checked_weights
 from knnexp.search.api import RepeatedSearch, without_own_row
 from knnexp.search.metrics import Metric, Minkowski, as_metric
 
@@ -83,14 +83,11 @@ class _Neighbors(BaseEstimator):
 
     def _vote(self, distances: np.ndarray) -> Vote:
         if not callable(self.weights):
-            return Knn(self.weights or "uniform").among(distances)
+            return Knn(self.weights or "uniform").among_all(distances, self.points_.shape[1])
         weights = np.asarray(self.weights(distances), np.float64)
-        is_fit = weights.shape == distances.shape and ((weights >= 0) & (weights < np.inf)).all()
-        if not (is_fit and weights.any(axis=1).all()):
-            raise KnnexpError(
-                "weights must return finite weights of 0 or more, not all 0 for a query."
-            )
-        return Vote(weights)
+        if weights.shape != distances.shape:
+            raise KnnexpError(f"weights must return an array of the shape {distances.shape}.")
+        return Vote(checked_weights(weights, "weights"))
 
     def kneighbors(
         self,

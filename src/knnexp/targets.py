@@ -1,4 +1,4 @@
-"""Regression problems. Each is a distribution of x, and a target f(x) to be predicted.
+"""The targets of regression. Each is a function f(x) to be predicted.
 
 To add one, write its function and add a record to `TARGETS`.
 """
@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-
-from knnexp.problems import CENTERED_CUBE, Distribution
 
 # From points of shape (n, d) to values of shape (n,).
 Function = Callable[[np.ndarray], np.ndarray]
@@ -26,7 +24,6 @@ class Target:
     # one is taken to be smooth. For any other, the intervals allow for rounding and for jumps.
     precise_change: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
     smallest_d: int = 1
-    distribution: Distribution = CENTERED_CUBE
 
     def change(self, x: np.ndarray, step: np.ndarray) -> np.ndarray:
         if self.precise_change:

@@ -39,7 +39,7 @@ _ONE_THREAD["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
 _SEARCH = ("knnexp.simulations.registry", "knnexp.search.fast.engine", "numpy.ma")
 # The slow imports that a script makes only as it runs.
 LATER_IMPORTS = {
-    "simulate_cells": _SEARCH,
+    "simulate_cells": (*_SEARCH, "scipy.stats"),
     "read_dataset": (*_SEARCH, "pandas"),
     "tabulate_study": ("knnexp.simulations.registry", "knnexp.theory.prediction"),
     "draw_figure": (

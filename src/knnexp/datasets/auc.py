@@ -18,7 +18,8 @@ def _shares(
     near: Neighborhoods, rule: Knn, found: NeighborLists, k: int, classes: int
 ) -> np.ndarray:
     """Each class's share of the votes, as (rows, classes)."""
-    labels, weights = near.case.y[found.rows[:, :k]], rule.among(found.distances[:, :k]).weights
+    labels = near.case.y[found.rows[:, :k]]
+    weights = rule.among_all(found.distances[:, :k], near.case.points.shape[1]).weights
     places = (np.arange(len(labels))[:, None] * classes + labels).ravel()
     votes = np.bincount(places, None if weights is None else weights.ravel(), len(labels) * classes)
     votes = votes.reshape(-1, classes)

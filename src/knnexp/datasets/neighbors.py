@@ -153,7 +153,10 @@ class Neighborhoods:
         return left_out_neighbors(points, self.ks[-1], self.metric, self.threads, groups=groups)
 
     def _vote(self, rule: Knn, found: NeighborLists, ks: list[int], redo: int) -> np.ndarray:
-        vote, labels = rule.among(found.distances), self.case.y[found.rows]
+        vote, labels = (
+            rule.among(found.distances, self.case.points.shape[1]),
+            self.case.y[found.rows],
+        )
         if self.case.task == "classification":
             return vote.winners(labels, ks, range(redo))
         return vote.averages(labels, ks, range(redo)).values

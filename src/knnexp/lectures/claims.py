@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from knnexp.basics.text import number, percent, setting
-from knnexp.uncertainty.differences import Span, all_of, exceeds
+from knnexp.study.checks import FALSE_ALARM
+from knnexp.uncertainty.differences import Span, all_of, exceeds, fitted_power
 
 
 class NotRun(Exception):
@@ -42,13 +42,7 @@ def rate(rows: pd.DataFrame, quantity: str) -> Span:
     """The exponent of n, fitted on log axes over at least two powers of ten."""
     if rows["n"].max() < 100 * rows["n"].min():
         raise NotRun
-    log_n = np.log(rows["n"].to_numpy(float))
-    weights = (log_n - log_n.mean()) / (len(log_n) * log_n.var())
-    value = rows[quantity].to_numpy()
-    # The cells share their draws, so their errors may all tilt the line one way.
-    reach = np.maximum(value - rows[f"{quantity}_low"], rows[f"{quantity}_high"] - value) / value
-    slope, doubt = weights @ np.log(value), abs(weights) @ np.asarray(reach)
-    return Span(slope, slope - doubt, slope + doubt)
+    return fitted_power(rows["n"], [Span.of(row, quantity) for _, row in rows.iterrows()])[0]
 
 
 # What was computed, in words, and whether the claim holds: None if the intervals leave it open.
@@ -105,22 +99,27 @@ def neighbor_converges(evidence: Evidence) -> Finding:
     )
 
 
+def _about_the_limit(holds: bool | None, row: pd.Series) -> bool | None:
+    """If the neighbours are still far away, n is too small to contradict such a claim."""
+    return holds if holds or row["distance"] < 0.1 else None
+
+
 @claim("In the limit 1-NN errs at most twice as often as Bayes", "≤ 2R*", "twice_bayes")
 def twice_bayes(evidence: Evidence) -> Finding:
-    row = evidence.rows("bayes_example", K=1).iloc[-1]
+    row = evidence.rows("twice_bayes", K=1).query("d == d.min()").iloc[-1]
     error, bound = Span.of(row, "error"), row["twice_bayes_bound"]
-    return f"{error} {'≤' if error.value <= bound else '>'} {setting(bound)}", exceeds(bound, error)
+    sign, is_under = "≤" if error.value <= bound else ">", exceeds(bound, error)
+    text = f"{error} {sign} {number(bound)} at n = {setting(row['n'])}"
+    return text, _about_the_limit(is_under, row)
 
 
 @claim("A large K with K/n → 0 reaches the Bayes error", "→ R*", "large_k")
 def large_k(evidence: Evidence) -> Finding:
     rows = evidence.rows("large_k").query("K >= 100 and 100 * K <= n")
     row = single(rows.query("d == d.min()").tail(1))
-    error, bayes = Span.of(row, "error"), row["bayes_error_exact"]
-    text = f"{error} at K = {setting(row['K'])}, n = {setting(row['n'])}; R* = {setting(bayes)}"
-    reaches = exceeds(1.02 * bayes, error)
-    # If the neighbours are still far away, n is too small to contradict a claim about the limit.
-    return text, reaches if reaches or row["distance"] < 0.1 else None
+    excess, bayes = Span.of(row, "excess"), row["bayes_error_exact"]
+    text = f"{excess} above R* = {setting(bayes)}, at K = {setting(row['K'])}"
+    return text, _about_the_limit(exceeds(0.02 * bayes, excess), row)
 
 
 @claim("Both a very small and a very large K do harm", "both worse", "choice_of_k")
@@ -147,6 +146,9 @@ def finite_sample(evidence: Evidence) -> Finding:
         cells = pd.concat([cells, far])
     else:
         far = evidence.rows("neighbor_convergence", K=1)
+    cells = cells.query("finite_sample_bound < 1")  # No error can pass a higher bound.
+    if cells.empty:
+        raise NotRun
     under = [
         exceeds(row["finite_sample_bound"], Span.of(row, "error")) for _, row in cells.iterrows()
     ]
@@ -154,8 +156,9 @@ def finite_sample(evidence: Evidence) -> Finding:
     rates = {rows["d"].iloc[0]: rate(rows, "distance") for _, rows in far.groupby("d")}
     fitted = ", ".join(f"{number(r.value, 2)} at d = {setting(d)}" for d, r in rates.items())
     text = (
-        f"{within} of {len(cells)} cells under the bound; from n = {setting(far['n'].min())} to "
-        f"{setting(far['n'].max())} the distance falls at the rate {fitted}"
+        f"{within} of the {len(cells)} cells with a bound below 1 are under it; from n = "
+        f"{setting(far['n'].min())} to {setting(far['n'].max())} the distance falls at the rate "
+        f"{fitted}"
     )
     return text, all_of(*under, *(exceeds(-0.8 / d, slope) for d, slope in rates.items()))
 
@@ -238,11 +241,11 @@ def faces(evidence: Evidence) -> Finding:
 @claim("EPE = variance + bias²", "equal", "epe_decomposition")
 def decomposition(evidence: Evidence) -> Finding:
     rows = evidence.rows("epe_decomposition")
-    miss = (rows["epe"] - rows["variance"] - rows["bias2"]).abs().max()
-    return (
-        f"equal to 9 decimals in {len(rows)} cells" if miss < 5e-10 else f"off by {number(miss)}",
-        miss < 5e-10,
-    )
+    # The estimates add up by construction, so the measured EPE is held against the exact parts.
+    parts = rows["variance_exact"] + rows["bias2_exact"]
+    miss = percent((rows["epe"] / parts - 1).abs().max(), 2)
+    text = f"the measured EPE is within {miss} of the exact sum in {len(rows)} cells"
+    return text, bool((rows["epe_chance"] * len(rows) >= FALSE_ALARM).all())
 
 
 @claim("At d = 10 and n = 100, over 90% of neighbours lie beyond 0.5", "> 90%", "nn_distance")

@@ -40,7 +40,7 @@ SETUPS: dict[str, dict[str, object]] = {
     "faces": {"simulation": "dataset", "estimator": "knn", "data": "faces"},
 }
 # No lecture figure or claim rests on these, so all their options are free to change.
-SIDE_STUDIES = ("ramp_one_dimension", "gaussians", "digits")
+SIDE_STUDIES = ("ramp_one_dimension", "gaussians", "gaussians_any_n", "digits")
 
 # Made from theory alone, by the functions of these names in theory_tables.py.
 THEORY_TABLES = (
@@ -63,9 +63,9 @@ ROUTINE_FINDINGS = ("digits",)
 
 
 def is_lecture_study(name: str, study: Study) -> bool:
-    return (
-        name in SETUPS and not study.varied() and SETUPS[name].items() <= study.settings().items()
-    )
+    settings = study.settings()
+    is_plain = not (study.varied() or study.k_rules() or "distribution" in settings)
+    return is_plain and name in SETUPS and SETUPS[name].items() <= settings.items()
 
 
 # What a reader calls each study and table, unless the config gives it a title.

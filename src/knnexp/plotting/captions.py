@@ -8,7 +8,7 @@ from knnexp.plotting.coordinates import BEST, QUANTITY, STUDY, Value, in_words, 
 from knnexp.plotting.phrases import count_column, how_many, in_a_sentence
 from knnexp.plotting.points import Point
 from knnexp.plotting.sources import is_exact
-from knnexp.study.axes import label_of
+from knnexp.study.axes import K_RULE, label_of
 from knnexp.study.quantities import DIFF
 
 # A caption does not list these options: it says them in other words, or they do not matter.
@@ -38,10 +38,11 @@ def _state(choice: Choice, axis: str) -> str:
 
 def _unplaced(choice: Choice) -> list[str]:
     """The axes and options that have no role, whose values the caption must give."""
+    follows = ["K"] if choice.values.get(K_RULE) else []
     return [
         axis
         for axis in choice.values
-        if axis not in (*choice.placed, *_UNSAID) and _distinct(choice.points, axis)
+        if axis not in (*choice.placed, *_UNSAID, *follows) and _distinct(choice.points, axis)
     ]
 
 
@@ -97,7 +98,7 @@ def _definitions(choice: Choice) -> Iterator[str]:
     meanings: dict[str, None] = {}
     for source in choice.sources:
         points = [point for point in choice.points if point.source is source]
-        settings = source.study.settings() if source.study else {}
+        settings = source.study.flat_settings() if source.study else {}
         for axis, given in settings.items():
             if axis in source.axes and isinstance(given, dict):
                 shown = [*_distinct(points, axis), *filter(None, [source.baseline])]
@@ -134,7 +135,8 @@ def _best_k(choice: Choice) -> Iterator[str]:
     }
     ks, *others = tried.values()
     among = listed(ks) if len(ks) <= 8 else f"{len(ks)} values from {ks[0]:,} to {ks[-1]:,}"
-    among = "in its study" if any(other != ks for other in others) else f"({among})"
+    is_mixed = any(other != ks for other in others) or any(K_RULE in s.axes for s in tried)
+    among = "in its study" if is_mixed else f"({among})"
     error = "EPE" if all(source.error == "epe" for source in tried) else "error"
     yield f"Each value has its own best K: that of least {error} among those run {among}."
     if any(point.quantity.removesuffix(DIFF) == point.source.error for point in best):

@@ -28,6 +28,8 @@ from knnexp.plotting.coordinates import (
 from knnexp.plotting.points import Key, Point, Where, kept
 from knnexp.plotting.requests import FigureRequest, TableRequest
 from knnexp.plotting.sources import BEST_K, Source, described
+from knnexp.study.axes import K_RULE
+from knnexp.study.formulas import value_of
 from knnexp.study.keys import unknown
 from knnexp.study.quantities import DIFF, Quantity
 
@@ -143,7 +145,8 @@ def labelled(name: str, sources: Sequence[Source], beside: Axes = ()) -> Quantit
 def _check_quantities(key: str, names: Axes, sources: Sequence[Source], where: Where) -> None:
     known = dict.fromkeys(name for source in sources for name in source.quantities)
     for name in names:
-        if name == "K" and BEST not in where.get("K", ()):
+        is_chosen = BEST in where.get("K", ()) or all(K_RULE in s.axes for s in sources)
+        if name == "K" and not is_chosen:
             raise KnnexpError(f"key {key!r}: K is a result only with `where: {{K: best}}`.")
         if name not in known and any(name == f"{source.error}{DIFF}" for source in sources):
             raise KnnexpError(f"key {key!r}: {name} needs the key 'compare_to' in the study.")
@@ -183,6 +186,7 @@ def _require_one_row_a_place(choice: Choice) -> None:
         for axis in (one.at if one.source is other.source else [STUDY])
         if other.at.get(axis) not in (None, one.at[axis]) and one.at[axis] is not None
     }
+    differing -= {"K"} if K_RULE in differing else set()
     axes = [axis for axis in choice.values if axis in differing]
     if not axes:
         raise KnnexpError("several rows fall on one point, and no axis tells them apart.")
@@ -274,13 +278,23 @@ def _within_limits(choice: Choice) -> Choice:
 
 def _check_logs(request: FigureRequest, choice: Choice) -> None:
     log, xs = request.log or "", choice.values[request.x]
+    key = "slopes" if request.slopes else "log"
     if "x" in log and not all(x == "all" or (is_number(x) and x > 0) for x in xs):
-        raise KnnexpError(f"key 'log': not every value of {request.x} is a number above 0.")
+        raise KnnexpError(f"key {key!r}: not every value of {request.x} is a number above 0.")
     signed = [name for name, quantity in choice.quantities.items() if quantity.least < 0]
     if "y" in log and signed:
-        raise KnnexpError(f"key 'log': {signed[0]} can be negative, so it needs a linear scale.")
+        raise KnnexpError(f"key {key!r}: {signed[0]} can be negative, so it needs a linear scale.")
     if "y" in log and request.y_range and request.y_range[0] <= 0:
         raise KnnexpError("key 'y_range': on a log scale it must start above 0.")
+
+
+def _check_slopes(formula: str, choice: Choice) -> None:
+    """Each curve must have one value of the formula."""
+    try:
+        for d in choice.values.get("d") or [None]:
+            value_of(formula, {"d": d} if is_number(d) and choice.roles["x"] != ("d",) else {})
+    except ValueError as error:
+        raise KnnexpError(f"key 'slopes': {error} It may use d, if that is not along x.") from None
 
 
 def for_figure(request: FigureRequest, sources: Sequence[Source]) -> Choice:
@@ -294,6 +308,8 @@ def for_figure(request: FigureRequest, sources: Sequence[Source]) -> Choice:
         roles[role] = (QUANTITY, *roles[role])
     choice = _within_limits(choose(sources, request.where, ("y", request.y), roles))
     _check_logs(request, choice)
+    if isinstance(request.slopes, str):
+        _check_slopes(request.slopes, choice)
     return choice
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from knnexp.basics.text import setting, typed
+from knnexp.study.axes import K_RULE
 from knnexp.study.keys import as_number
 
 # None is an empty cell: the axis has no effect in that row.
@@ -72,7 +73,7 @@ def spelled(value: Value, digits: int = 2) -> str:
 
 
 def in_words(axis: str) -> str:
-    return axis.replace("_", " ")
+    return "K" if axis == K_RULE else axis.replace("_", " ")
 
 
 def as_label(column: str) -> str:

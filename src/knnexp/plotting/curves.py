@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from matplotlib.axes import Axes
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import counted, listed
-from knnexp.plotting import captions, marks
+from knnexp.plotting import captions, marks, slopes
 from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.choice import Choice, with_numbers
 from knnexp.plotting.coordinates import QUANTITY, in_words, is_number
@@ -28,6 +29,8 @@ _ENDS = ("", "_low", "_high", "_exact")
 _DODGE = 0.55
 # On a numeric axis, series that would hide each other are set so many marker widths apart.
 _NUDGE = 0.6
+# The characters that fit in a line of a legend under one panel.
+_LEGEND_WIDTH = 34
 
 
 class Curves:
@@ -49,6 +52,8 @@ class Curves:
         self.levels: dict[Level, bool] = {}
         # How each series is joined up: "exact", "faint", "level", "theory" or "none".
         self.joints: dict[int, set[str]] = defaultdict(set)
+        # For each panel, its name and the fitted slope of each series.
+        self.slopes: dict[Axes, tuple[str, dict[int, str]]] = {}
 
     def _numbered(self, keys: list[Key]) -> dict[Key, int]:
         """Each series' number, which sets its look. A name keeps its number in every figure."""
@@ -138,7 +143,7 @@ class Curves:
                 "x",
                 "y",
                 series,
-                line=not self.x_is_text,
+                line=joint == "exact" or (joint == "faint" and not self.request.slopes),
                 size=size,
                 nudge=place * nudge,
             )
@@ -179,7 +184,13 @@ class Curves:
         nudge = _NUDGE * self._hide_each_other(curves.values(), log)
         self.is_nudged |= bool(nudge)
         drawn = [self._panel(self._name("panels", key), y, log, width) for key in panels]
-        for axes, members in zip(drawn, curves.values(), strict=True):
+        for axes, (key, members) in zip(drawn, curves.items(), strict=True):
+            if request.slopes:
+                fits = {
+                    series: slopes.draw_fit(axes, series, [*map(self._x, own)], own, request.slopes)
+                    for series, own in members.items()
+                }
+                self.slopes[axes] = self._name("panels", key), fits
             size = 0.65 if sum(map(len, members.values())) > 60 else 1
             for series, curve in members.items():
                 self._draw_curve(axes, series, curve, size, nudge)
@@ -201,6 +212,10 @@ class Curves:
         )
         for key, series in self.series.items():
             label = self._name("series", key) or (alone if has_keys else "")
+            if slope := self.slopes.get(axes, ("", {}))[1].get(series):
+                label = fill(
+                    f"{label}: slope {slope}" if label else f"Slope {slope}", _LEGEND_WIDTH
+                )
             if label and self.joints[series]:
                 marks.series_key(axes, series, label, self.joints[series])
         for level in (level for level, is_drawn in self.levels.items() if is_drawn):
@@ -216,16 +231,17 @@ class Curves:
             quantity = (points[0].quantity,) if QUANTITY in axes else ()
             scales[quantity if self.request.share_y else key][key] = points
         is_grid = len(panels) > len(scales)
-        width = 44 / min(max(len(panels), 2), 3)
-        if is_grid:  # Many panels stand two abreast even in a column.
+        width = 44 / min(max(len(panels), 2), 2 if self.request.slopes else 3)
+        if is_grid and not self.request.slopes:  # Many panels stand two abreast even in a column.
             width = 14 if len(scales) == 1 and len(panels) > 3 else 14.5
         with marks.palette(len(self.series), is_ordered=self._series_are_numbers()):
             for sharing in scales.values():
                 self._draw_scale(sharing, width)
-            self._legend(canvas.panels[0].axes)
+            for panel in canvas.panels if self.slopes else canvas.panels[:1]:
+                self._legend(panel.axes)
         for panel in canvas.panels if self.is_nudged else ():
             panel.axes.set_xmargin(0.09)
-        canvas.shared_legend, canvas.alike = True, is_grid
+        canvas.shared_legend, canvas.alike = len(self.slopes) < 2, is_grid
 
     def _series_are_numbers(self) -> bool:
         return all(len(key) == 1 and is_number(key[0]) for key in self.series)
@@ -242,7 +258,15 @@ class Curves:
         if "exact" in joints:
             lines = "Other lines" if "level" in joints else "Lines"
             yield f"{lines} in full colour are exact values."
-        if "faint" in joints and len(self.xs) > 1:
+        if self.slopes:
+            named = [
+                (", ".join(filter(None, (panel, self._name("series", key)))), fits[series])
+                for panel, fits in self.slopes.values()
+                for key, series in self.series.items()
+                if fits.get(series)
+            ]
+            yield slopes.sentence(named, self.request.slopes)
+        elif "faint" in joints and len(self.xs) > 1:
             yield FAINT_LINES
         if self.is_nudged:
             yield "The series are set slightly apart, as they would hide each other."

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from knnexp.basics.errors import KnnexpError
 from knnexp.plotting.coordinates import BEST, QUANTITY, Cell, Value, abridged, matching, spelled
 from knnexp.plotting.sources import Source
+from knnexp.study.axes import K_RULE
 from knnexp.study.quantities import DIFF
 
 # A point's values on some axes.
@@ -69,7 +70,9 @@ def _badness(point: Point) -> tuple[float, ...]:
             f"key 'where': `K: best` is the K of least error, and {point.source.name!r} measures "
             "no error. Give K a number."
         )
-    ranks = point.column(error), -point.column(error + DIFF), float(point.at["K"] or 0)
+    # A tiny excess is lost in the digits of the error.
+    columns = point.column(error), point.column("excess"), -point.column(error + DIFF)
+    ranks = *columns, float(point.at["K"] or 0)
     return tuple(math.inf if math.isnan(rank) else rank for rank in ranks)
 
 
@@ -77,10 +80,13 @@ def _at_best_k(points: list[Point]) -> list[Point]:
     groups: dict[tuple[Source, Key], list[Point]] = defaultdict(list)
     for point in points:
         if point.at.get("K") is not None:
-            others = tuple(axis for axis in point.source.axes if axis != "K")
+            others = tuple(axis for axis in point.source.axes if axis not in ("K", K_RULE))
             groups[point.source, point.key(others)].append(point)
     best = (min(group, key=_badness) for group in groups.values())
-    return [replace(point, at=point.at | {"K": BEST}) for point in best]
+    return [
+        replace(point, at=point.at | {"K": BEST} | dict.fromkeys(point.at.keys() & {K_RULE}))
+        for point in best
+    ]
 
 
 def kept(

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from knnexp.basics.text import typed
-from knnexp.study.keys import Model, as_list, one_of, unknown
+from knnexp.study import formulas
+from knnexp.study.keys import Model, as_list, one_of, plain_value, unknown
 
 
 def _names(given: Any) -> list[Any]:
@@ -32,6 +33,13 @@ def _log_axes(given: Any) -> str | None:
     if letters not in ("", "x", "y", "xy"):
         raise ValueError(f"expected x, y, xy or none, not {given!r}.")
     return letters
+
+
+def _slopes(given: Any) -> bool | str:
+    if isinstance(value := plain_value(given), bool | None):
+        return bool(value)
+    formulas.parse(text := str(given).strip())
+    return text
 
 
 def _two_ends(ends: tuple[float, ...]) -> tuple[float, ...]:
@@ -96,6 +104,18 @@ class FigureRequest(StudyDisplay, Finish):
     y_range: Ends | None = Field(None, description="The ends of the y axis, such as `[0, 0.5]`.")
     share_y: bool = Field(True, description="Give the panels of a quantity one scale.")
     theory: bool = Field(True, description="Draw exact values, and levels such as the Bayes error.")
+    slopes: Annotated[bool | str, BeforeValidator(_slopes)] = Field(
+        False, description="`true` fits lines on log-log axes. A formula of d is also given."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _slopes_need_logs(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if not _slopes(given.get("slopes", False)):
+            return given
+        if _log_axes(given.get("log") or "xy") != "xy":
+            raise ValueError("'slopes' are fitted on log-log axes. Leave the key 'log' out.")
+        return given | {"log": "xy"}
 
 
 class TableRequest(StudyDisplay):

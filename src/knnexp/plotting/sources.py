@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from knnexp.plotting.coordinates import STUDY, Cell, Value, as_label, meaning, tidy
-from knnexp.study.axes import USUAL_AXES, axes_among, label_of
+from knnexp.study.axes import K_RULE, USUAL_AXES, axes_among, label_of
 from knnexp.study.grid import Study
 from knnexp.study.partners import BORROWED, borrowed_axes, planned_rows
 from knnexp.study.quantities import DIFF, QUANTITIES, Quantity
@@ -130,7 +130,7 @@ def _baseline(cells: list[Cell], columns: Mapping[str, Sequence[float]]) -> Valu
 
 def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> Source:
     """Without a table, the source has the cells that the study is going to have."""
-    idle, settings = study.idle_keys(), study.settings()
+    idle, settings = study.idle_keys(), study.flat_settings()
     axes = {axis: known.label for axis, known in study.axes().items()}
     options = {
         key: tidy(label_of(value))
@@ -145,9 +145,10 @@ def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> So
         if found
         else [{k: tidy(x) for k, x in row.items()} for row in planned_rows(study)]
     )
+    known = [*axes, "K"] if K_RULE in axes else axes
     names = {axis: _as_read(values) for axis, values in study.varied().items() if found}
     cells = [
-        {a: None if a in idle else names.get(a, {}).get(cell.get(a), cell.get(a)) for a in axes}
+        {a: None if a in idle else names.get(a, {}).get(cell.get(a), cell.get(a)) for a in known}
         for cell in cells
     ]
     quantities = with_companions(study.quantities())

@@ -27,6 +27,11 @@ class TwoClasses:
     def bayes_error(self, odds: np.ndarray) -> np.ndarray:
         return np.minimum(odds, 1 - odds)
 
+    def closeness(self, odds: np.ndarray) -> np.ndarray:
+        """The chance of the second likeliest class, over that of the likeliest."""
+        second = abs(self.bayes_error(odds))  # A user's odds may be -0.0.
+        return second / (1 - second)
+
 
 @dataclass(frozen=True)
 class ManyClasses:
@@ -51,6 +56,10 @@ class ManyClasses:
     def bayes_error(self, odds: np.ndarray) -> np.ndarray:
         return 1 - odds.max(axis=-1)
 
+    def closeness(self, odds: np.ndarray) -> np.ndarray:
+        second, first = abs(np.sort(odds, axis=-1)[:, -2:].T)
+        return second / first
+
 
 Classes = TwoClasses | ManyClasses
 
@@ -58,3 +67,8 @@ Classes = TwoClasses | ManyClasses
 def classes_of(eta: np.ndarray) -> Classes:
     """From the odds of some points, as a problem returns them."""
     return TwoClasses() if eta.ndim == 1 else ManyClasses(eta.shape[1])
+
+
+def mean_label(eta: np.ndarray) -> np.ndarray:
+    """One number for each point, which jumps where its odds do."""
+    return eta if eta.ndim == 1 else (eta * np.arange(eta.shape[1])).sum(axis=1)

@@ -65,11 +65,28 @@ Streams = Callable[[str], np.random.Generator]
 
 # How often the neighbours of each query get labels of their own, where no formula gives the odds.
 ROUNDS = 4
+_LONGEST_SUM = 128
 
 
 def _with_closest(redo: Numbers, leads: np.ndarray) -> np.ndarray:
     """Most votes may be unanimous, and would hide a miscount. So redo the closest ones too."""
     return np.union1d(redo, np.argsort(leads)[:FEWEST_POINTS]).astype(np.intp)
+
+
+def minority_wins(p: np.ndarray, k: int) -> np.ndarray:
+    """The chance that a label wins an even vote of K, if each voter has it with chance p ≤ ½."""
+    half = (k + 1) // 2
+    if half > _LONGEST_SUM:
+        from scipy.special import betainc
+
+        return betainc(half, half, p)
+    # The same function as a short sum, which is faster. Term j is what two more voters take away.
+    spread = p * (1 - p)
+    term, total = spread.copy(), np.zeros_like(spread)
+    for j in range(1, half):
+        total += term
+        term *= spread * (2 * (2 * j + 1) / (j + 1))
+    return np.maximum(p - (1 - 2 * p) * total, 0)
 
 
 def _positive_chance(coins: np.ndarray, ks: np.ndarray, redo: Numbers) -> np.ndarray:
@@ -121,8 +138,10 @@ class Vote:
                 if is_binary:  # Only what the weights change is left to chance.
                     drawn -= classes.certain(EVEN.winners(labels, ks))
                 odds = odds + drawn / ROUNDS
-        # The nearest of two never loses.
-        return np.array([coins[:, 0] if k <= 2 else odds[i] for i, k in enumerate(ks)])
+        # Of two neighbours the heavier wins, or else the nearer.
+        ranks = 0 if self.weights is None else self.weights[:, :2].argmax(axis=1)
+        heavier = coins[np.arange(len(coins)), ranks]
+        return np.array([heavier if k <= 2 else odds[i] for i, k in enumerate(ks)])
 
     def averages(self, values: np.ndarray, ks: Numbers, redo: Numbers = ()) -> Predictions:
         """The mean of the neighbours' values."""
@@ -141,16 +160,57 @@ class Vote:
 EVEN = Vote()
 
 
+def checked_weights(weights: np.ndarray, source: object) -> np.ndarray:
+    if not (((weights >= 0) & (weights < np.inf)).all() and weights.any(axis=1).all()):
+        raise KnnexpError(
+            f"{source} must return finite weights of 0 or more, not all 0 for a query."
+        )
+    return weights
+
+
+@dataclass(frozen=True)
+class VoteForEachK:
+    """A `Vote` whose weights depend on K. `of` gives the vote of the K nearest."""
+
+    of: Callable[[int], Vote]
+
+    def winners(self, labels: np.ndarray, ks: Numbers, redo: Numbers = ()) -> np.ndarray:
+        return np.concatenate([self.of(k).winners(labels[:, :k], [k], redo) for k in ks])
+
+    def odds(
+        self, classes: Classes, coins: np.ndarray, ks: np.ndarray, rng: Streams, redo: Numbers = ()
+    ) -> np.ndarray:
+        each = (self.of(k).odds(classes, coins[:, :k], np.array([k]), rng, redo) for k in ks)
+        return np.concatenate([*each])
+
+    def averages(self, values: np.ndarray, ks: Numbers, redo: Numbers = ()) -> Predictions:
+        each = [self.of(k).averages(values[:, :k], [k], redo) for k in ks]
+        means, gains = (np.concatenate([one[field] for one in each]) for field in (0, 1))
+        return Predictions(means, gains, len(redo))
+
+
 @dataclass(frozen=True)
 class Knn:
-    weights: str = "uniform"
+    # Or a function, from the sorted distances (queries, K) and the dimension d to their weights.
+    weights: str | Callable[[np.ndarray, int], np.ndarray] = "uniform"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.weights, str) or self.weights not in ("uniform", "distance"):
-            raise KnnexpError(f"weights must be 'uniform' or 'distance', not {self.weights!r}.")
+        is_named = isinstance(self.weights, str) and self.weights in ("uniform", "distance")
+        if not (is_named or callable(self.weights)):
+            raise KnnexpError(
+                f"weights must be 'uniform', 'distance' or a function, not {self.weights!r}."
+            )
 
-    def among(self, distances: np.ndarray) -> Vote:
+    def among(self, distances: np.ndarray, d: int) -> Vote | VoteForEachK:
+        """The vote for any K up to the number of these neighbours."""
+        if callable(self.weights):
+            return VoteForEachK(lambda k: self.among_all(distances[:, :k], d))
+        return self.among_all(distances, d)
+
+    def among_all(self, distances: np.ndarray, d: int) -> Vote:
         """A distance weight is 1 / distance. Neighbours at the query itself outweigh all others."""
+        if callable(self.weights):
+            return Vote(self.weights(distances, d))
         if self.weights == "uniform":
             return EVEN
         nearest = distances[:, :1]

@@ -116,7 +116,7 @@ def _best_k(
         for row, cell in enumerate(source.cells)
         if cell.get("K") and "K" not in source.repeats.get(cell.get("estimator"), ())
     ]
-    if not source.error or not voters:
+    if not (source.error and voters and "K" in source.axes):
         return None
     ranked, criterion = _ranked(source, is_lecture, profile)
     points = [Point({a: source.cells[row][a] for a in source.axes}, ranked, row) for row in voters]

@@ -17,6 +17,7 @@ from knnexp.samplers import auto
 from knnexp.samplers.local.rungs import GROUP, rungs_to
 from knnexp.samplers.many_queries import FIRST_BLOCK_ROWS, LARGEST_BLOCK
 from knnexp.samplers.one_query import block_values
+from knnexp.samplers.pool import INDEPENDENT_POINTS, SOBOL_POINTS, focus_of, pool_size
 from knnexp.samplers.regression import HELD_VALUES
 from knnexp.search.metrics import Cosine, Minkowski, as_metric
 from knnexp.study.batch import Place
@@ -92,12 +93,25 @@ def _all_fits(run: Run, place: Place) -> Cost:
     return Cost(sum(fit.seconds for fit in fits), fits[-1].values)
 
 
+def _pool(simulation: Any, d: int) -> Cost:
+    """From which `knn_error` chooses its test points."""
+    distribution = simulation.chosen_problem.distribution
+    factor = SOBOL_POINTS if distribution and distribution.spread else INDEPENDENT_POINTS
+    points = pool_size(simulation.test_points, d, factor)
+    return Cost(5e-4 + points * (1.5e-7 + 1e-8 * d), points * (4 * d + 10))
+
+
 def _local(run: Run, place: Place) -> Cost:
     sampler, d, k = run.simulation.sampler(), place.d, place.largest_k
     price = sum(sampler.local_price(d, n, int(ks[-1])) for n, ks in place.sizes.items())
     queries = sampler.queries * sampler.batch_size(d, True)
+    if getattr(sampler, "can_focus", False):  # Each focus has draws of its own.
+        foci = {(n, focus_of(d, n, k)) for n, ks in place.sizes.items() for k in ks.tolist()}
+        price += sum(sampler.local_price(d, n, focus.k) for n, focus in foci if focus) / 3
     held = 40 * max(GROUP, rungs_to(k)[-1])
-    return Cost(PRICE_SECONDS * price, held + queries * (6 * d + 8 * _cell_count(place)))
+    pool = _pool(run.simulation, d) if hasattr(run.simulation, "chosen_problem") else Cost(0, 0)
+    held += pool.values + queries * (6 * d + 8 * _cell_count(place))
+    return Cost(PRICE_SECONDS * price + pool.seconds, held)
 
 
 def _one_query(run: Run, place: Place) -> Cost:
@@ -130,12 +144,16 @@ def _knn_error(run: Run, place: Place) -> Cost:
     own, d, k, sizes = run.simulation, place.d, place.largest_k, place.all_sizes
     n, fits, is_streamed = sizes[-1], _all_fits(run, place), bool(own.chosen_problem.record)
     queries = own.sampler().queries + own.train_error * min(own.test_points, n)
-    seconds = fits.seconds + _point_seconds(own.problem, d) * (n if is_streamed else sum(sizes))
+    seconds = fits.seconds + _point_seconds(own.sampler().kind, d) * (
+        n if is_streamed else sum(sizes)
+    )
+    pool = _pool(own, d)
+    seconds += pool.seconds * (1 if is_streamed else len(sizes))
     for grown in [[*place.sizes]] if is_streamed else [[n] for n in place.sizes]:
         seconds += _search_seconds(d, grown, k, queries, own.metric)
     weighted = sum(voter.rule != Knn() for voter in place.voters)
     seconds += 2e-8 * (5 * len(place.voters) + ROUNDS * weighted) * queries * k * len(sizes)
-    values = n * (3 if own.labels == "sampled" else 1) + _streamed_values(d, n)
+    values = n * (3 if own.labels == "sampled" else 1) + _streamed_values(d, n) + pool.values
     if not is_streamed:  # One call draws all the points, and may copy them once.
         values += (n + queries) * (2 * d + 4)
     if place.fits:

@@ -13,7 +13,7 @@ from typing import Annotated
 from pydantic import Field
 
 from knnexp.basics.text import in_full
-from knnexp.problems import GAUSSIANS, SHEET, Distribution
+from knnexp.distributions import GAUSSIANS, SHEET, Distribution
 from knnexp.samplers.local.rungs import (
     MOST_SHARE,
     POWERS,
@@ -67,7 +67,7 @@ class PricedSampler(ABC):
         """For one trial of this cell alone."""
 
     def local_price(self, d: int, n: int, k: int) -> float:
-        assert self.distribution
+        assert self.distribution and self.distribution.shape
         shape, p = self.distribution.shape, POWERS[self.metric]
         own_d, power = self.distribution.own_dimension or d, envelope_power(shape, d, p)
         to_draw, to_fit = _COORDINATE_PRICES[shape == GAUSSIANS, power]
@@ -89,6 +89,8 @@ class PricedSampler(ABC):
     def _why_not_local(self) -> str:
         if self.distribution is None:
             return "your own problem, whose density is not known"
+        if not self.distribution.shape:
+            return self.distribution.title
         return self.obstacle or ("" if self.metric in POWERS else f"the metric {self.metric}")
 
     def _fixed_way(self) -> str | None:
@@ -151,7 +153,8 @@ def many_queries_price(d: int, n: int, point: float, searches: float, rechecks: 
 
 
 def point_price(name: str, d: int) -> float:
-    """To draw a point of the problem or target of this name, with its odds or its value."""
+    """To draw a point of the problem or distribution of this name, with its odds or its value."""
     known = {"constant": (1.3, 20), "ramp": (1.3, 20), "waves": (1.3, 90), "target": (3, 60)}
+    known |= dict.fromkeys(("cube", "unit_cube"), known["waves"])
     coordinate, value = known.get(name, (7.5, 90))
     return coordinate * d + value

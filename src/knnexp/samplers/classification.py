@@ -3,6 +3,7 @@
 The odds of the test points are known, so their labels need not be drawn.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,13 +13,22 @@ import numpy as np
 
 from knnexp.prediction.classes import Classes, classes_of
 from knnexp.prediction.fits import Fitter
-from knnexp.prediction.knn import EVEN, Knn, Vote
-from knnexp.problems import Problem
-from knnexp.samplers.local.rungs import POWERS
-from knnexp.samplers.many_queries import Draw, Neighbors, grow
+from knnexp.prediction.knn import EVEN, Knn, Vote, VoteForEachK, minority_wins
+from knnexp.problems import DrawSample, Problem
+from knnexp.samplers.jumps import at_boundary
+from knnexp.samplers.local.rungs import POWERS, RUNGS
+from knnexp.samplers.many_queries import Draw, Neighbors, dealt, grow, streamed
 from knnexp.samplers.one_query import kth_distance
+from knnexp.samplers.pool import (
+    INDEPENDENT_POINTS,
+    SOBOL_POINTS,
+    Focus,
+    Pool,
+    focus_of,
+    pool_points,
+    pool_size,
+)
 from knnexp.study.batch import Batch
-from knnexp.theory.limits import limit_error
 
 if TYPE_CHECKING:
     from knnexp.samplers.local.nearby import Nearby
@@ -34,13 +44,74 @@ class Mistakes:
     training: np.ndarray | None
 
 
+# The values of K for each n.
+KsByN = dict[int, np.ndarray]
+
+
+class Setting(NamedTuple):
+    """A training set, test points from a pool, and the cells of K-NN that they serve."""
+
+    draw: Draw
+    sizes: KsByN
+    pool: Pool
+    # The test points' weights, and their coordinates as the odds take them.
+    weights: np.ndarray | float
+    places: np.ndarray
+    focus: Focus | None = None
+    # What a mistake costs at a jump of η, if only the pool can show that.
+    jump: float = 0.0
+
+
+def of_known(problem: Problem, batch: Batch, test_points: int) -> Iterator[Setting]:
+    """Cells that are sampled in full share their test points. A local one may have its own."""
+    place, blocks = batch.place, streamed(problem.sample, batch)
+    x, weights = pool_points(problem.distribution, batch.rng("pool"), test_points, batch.d)
+    eta = problem.eta(x)
+    pool, cells = Pool.of(eta, weights), defaultdict[Focus | None, KsByN](dict)
+    for n, ks in place.sizes.items():
+        foci = [focus_of(batch.d, n, k) if place.is_local else None for k in ks.tolist()]
+        for focus in foci:
+            cells[focus][n] = ks[[own == focus for own in foci]]
+    for focus, sizes in (cells or {None: {}}).items():
+        rows, weights = pool.choose(batch.rng("test"), test_points, focus)
+        queries = problem.distribution.embed(x[rows], batch.d)
+        draw = Draw(queries, eta[rows], place.all_sizes, blocks)
+        yield Setting(draw, sizes, pool, weights, x[rows], focus)
+
+
+def of_unknown(problem: DrawSample, batch: Batch, test_points: int) -> Iterator[Setting]:
+    """The pool is drawn with the training set. It grows with n, and so costs about as much."""
+    for n in batch.place.all_sizes:
+        factor = np.clip(n / test_points, SOBOL_POINTS, INDEPENDENT_POINTS)
+        x, eta, aside, blocks = dealt(problem, batch, n, pool_size(test_points, batch.d, factor))
+        pool = Pool.of(eta[aside])
+        rows, weights = pool.choose(batch.rng("test"), test_points)
+        jump = 0.0 if batch.index else at_boundary(x[aside], eta[aside], batch.threads)
+        jump = max(jump, test_points / len(aside))  # A class may be too rare to be in the pool.
+        draw = Draw(x[aside[rows]], eta[aside[rows]], [n], blocks)
+        sizes = {size: ks for size, ks in batch.place.sizes.items() if size == n}
+        yield Setting(draw, sizes, pool, weights, draw.queries, jump=jump)
+
+
 @dataclass(frozen=True)
 class Trial:
     batch: Batch
-    draw: Draw
+    setting: Setting
     is_sampled: bool
     # How many training points are scored too.
     own_points: int
+
+    @property
+    def draw(self) -> Draw:
+        return self.setting.draw
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Over the test points, which lie along the last axis."""
+        return (np.ascontiguousarray(values) * self.setting.weights).sum(axis=-1)
+
+    def excess(self, mistakes: np.ndarray) -> np.ndarray:
+        """Of their mean over the Bayes error."""
+        return self.mean(mistakes - self.classes.bayes_error(self.draw.eta))
 
     @cached_property
     def classes(self) -> Classes:
@@ -69,13 +140,14 @@ class Trial:
         """The mistakes of an even vote among neighbours that all share the test point's odds."""
         eta = self.draw.eta
         if self.classes.count == 2:
-            return np.array([limit_error(eta, k) for k in ks])
+            rarer = self.classes.bayes_error(eta)
+            return np.array([rarer + (1 - 2 * rarer) * minority_wins(rarer, k) for k in ks])
         coins = np.broadcast_to(eta[:, None], (len(eta), ks[-1], self.classes.count))
         return self.classes.mistake(EVEN.odds(self.classes, coins, ks, self.batch.rng), eta)
 
     def of_neighbors(self, rule: Knn, found: Neighbors, ks: np.ndarray) -> Mistakes:
         tests = len(self.draw.queries)
-        rows, vote = found.rows[:tests], rule.among(found.distances[:tests])
+        rows, vote = found.rows[:tests], rule.among(found.distances[:tests], self.batch.d)
         odds = vote.odds(self.classes, found.eta[rows], ks, self.batch.rng, found.redone)
         sampled = training = labels = None
         if self.is_sampled:
@@ -83,7 +155,7 @@ class Trial:
             sampled = vote.winners(labels[rows], ks, found.redone) != self._test_labels
         if self.own_points:
             own = slice(tests, tests + len(found.eta))
-            rows, vote = found.rows[own], rule.among(found.distances[own])
+            rows, vote = found.rows[own], rule.among(found.distances[own], self.batch.d)
             if labels is None:
                 training = self._training_error(vote, rows, found.eta, ks)
             else:
@@ -92,7 +164,7 @@ class Trial:
 
     def of_nearby(self, rule: Knn, found: "Nearby") -> list[np.ndarray]:
         """The first two fields of `Mistakes`, at the test points of one group of a local draw."""
-        vote, ks = rule.among(found.distances), found.ks
+        vote, ks = rule.among(found.distances, self.batch.d), found.ks
         odds = vote.odds(self.classes, found.values, ks, found.rng, found.redo)
         integrated = self.classes.mistake(odds, self.draw.eta[found.rows])
         if not self.is_sampled:
@@ -101,7 +173,7 @@ class Trial:
         return [integrated, winners != self._test_labels[found.rows]]
 
     def _training_error(
-        self, vote: Vote, rows: np.ndarray, eta: np.ndarray, ks: np.ndarray
+        self, vote: Vote | VoteForEachK, rows: np.ndarray, eta: np.ndarray, ks: np.ndarray
     ) -> np.ndarray:
         """A training point votes on itself, so the vote is taken given each value of its label."""
         coins, is_itself = eta[rows], rows == np.arange(len(rows))[:, None]
@@ -124,10 +196,6 @@ class Trial:
             found != self._test_labels if self.is_sampled else None,
             (own != labels[: own.size]).mean(axis=1) if self.own_points else None,
         )
-
-
-# The values of K for each n.
-KsByN = dict[int, np.ndarray]
 
 
 class Voted(NamedTuple):
@@ -162,14 +230,12 @@ def locally(
 
     batch = trial.batch
     space = space_of(problem.distribution, batch.d, POWERS[metric], problem.values)
-    queries = trial.draw.queries
-    if (
-        problem.distribution.own_dimension
-    ):  # The same test points, in the surface's own coordinates.
-        queries = problem.points(batch.rng("test"), len(queries), batch.d)
+    rungs = (trial.setting.focus.k,) if trial.setting.focus else RUNGS
     for n, ks in sizes.items():
-        sets = LocalSets(batch, space, n, odds, with_dice=trial.is_sampled)
-        distances, *votes = sets.summarize(queries, ks, summary)
+        share = len(ks) / len(batch.place.sizes[n])  # Other test points serve the other K.
+        part = replace(batch, advance=lambda rows, share=share: batch.advance(share * rows))  # type: ignore[misc]
+        sets = LocalSets(part, space, n, odds, trial.is_sampled, trial.draw.eta.shape[1:], rungs)
+        distances, *votes = sets.summarize(trial.setting.places, ks, summary)
         mistakes = (
             Mistakes(integrated, sampled if trial.is_sampled else None, None)
             for integrated, sampled in zip(votes[::2], votes[1::2], strict=True)

@@ -1,14 +1,19 @@
 """The sampler for a training set with many test points. It follows their neighbours as n grows."""
 
-import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from knnexp.problems import DrawSample, Problem, Sample
-from knnexp.samplers.auto import PricedSampler, many_queries_price, point_price, search_price
+from knnexp.problems import DrawSample, Sample
+from knnexp.samplers.auto import (
+    PricedSampler,
+    many_queries_price,
+    point_price,
+    search_price,
+)
+from knnexp.samplers.pool import focus_of
 from knnexp.search import GrowingSearch
 from knnexp.search.plain import Witness
 from knnexp.search.spot_check import require_same
@@ -17,6 +22,9 @@ from knnexp.study.batch import Batch
 FIRST_BLOCK_ROWS = 1024
 LARGEST_BLOCK = 2**21
 
+# From a number of training rows to blocks of x and eta that hold at least so many.
+Blocks = Callable[[int], Iterator[Sample]]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ManyQueries(PricedSampler):
@@ -24,6 +32,8 @@ class ManyQueries(PricedSampler):
     kind: str
     # The training sets of a batch, which share their test points.
     sets: int = 1
+    # Whether a local cell may choose test points that suit its own n and K.
+    can_focus: bool = False
 
     def batch_size(self, d: int, is_local: bool) -> int:
         return self.sets
@@ -31,9 +41,11 @@ class ManyQueries(PricedSampler):
     def full_price(self, d: int, n: int, k: int) -> float:
         own_dimension = self.distribution.own_dimension if self.distribution else None
         searches = self.queries * search_price(d, n, k, own_dimension)
-        return many_queries_price(
-            d, n, point_price(self.kind, d), searches, self.sets / self.trials
-        )
+        rechecks = self.sets / self.trials
+        price = many_queries_price(d, n, point_price(self.kind, d), searches, rechecks)
+        # Only the test points near the mistakes count, and a local cell can put most of them there.
+        focus = self.can_focus and focus_of(d, n, k)
+        return price / focus.share if focus else price
 
 
 @dataclass(frozen=True)
@@ -44,14 +56,7 @@ class Draw:
     # The odds of their labels, or the true values of a target.
     eta: np.ndarray
     sizes: list[int]
-    # From a number of rows to blocks of x and eta that hold at least so many.
-    blocks: Callable[[int], Iterator[Sample]]
-    # Of the test points in a mean, where they are not a plain sample.
-    weights: np.ndarray | float = 1.0
-
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """Over the test points, which lie along the last axis."""
-        return (values * self.weights).mean(axis=-1)
+    blocks: Blocks
 
     def training_blocks(self, rows: int) -> Iterator[Sample]:
         for x, eta in self.blocks(rows):
@@ -63,9 +68,7 @@ class Draw:
         return np.concatenate(x), np.concatenate(eta)
 
 
-def streamed(
-    problem: DrawSample, batch: Batch, test_points: int, sizes: list[int], stream: str = "train"
-) -> Draw:
+def streamed(problem: DrawSample, batch: Batch, stream: str = "train") -> Blocks:
     """For a problem whose rows are known to be independent. Its training set is never whole."""
 
     def blocks(rows: int) -> Iterator[Sample]:
@@ -76,36 +79,32 @@ def streamed(
             rows -= min(size, most)
             size = min(4 * size, most)
 
-    return Draw(*problem(batch.rng("test"), test_points, batch.d), sizes, blocks)
+    return blocks
 
 
-def split(problem: DrawSample, batch: Batch, test_points: int, n: int) -> Draw:
+class Dealt(NamedTuple):
+    """All the points of one call of a problem, the rows that are set aside, and the others."""
+
+    x: np.ndarray
+    eta: np.ndarray
+    aside: np.ndarray
+    blocks: Blocks
+
+
+def dealt(problem: DrawSample, batch: Batch, n: int, aside: int) -> Dealt:
     """For any problem: one call makes all the points, and they are dealt out at random.
 
     So the order of its rows cannot matter, and both sets share what else it draws.
     """
-    x, eta = problem(batch.rng("train"), n + test_points, batch.d)
-    test, train = np.split(batch.rng("split").permutation(len(x)), [test_points])
+    x, eta = problem(batch.rng("train"), n + aside, batch.d)
+    others, train = np.split(batch.rng("split").permutation(len(x)), [aside])
 
     def blocks(rows: int) -> Iterator[Sample]:
         step = max(1, LARGEST_BLOCK // batch.d)
         for start in range(0, rows, step):
-            yield x[train[start : start + step]], eta[train[start : start + step]]
+            yield x.take(train[start : start + step], axis=0), eta[train[start : start + step]]
 
-    return Draw(x[test], eta[test], [n], blocks)
-
-
-def with_gap_filled(draw: Draw, batch: Batch, problem: Problem) -> Draw:
-    """Add as many test points again between two far Gaussians, where the rare mistakes are."""
-    rng, separation, count = batch.rng("gap"), problem.values["separation"], len(draw.queries)
-    x = rng.standard_normal(draw.queries.shape)
-    x[:, 0] = separation * ((np.arange(count) + rng.random(count)) / count - 0.5)
-    left, right = (np.exp(-((x[:, 0] - side * separation / 2) ** 2) / 2) for side in (-1, 1))
-    density = (left + right) / math.sqrt(8 * math.pi)
-    # The plain points stand for what lies beyond the means, and the new ones for the gap.
-    weights = 2 * np.concatenate([abs(draw.queries[:, 0]) > separation / 2, separation * density])
-    queries, eta = np.concatenate([draw.queries, x]), np.concatenate([draw.eta, problem.eta(x)])
-    return replace(draw, queries=queries, eta=eta, weights=weights)
+    return Dealt(x, eta, others, blocks)
 
 
 class Neighbors(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knnexp.problems import Distribution, uniform_cube
+from knnexp.distributions import Distribution
 from knnexp.samplers.auto import PricedSampler, one_query_price
 from knnexp.samplers.local.rungs import POWERS
 from knnexp.search import nearest_in_each
@@ -45,8 +45,6 @@ def block_values(k: int, width: int) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class OneQuery(PricedSampler):
-    """Its points fill a cube."""
-
     distribution: Distribution
     target: Target | None = None
 
@@ -81,7 +79,8 @@ class OneQuery(PricedSampler):
 
     def _in_full(self, batch: Batch, queries: np.ndarray) -> Iterator[tuple[int, Nearest]]:
         metric, sizes, f = self.metric, batch.place.sizes, self.target.f if self.target else None
-        rng, k, width = batch.rng("train"), batch.place.largest_k, batch.trials * batch.d
+        k, width = batch.place.largest_k, batch.trials * batch.d
+        next_rows = self.distribution.in_rows(batch.rng("train"), batch.trials, batch.d)
         block_rows = max(1, block_values(k, width) // width)
         trial = np.arange(batch.trials)[:, None]
         distances = values = np.empty((batch.trials, 0))
@@ -90,9 +89,7 @@ class OneQuery(PricedSampler):
         for done, (n, ks) in enumerate(sizes.items()):
             del plain[batch.points_to_redo(n) :]
             while drawn < n:
-                # Rows come first, so the stream is the same however it is cut into blocks.
-                shape = (min(block_rows, n - drawn), batch.trials, batch.d)
-                block = uniform_cube(rng, shape, self.distribution.low)
+                block = next_rows(min(block_rows, n - drawn))
                 found, rows = nearest_in_each(block, queries, min(k, len(block)), metric)
                 # The sort is stable and the earlier rows stand first: they win ties.
                 distances = np.hstack([distances, found])

@@ -1,4 +1,4 @@
-"""Values of a target at uniform points of [-1, 1]^d, as an estimator gets them."""
+"""Values of a target at random points, as an estimator gets them."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from knnexp.distributions import Distribution
 from knnexp.prediction.fits import Predictions
-from knnexp.problems import Sample, uniform_cube
+from knnexp.problems import DrawSample
 from knnexp.samplers.many_queries import Draw, grow, streamed
 from knnexp.samplers.one_query import LARGE_BLOCK, SMALL_BLOCK
 from knnexp.study.batch import Batch
@@ -18,11 +19,11 @@ from knnexp.targets import Target
 HELD_VALUES = 2**25
 
 
-def blur_of(target: Target, batch: Batch, at_origin: bool) -> float:
+def blur_of(target: Target, distribution: Distribution, batch: Batch, at_origin: bool) -> float:
     """How much of f(neighbour) - f(query) may be lost to rounding."""
     queries = np.zeros((1, batch.d))
     if not at_origin:
-        queries = target.distribution.draw(batch.rng("test"), 16, batch.d)
+        queries = distribution.draw(batch.rng("test"), 16, batch.d)
     return 8 * np.finfo(float).eps * abs(target.f(queries)).max()
 
 
@@ -32,6 +33,7 @@ class SetsAtOrigin:
 
     batch: Batch
     target: Target
+    distribution: Distribution
     n: int
     noise: float
 
@@ -45,11 +47,11 @@ class SetsAtOrigin:
         return self.batch.seeds()
 
     def blocks(self) -> Iterator[np.ndarray]:
-        d, trials, low = self.batch.d, self.batch.trials, self.target.distribution.low
-        points, noise = self.batch.rng("train"), self.batch.rng("noise")
+        d, trials, noise = self.batch.d, self.batch.trials, self.batch.rng("noise")
+        next_rows = self.distribution.in_rows(self.batch.rng("train"), trials, d)
         step = max(128, SMALL_BLOCK // (trials * d))
         for start in range(0, self.n, step):
-            x = uniform_cube(points, (min(step, self.n - start), trials, d), low)
+            x = next_rows(min(step, self.n - start))
             y = self.target.f(x.reshape(-1, d)).reshape(-1, trials, 1)
             if self.noise:
                 y = y + self.noise * noise.standard_normal(y.shape)
@@ -76,13 +78,13 @@ class SetAndPoints:
 
     @classmethod
     def drawn(
-        cls, batch: Batch, trial: int, target: Target, noise: float, test_points: int
+        cls, batch: Batch, trial: int, problem: DrawSample, noise: float, test_points: int
     ) -> "SetAndPoints":
-        def problem(rng: np.random.Generator, n: int, d: int) -> Sample:
-            x = target.distribution.draw(rng, n, d)
-            return x, target.f(x)
-
-        return cls(batch, trial, streamed(problem, batch, test_points, [], f"train {trial}"), noise)
+        """`problem` gives points with the target's values."""
+        queries = problem(batch.rng("test"), test_points, batch.d)
+        return cls(
+            batch, trial, Draw(*queries, [], streamed(problem, batch, f"train {trial}")), noise
+        )
 
     def by_neighbors(
         self, voters: Sequence[Contender], sizes: Mapping[int, np.ndarray], metric: str
@@ -91,7 +93,8 @@ class SetAndPoints:
         for found in grow(self.batch, draw, draw.queries, k, metric):
             n, values = len(found.eta), found.eta[found.rows]
             for one in voters:
-                means = one.rule.among(found.distances).averages(values, sizes[n], found.redone)
+                vote = one.rule.among(found.distances, self.batch.d)
+                means = vote.averages(values, sizes[n], found.redone)
                 yield one, n, sizes[n], means.less(draw.eta)
 
     def by_fit(self, one: Contender, n: int) -> Predictions:

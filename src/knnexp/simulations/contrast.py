@@ -9,9 +9,15 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.search import paired_distances
 from knnexp.search.metrics import as_metric
 from knnexp.search.spot_check import require_same
-from knnexp.simulations.shared_keys import Eta, ProblemChoice, ProblemName, Separation
+from knnexp.simulations.shared_keys import (
+    DistributionName,
+    Eta,
+    ProblemChoice,
+    ProblemName,
+    Separation,
+)
 from knnexp.study.batch import Batch, Measured
-from knnexp.study.keys import Dimensions, DrawnSizes, MetricName, Trials
+from knnexp.study.keys import Dimensions, DrawnSizes, MetricName, Parameters, Trials
 from knnexp.study.quantities import Quantity
 from knnexp.study.simulation import About, Cell, Known, Simulation, Variant
 from knnexp.uncertainty.intervals import Estimate, of_size
@@ -26,6 +32,8 @@ class Contrast(Simulation):
     d: Dimensions
     trials: Trials = 1000
     problem: ProblemName = "ramp"
+    distribution: DistributionName
+    parameters: Parameters
     eta: Eta
     separation: Separation
     n: DrawnSizes
@@ -41,7 +49,7 @@ class Contrast(Simulation):
 
     @property
     def chosen_problem(self) -> ProblemChoice:
-        return ProblemChoice(vars(self))
+        return ProblemChoice(self)
 
     def idle(self) -> dict[str, str]:
         return self.chosen_problem.idle()
@@ -50,7 +58,7 @@ class Contrast(Simulation):
         self.chosen_problem.check()
 
     def own_code(self) -> list[Any]:
-        return [self.problem]
+        return self.chosen_problem.own_code()
 
     def try_out(self) -> list[np.ndarray]:
         return self.chosen_problem.try_out()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from knnexp.problems import UNIT_CUBE
+from knnexp.distributions import UNIT_CUBE
 from knnexp.samplers.auto import Sampling
 from knnexp.samplers.one_query import OneQuery, kth_distance
 from knnexp.study.batch import Batch, Measured

@@ -1,4 +1,4 @@
-"""Regression from n uniform points of [-1, 1]^d: EPE = noise² + variance + bias²."""
+"""Regression, by default from n uniform points of [-1, 1]^d: EPE = noise² + variance + bias²."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,25 +8,36 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from knnexp.distributions import CUBE
 from knnexp.prediction.fits import Fitter, Predictions
 from knnexp.prediction.knn import Knn
+from knnexp.problems import Problem
 from knnexp.samplers.auto import Sampling
 from knnexp.samplers.jumps import Jumps
 from knnexp.samplers.many_queries import ManyQueries
 from knnexp.samplers.one_query import Nearest, OneQuery
 from knnexp.samplers.regression import SetAndPoints, SetsAtOrigin, blur_of
-from knnexp.simulations.shared_keys import Query, why_no_direction
+from knnexp.simulations.shared_keys import (
+    DistributionName,
+    Query,
+    distribution_of,
+    points_in,
+    try_own_distribution,
+    why_no_direction,
+)
 from knnexp.study.batch import Batch, Measured
 from knnexp.study.estimator_choice import KNN, Baseline, Contender, EstimatorKey
 from knnexp.study.keys import (
     Dimensions,
     MetricName,
     NeighborCounts,
+    Parameters,
     Sizes,
     Trials,
     count,
 )
-from knnexp.study.own_code import Reference, built_in_or_own, own_target, try_target
+from knnexp.study.own_checks import try_function
+from knnexp.study.own_code import Reference, built_in_or_own, own_target
 from knnexp.study.quantities import QUANTITIES, Quantity
 from knnexp.study.simulation import About, Cell, Known, Simulation, Variant
 from knnexp.targets import TARGETS, Target
@@ -38,14 +49,12 @@ from knnexp.uncertainty.moments import Moments
 Predicted = tuple[Contender, int, np.ndarray, Predictions]
 
 _NO_K = np.array([1])
-_WHERE = {"origin": " at the origin", "random": " over the cube"}
 
 
-def _averages(voters: Sequence[Contender], found: Nearest) -> np.ndarray:
+def _averages(voters: Sequence[Contender], d: int, found: Nearest) -> np.ndarray:
     """(voters, 2, K, queries): each one's predictions, and what noise adds to their variance."""
-    each = (
-        v.rule.among(found.distances).averages(found.values, found.ks, found.redo) for v in voters
-    )
+    votes = (voter.rule.among(found.distances, d) for voter in voters)
+    each = (vote.averages(found.values, found.ks, found.redo) for vote in votes)
     return np.array([np.broadcast_arrays(one.values, one.noise_gain) for one in each])
 
 
@@ -63,6 +72,8 @@ class Epe(Simulation):
     target: Annotated[Reference, built_in_or_own("target", TARGETS)] = Field(
         "bump", description=f"{', '.join(f'`{name}`' for name in TARGETS)}, or `FILE.py:FUNCTION`."
     )
+    distribution: DistributionName
+    parameters: Parameters
     noise: float = Field(0.0, ge=0, le=1e6, description="SD of the Gaussian noise on y.")
     query: Query = Field(
         "origin", description="Predict at the `origin`, or average over `random` points."
@@ -75,7 +86,10 @@ class Epe(Simulation):
     def about(cls, variants: Sequence[Variant]) -> About:
         noises = [simulation.noise for _, simulation in variants]
         query, *other_queries = {simulation.query for _, simulation in variants}
-        where = "" if other_queries else _WHERE[query]
+        points = points_in([simulation for _, simulation in variants])
+        is_cube = all(distribution_of(simulation).shape == CUBE for _, simulation in variants)
+        anywhere = " over the cube" if is_cube else " at random points"
+        where = "" if other_queries else " at the origin" if query == "origin" else anywhere
 
         def part(name: str, **changes: Any) -> Quantity:
             usual = QUANTITIES[name]
@@ -85,16 +99,22 @@ class Epe(Simulation):
         levels = QUANTITIES["epe"].levels if max(noises) else ()
         quantities = {
             "epe": part("epe", least=min(noises) ** 2, levels=levels),
+            "excess": part(
+                "excess",
+                label="Excess EPE" + where,
+                unit=QUANTITIES["epe"].unit + where,
+                short="Excess",
+            ),
             "bias2": part("bias2"),
             "variance": part("variance"),
             "bias": part("bias", unit="", short="", shown_in=()),
         }
-        subject = f"Expected prediction error (EPE){where}, from n uniform points of [−1, 1]ᵈ"
+        subject = f"Expected prediction error (EPE){where}, from n {points}"
         return About(subject, quantities)
 
     @property
     def chosen_target(self) -> Target:
-        return TARGETS.get(str(self.target)) or Target(own_target(self.target))
+        return TARGETS.get(str(self.target)) or Target(own_target(self.target, self.keywords))
 
     def idle(self) -> dict[str, str]:
         unused = {"test_points": "the key 'test_points' belongs to `query: random` alone."}
@@ -111,11 +131,14 @@ class Epe(Simulation):
         if self.d[0] < (smallest := self.chosen_target.smallest_d):
             raise ValueError(f"the key 'd' must be at least {smallest} for {self.target!r}.")
 
-    def own_code(self) -> list[Reference]:
-        return [self.target, *self.estimator.own_code()]
+    def own_code(self) -> list[Any]:
+        return [self.target, self.distribution, *self.estimator.own_code()]
 
     def try_out(self) -> list[np.ndarray]:
-        values = [x for d in self.d for x in try_target(self.target, self.chosen_target.f, d)]
+        values, points = try_own_distribution(self), distribution_of(self)
+        for d in self.d:
+            advice = "Set the key 'noise' for that."
+            values += try_function(self.target, self.chosen_target.f, points, d, advice)
         return values + self.estimator.try_out("regressor", self.d[-1])
 
     def _sampler_keys(self) -> dict[str, Any]:
@@ -123,7 +146,7 @@ class Epe(Simulation):
             "sampling": self.sampling,
             "metric": self.metric,
             "trials": self.trials,
-            "distribution": self.chosen_target.distribution,
+            "distribution": distribution_of(self),
             "obstacle": self.estimator.obstacle,
             "is_compared": self.compare_to is not None,
         }
@@ -144,19 +167,18 @@ class Epe(Simulation):
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
         target, noise2 = self.chosen_target, self.noise**2
-        at_origin, jumps = self.query == "origin", Jumps(target.f, batch)
+        at_origin, points = self.query == "origin", distribution_of(self)
+        jumps = Jumps(target.f, points, batch)
         for one, n, ks, found in (self._at_origin if at_origin else self._over_cube)(batch):
             split = decomposition.at_one_point if at_origin else decomposition.at_shared_points
             parts = split(
                 found.values, noise2 * np.broadcast_to(found.noise_gain, found.values.shape)
             )
-            # The noise of the test label is independent of all else, and adds its variance.
-            parts["epe"] += noise2
             moments = {name: Moments.of(values) for name, values in parts.items()}
             if not target.precise_change:
-                blur = np.full_like(parts["epe"], blur_of(target, batch, at_origin))
+                blur = np.full_like(parts["excess"], blur_of(target, points, batch, at_origin))
                 moments |= {"blur": Moments.of(blur)} | self._of_jumps(jumps, one, n, ks, found)
-            paired = parts["epe"] if one.is_compared else None
+            paired = parts["excess"] if one.is_compared else None
             yield Measured({"n": n, "K": ks}, moments, found.redone, one.at, paired)
 
     def _of_jumps(
@@ -181,7 +203,7 @@ class Epe(Simulation):
         """By the neighbours, where each query has a training set of its own."""
         if not (voters := batch.place.voters):
             return
-        summaries = self._one_query().summaries(batch, queries, partial(_averages, voters))
+        summaries = self._one_query().summaries(batch, queries, partial(_averages, voters, batch.d))
         for n, ks, averages, redone in summaries:
             for one, (means, gains) in zip(voters, averages, strict=True):
                 yield one, n, ks, Predictions(means - truth, gains, redone)
@@ -195,7 +217,8 @@ class Epe(Simulation):
             # Each n starts afresh. Sums that were carried over would round differently, depending
             # on which other n are in the grid.
             for n in sizes:
-                sets = SetsAtOrigin(batch, target, n, 0 if one.rule.is_linear else self.noise)
+                noise = 0 if one.rule.is_linear else self.noise
+                sets = SetsAtOrigin(batch, target, distribution_of(self), n, noise)
                 with one.blamed({**batch.at, "n": n}):
                     found = one.rule.at_origin(sets)
                 batch.advance(n * batch.trials)
@@ -204,8 +227,7 @@ class Epe(Simulation):
     def _over_cube(self, batch: Batch) -> Iterator[Predicted]:
         """With errors (trials, K, test points) in place of the values."""
         if batch.place.is_local:
-            distribution = self.chosen_target.distribution
-            points = distribution.draw(batch.rng("test"), self.test_points, batch.d)
+            points = distribution_of(self).draw(batch.rng("test"), self.test_points, batch.d)
             for one, n, ks, tiled in self._each_alone(batch, np.tile(points, (batch.trials, 1))):
                 errors, gains = (np.array(np.hsplit(x, batch.trials)) for x in tiled[:2])
                 yield one, n, ks, Predictions(errors, gains, tiled.redone)
@@ -218,7 +240,8 @@ class Epe(Simulation):
             yield one, n, ks, Predictions(errors, gains, first.redone)
 
     def _of_one_set(self, batch: Batch, trial: int) -> Iterator[Predicted]:
-        own = SetAndPoints.drawn(batch, trial, self.chosen_target, self.noise, self.test_points)
+        problem = Problem(distribution_of(self), self.chosen_target.f).sample
+        own = SetAndPoints.drawn(batch, trial, problem, self.noise, self.test_points)
         if batch.place.sizes:
             yield from own.by_neighbors(batch.place.voters, batch.place.sizes, self.metric)
         for one, sizes in batch.place.fits:
@@ -230,15 +253,14 @@ class Epe(Simulation):
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         if self.query == "random":
-            parts = decomposition.of_shared_points(measured, self.noise**2)
+            parts = decomposition.of_shared_points(measured)
         else:
-            parts = decomposition.of_one_point(
-                measured, known, self.noise**2, self.estimator.has_neighbors
-            )
-        if "blur" not in measured:
-            return parts
-        parts = decomposition.with_unmet(parts, self._unmet(measured), self.query == "origin")
-        return decomposition.blurred(parts, measured["blur"].mean)
+            parts = decomposition.of_one_point(measured, known, self.estimator.has_neighbors)
+        if "blur" in measured:
+            parts = decomposition.with_unmet(parts, self._unmet(measured), self.query == "origin")
+            parts = decomposition.blurred(parts, measured["blur"].mean)
+        # The noise of the test label is independent of all else, and adds its variance.
+        return {"epe": parts["excess"].shifted(self.noise**2), **parts}
 
     def _unmet(self, measured: dict[str, Moments]) -> dict[str, np.ndarray]:
         if self.query == "origin":
@@ -246,4 +268,4 @@ class Epe(Simulation):
         return decomposition.unmet_at_shared_points(measured, self.test_points)
 
     def unmet(self, measured: dict[str, Moments]) -> np.ndarray | float:
-        return self._unmet(measured)["epe"] if "blur" in measured else 0.0
+        return self._unmet(measured)["excess"] if "blur" in measured else 0.0

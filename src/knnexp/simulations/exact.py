@@ -1,11 +1,14 @@
 """What theory expects of each simulation's cells. Each simulation names its function here."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from knnexp.distributions import CENTERED_CUBE, CUBE, UNIT_BALL, UNIT_CUBE
 from knnexp.prediction.knn import Knn
-from knnexp.problems import CUBE
+from knnexp.samplers.pool import even_share, focus_of
+from knnexp.simulations.shared_keys import distribution_of
 from knnexp.study.expectations import ROUNDING, UNDERFLOW, Expectation, Row, Theory, mean_of
 from knnexp.study.quantities import BELOW_BAYES
 from knnexp.study.simulation import FULL, LOCAL, Cell
@@ -30,10 +33,23 @@ def cube_edge(simulation: "CubeEdge", cell: Cell) -> Theory:
     }
 
 
+def _as_in_cube(simulation: "NnDistance | Epe", d: int) -> str | None:
+    """The metric under which the cube has the same shares around its origin, if theory knows one.
+
+    A radius r holds the share r^d of the unit ball, as it does of the cube under Chebyshev's.
+    """
+    points, metric = distribution_of(simulation), simulation.metric
+    if simulation.query != "origin" or points not in (CENTERED_CUBE, UNIT_BALL):
+        return None
+    if points is UNIT_BALL:
+        return "chebyshev" if metric == "euclidean" or d == 1 else None
+    return metric if metric in ball.KNOWN_METRICS else "chebyshev" if d == 1 else None
+
+
 def nn_distance(simulation: "NnDistance", cell: Cell) -> Theory:
-    if simulation.query != "origin" or simulation.metric not in ball.KNOWN_METRICS:
+    if not (metric := _as_in_cube(simulation, cell["d"])):
         return {}
-    place = (cell["d"], cell["n"], cell["K"], simulation.metric)
+    place = (cell["d"], cell["n"], cell["K"], metric)
     return {
         "distance": mean_of(neighbor.neighbor_distance(*place)),
         "beyond": mean_of(Law.share(neighbor.share_beyond(simulation.radius, *place))),
@@ -41,11 +57,8 @@ def nn_distance(simulation: "NnDistance", cell: Cell) -> Theory:
 
 
 def pair_distance(simulation: "PairDistance", cell: Cell) -> Theory:
-    low, high = simulation.histogram_range(cell["d"])
-    count = len(simulation.about([]).bins)
-    bins: Theory = {"bins_from": low, "bin_width": (high - low) / count}
-    if simulation.metric not in PAIR_LAWS:
-        return bins
+    if simulation.metric not in PAIR_LAWS or distribution_of(simulation, UNIT_CUBE) != UNIT_CUBE:
+        return {}
     law = PAIR_LAWS[simulation.metric](cell["d"])
     square = law.squared_about(law.mean, 0, LARGEST_KURTOSIS * law.variance**2)
 
@@ -53,7 +66,7 @@ def pair_distance(simulation: "PairDistance", cell: Cell) -> Theory:
         return row["spread"] ** 2 + (row["distance"] - law.mean) ** 2 - square.mean
 
     spread = Expectation(math.sqrt(law.variance), square, gap=gap)
-    return {"distance": mean_of(law), "spread": spread, **bins}
+    return {"distance": mean_of(law), "spread": spread}
 
 
 def hubness(simulation: "Hubness", cell: Cell) -> Theory:
@@ -81,6 +94,7 @@ def expected_parts(exact: Prediction, noise2: float, k: int, subtracts: bool) ->
     square, deviation = exact.squared_error, exact.squared_deviation
     return {
         "epe": Expectation(square.mean + noise2 / k + noise2, square, lost=lost),
+        "excess": Expectation(square.mean + noise2 / k, square, lost=lost),
         "variance": Expectation(variance, deviation, gap=variance_gap, lost=lost),
         "bias2": Expectation(bias**2, exact.law, gap=bias_size_gap, lost=max(lost, UNDERFLOW**0.5)),
         "bias": Expectation(bias, exact.law, lost=lost),
@@ -92,61 +106,92 @@ def epe(simulation: "Epe", cell: Cell) -> Theory:
     noise2, k, rule = simulation.noise**2, cell["K"], simulation.estimator.rule()
     is_even = rule == Knn() or (isinstance(rule, Knn) and k == 1)
     is_euclidean = simulation.metric == "euclidean" or cell["d"] == 1
-    is_known = simulation.query == "origin" and simulation.target in IN_BALL
-    if not (is_even and is_euclidean and is_known):
+    metric = _as_in_cube(simulation, cell["d"])
+    if not (is_even and is_euclidean and metric and simulation.target in IN_BALL):
         return {"noise2": noise2}
-    exact = knn_prediction(str(simulation.target), cell["d"], cell["n"], k)
+    exact = knn_prediction(str(simulation.target), cell["d"], cell["n"], k, metric)
     return expected_parts(exact, noise2, k, subtracts=simulation.sampler().way(cell) == FULL)
 
 
-def _chance_below(bayes: float, test_points: int, row: Row) -> float:
+def _chance_below(bayes: float, points: float, row: Row) -> float:
     """No rule beats Bayes. Given the training sets, the test points are independent."""
     if math.isnan(bayes):
         return math.nan
     shortfall = bayes - row["error"] - ROUNDING
-    return Law.share(bayes).chance_of_gap(shortfall, row["trials"] * test_points)
+    return Law.share(bayes).chance_of_gap(shortfall, row["trials"] * points)
+
+
+def _plain_points(simulation: "KnnError", cell: Cell) -> float:
+    """The weighted test points are worth at least so many plain ones: 1 over the top weight."""
+    is_weighted = simulation.chosen_problem.name == "gaussians"
+    is_local = simulation.sampler().way(cell) == LOCAL
+    even = even_share(focus_of(cell["d"], cell["n"], cell["K"]) if is_local else None)
+    return simulation.test_points * even / (1 + is_weighted * simulation.separation / 2)
 
 
 def knn_error(simulation: "KnnError", cell: Cell) -> Theory:
-    problem, points, estimator = simulation.problem, simulation.test_points, simulation.estimator
-    record = simulation.chosen_problem.record
+    points, estimator = _plain_points(simulation, cell), simulation.estimator
+    problem, record = simulation.chosen_problem.known_as, simulation.chosen_problem.record
     if not (record and problem in limits.ETA_NODES):
         return {BELOW_BAYES: lambda row: _chance_below(row["bayes_error"], points, row)}
-    keys = record.values
-    laws = {"bayes_error": limits.limit_law(problem, None, **keys)[1]}
+    laws = {"bayes_error": limits.limit_law(problem, None, **record.values)[1]}
     if simulation.has_limit():
-        laws["limit_error"] = limits.limit_law(problem, cell["K"], **keys)[1]
-    # Weighted test points vary less than plain ones.
-    are_plain = not simulation.mistakes_are_rare()
-    known: Theory = {name: mean_of(law, points, are_plain) for name, law in laws.items()}
+        laws["limit_error"] = limits.limit_law(problem, cell["K"], **record.values)[1]
+    known: Theory = {name: _at_most(law, points) for name, law in laws.items()}
     bayes = laws["bayes_error"].mean
-    # Two neighbours vote as one does, whatever their weights.
-    if estimator.rule() == Knn() or (estimator.has_neighbors and cell["K"] <= 2):
+    # Two neighbours vote as one does, unless the farther one has more weight.
+    nearest_wins = cell["K"] <= 1 + (estimator.rule() == Knn("distance"))
+    if estimator.rule() == Knn() or (estimator.has_neighbors and nearest_wins):
         known |= _of_even_vote(simulation, cell, bayes)
     return known | {BELOW_BAYES: partial(_chance_below, bayes, points)}
 
 
-def _of_even_vote(simulation: "KnnError", cell: Cell, bayes: float) -> Theory:
+def _at_most(law: Law, copies: float) -> Expectation:
+    """For a weighted mean, which varies no more than a plain one of so many copies."""
+    if not law.sd:
+        return mean_of(law)
+    about_zero = Law(law.mean, math.hypot(law.sd, law.mean), 0.0, law.high)
+    return mean_of(about_zero, copies, variance_is_exact=False)
+
+
+def _exact_excess(simulation: "KnnError", cell: Cell, bayes: float) -> Law | None:
+    """At one test point."""
     d, n, k = cell["d"], cell["n"], cell["K"]
-    problem, metric = simulation.problem, simulation.metric
-    known: Theory = {}
-    coins = limits.independent_test_points(d, n, k, simulation.test_points)
-    if metric == "cosine" and d == 1:  # All test points on one side share their neighbours.
-        coins = 1
-    if simulation.sampler().way(cell) == LOCAL:  # No two share a training set.
-        coins = simulation.test_points
+    problem, metric = simulation.chosen_problem.known_as, simulation.metric
+    is_euclidean = metric == "euclidean" or (d == 1 and metric != "cosine")
     if problem == "constant":
-        limit = limits.limit_law(problem, k, eta=simulation.eta)[1]
-        sampled = mean_of(Law.share(limit.mean), coins, variance_is_exact=False)
-        known["error"] = sampled if simulation.labels == "sampled" else mean_of(limit)
+        excess = limits.limit_law(problem, k, eta=simulation.eta)[0] - bayes
+        return Law(excess, 0.0, excess, excess)
+    if problem == "ramp" and d == 1 and k <= 2 and is_euclidean:
+        return Law.share(limits.ramp_one_dimension(n) - bayes)
+    if problem == "gaussians" and is_euclidean:
+        from knnexp.theory import gaussians  # Slow to import.
+
+        return gaussians.excess(d, n, k, simulation.separation)
+    return None
+
+
+def _of_even_vote(simulation: "KnnError", cell: Cell, bayes: float) -> Theory:
+    d, n, k, metric = cell["d"], cell["n"], cell["K"], simulation.metric
+    known: Theory = {}
+    if excess := _exact_excess(simulation, cell, bayes):
+        coins = _plain_points(simulation, cell)
+        if simulation.sampler().way(cell) != LOCAL:  # There no two share a training set.
+            # Under cosine on a line, all test points on one side share their neighbours.
+            is_tied = metric == "cosine" and d == 1
+            coins = 1 if is_tied else limits.independent_test_points(d, n, k, coins)
+        error = bayes + excess.mean
+        if simulation.labels == "sampled":
+            known["error"] = sampled = mean_of(Law.share(error), coins, variance_is_exact=False)
+            known["excess"] = replace(sampled, value=excess.mean)
+        else:
+            known["excess"] = mean_of(excess, coins, variance_is_exact=not excess.sd)
+            known["error"] = _at_most(Law(error, excess.sd, 0, 1), coins)
     if k <= 2 and metric != "cosine":
         known["twice_bayes_bound"] = 2 * bayes
         known["cover_hart_bound"] = limits.cover_hart_bound(bayes)
         if simulation.train_error:
             known["train_error"] = mean_of(Law.share(0.0))
-        if problem == "ramp" and metric == "euclidean":
+        if simulation.chosen_problem.name == "ramp" and metric == "euclidean":
             known["finite_sample_bound"] = limits.finite_sample_bound(bayes, d, n)
-        if problem == "ramp" and d == 1:
-            on_a_line = Law.share(limits.ramp_one_dimension(n))
-            known["error"] = mean_of(on_a_line, coins, variance_is_exact=False)
     return known

@@ -1,16 +1,21 @@
 """How often each of n points is among the K nearest of the others."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from knnexp.samplers.many_queries import grow, split
+from knnexp.samplers.many_queries import Draw, dealt, grow
 from knnexp.search.api import without_own_row
-from knnexp.simulations.shared_keys import Eta, ProblemChoice, ProblemName, Separation
+from knnexp.simulations.shared_keys import (
+    DistributionName,
+    Eta,
+    ProblemChoice,
+    ProblemName,
+    Separation,
+)
 from knnexp.study.batch import Batch, Measured
-from knnexp.study.keys import Dimensions, DrawnSizes, MetricName, NeighborCounts, Trials
+from knnexp.study.keys import Dimensions, DrawnSizes, MetricName, NeighborCounts, Parameters, Trials
 from knnexp.study.quantities import Quantity
 from knnexp.study.simulation import About, Cell, Known, Simulation, Variant
 from knnexp.uncertainty.error_intervals import of_mistakes
@@ -29,6 +34,8 @@ class Hubness(Simulation):
     n: DrawnSizes
     K: NeighborCounts = (1,)
     problem: ProblemName = "ramp"
+    distribution: DistributionName
+    parameters: Parameters
     eta: Eta
     separation: Separation
     metric: MetricName = "euclidean"
@@ -46,7 +53,7 @@ class Hubness(Simulation):
 
     @property
     def chosen_problem(self) -> ProblemChoice:
-        return ProblemChoice(vars(self))
+        return ProblemChoice(self)
 
     def idle(self) -> dict[str, str]:
         return self.chosen_problem.idle()
@@ -55,7 +62,7 @@ class Hubness(Simulation):
         self.chosen_problem.check()
 
     def own_code(self) -> list[Any]:
-        return [self.problem]
+        return self.chosen_problem.own_code()
 
     def try_out(self) -> list[np.ndarray]:
         return self.chosen_problem.try_out()
@@ -67,9 +74,9 @@ class Hubness(Simulation):
 
     def measure(self, batch: Batch) -> Iterator[Measured]:
         for n, ks in batch.place.sizes.items():
-            draw = split(self.chosen_problem.sample(), batch, 0, n)
-            x, eta = draw.training_set(n)
-            (found,) = grow(batch, replace(draw, queries=x, eta=eta), x, ks[-1] + 1, self.metric)
+            blocks = dealt(self.chosen_problem.sample(), batch, n, 0).blocks
+            x, eta = map(np.concatenate, zip(*blocks(n), strict=True))
+            (found,) = grow(batch, Draw(x, eta, [n], blocks), x, ks[-1] + 1, self.metric)
             others = without_own_row(found.distances, found.rows, np.arange(n))[1]
             counts = np.array([np.bincount(others[:, :k].ravel(), minlength=n) for k in ks])
             spread = Moments.of(counts)

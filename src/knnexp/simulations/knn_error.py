@@ -1,26 +1,41 @@
 """The error of K-NN, or of any other classifier, on a problem whose odds are known."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from knnexp.prediction.classes import mean_label
 from knnexp.prediction.knn import Knn
-from knnexp.problems import GAUSSIANS
 from knnexp.samplers.auto import Sampling
-from knnexp.samplers.classification import KsByN, Mistakes, Trial, in_full, locally
-from knnexp.samplers.many_queries import Draw, ManyQueries, split, streamed, with_gap_filled
-from knnexp.simulations.shared_keys import Eta, ProblemChoice, ProblemName, Separation
+from knnexp.samplers.classification import (
+    Mistakes,
+    Trial,
+    in_full,
+    locally,
+    of_known,
+    of_unknown,
+)
+from knnexp.samplers.jumps import Jumps
+from knnexp.samplers.many_queries import ManyQueries
+from knnexp.samplers.pool import even_share
+from knnexp.simulations.shared_keys import (
+    DistributionName,
+    Eta,
+    ProblemChoice,
+    ProblemName,
+    Separation,
+)
 from knnexp.study.batch import Batch, Measured
 from knnexp.study.estimator_choice import KNN, Baseline, Contender, EstimatorKey
 from knnexp.study.keys import (
     Dimensions,
     MetricName,
     NeighborCounts,
+    Parameters,
     Sizes,
     Trials,
     count,
@@ -28,17 +43,28 @@ from knnexp.study.keys import (
 )
 from knnexp.study.quantities import BAYES_LEVEL, LIMIT_LEVEL, QUANTITIES, Level, Quantity
 from knnexp.study.simulation import LOCAL, About, Known, Simulation, Variant
-from knnexp.theory import limits
 from knnexp.uncertainty import error_intervals
-from knnexp.uncertainty.error_intervals import are_close, controlled_mean
-from knnexp.uncertainty.intervals import Estimate, of_mean, of_size
+from knnexp.uncertainty.intervals import UNSEEN, Estimate, of_mean
 from knnexp.uncertainty.moments import Moments
-
-# From this separation on, under 1 test point in 100 is one on which the best rule errs.
-FAR_APART = 5
 
 _TWICE_BAYES = Level("bound", "twice_bayes_bound", "2 × Bayes: bound as n → ∞")
 _DISTANCE = Quantity("Distance to the K-th neighbour", shown_in=("explorer",), short="Mean")
+_JUMPS = ("jump_at_one_point", "mean_jump")
+
+# An estimator's results in one trial: at this n and these K, its values and the points redone.
+Scored = tuple[Contender, int, np.ndarray, dict[str, np.ndarray], int]
+
+
+def _values(trial: Trial, mistakes: Mistakes) -> dict[str, np.ndarray]:
+    """The error is the Bayes error of the whole pool, plus the excess at the test points."""
+    pool, excess = trial.setting.pool, trial.excess(mistakes.integrated)
+    values = {"integrated": pool.bayes_error + excess, "excess": excess}
+    for name in ("bayes_error", "rarest", "pool_variance"):
+        values[name] = np.full(len(excess), getattr(pool, name))
+    if mistakes.sampled is not None:
+        values["sampled_excess"] = trial.excess(mistakes.sampled)
+        values["sampled"] = pool.bayes_error + values["sampled_excess"]
+    return values | ({} if mistakes.training is None else {"train_error": mistakes.training})
 
 
 class KnnError(Simulation):
@@ -47,8 +73,10 @@ class KnnError(Simulation):
 
     d: Dimensions
     trials: Trials = 8
-    problem: ProblemName
+    problem: ProblemName = None
+    distribution: DistributionName
     eta: Eta
+    parameters: Parameters
     separation: Separation
     n: Sizes
     K: NeighborCounts = (1,)
@@ -66,16 +94,24 @@ class KnnError(Simulation):
         False, description="Also measure the error on the first `test_points` training points."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _require_odds(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if "problem" not in given and "eta" not in given:
+            raise ValueError("the key 'problem' is required, or else 'eta' for odds of your own.")
+        return given
+
     @classmethod
     def about(cls, variants: Sequence[Variant]) -> About:
         simulations = [simulation for _, simulation in variants]
         with_neighbors = [variant.has_neighbors for variant in variants]
-        is_known = all(simulation.is_controlled() for simulation in simulations)
+        is_known = all(simulation.chosen_problem.known_as for simulation in simulations)
         most = 0.5 if is_known else 1
         estimated = BAYES_LEVEL._replace(column="bayes_error", label="Bayes error, estimated")
         levels = (_TWICE_BAYES, LIMIT_LEVEL, BAYES_LEVEL if is_known else estimated)
         short = "K-NN" if all(with_neighbors) and "estimator" not in variants[0].at else "Error"
         quantities = {"error": replace(QUANTITIES["error"], most=1, levels=levels, short=short)}
+        quantities["excess"] = replace(QUANTITIES["excess"], most=1)
         if simulations[0].train_error:
             quantities["train_error"] = replace(QUANTITIES["train_error"], most=1)
         if any(with_neighbors):
@@ -88,7 +124,7 @@ class KnnError(Simulation):
 
     @property
     def chosen_problem(self) -> ProblemChoice:
-        return ProblemChoice(vars(self))
+        return ProblemChoice(self)
 
     def idle(self) -> dict[str, str]:
         return self.chosen_problem.idle() | self.estimator.idle()
@@ -97,25 +133,14 @@ class KnnError(Simulation):
         self.chosen_problem.check()
 
     def own_code(self) -> list[Any]:
-        return [self.problem, *self.estimator.own_code()]
+        return [*self.chosen_problem.own_code(), *self.estimator.own_code()]
 
     def try_out(self) -> list[np.ndarray]:
         return self.chosen_problem.try_out() + self.estimator.try_out("classifier", self.d[-1])
 
-    def is_controlled(self) -> bool:
-        """Whether theory knows the mean of the error as n → ∞, to serve as a control variate."""
-        record = self.chosen_problem.record
-        return record is not None and record.has_control_variate
-
     def has_limit(self) -> bool:
         """It is that of an even vote. Under cosine the neighbours do not close in on the point."""
         return self.estimator.rule() == Knn() and self.metric != "cosine"
-
-    def mistakes_are_rare(self) -> bool:
-        distribution = self.chosen_problem.distribution
-        return (
-            bool(distribution and distribution.shape == GAUSSIANS) and self.separation >= FAR_APART
-        )
 
     def sampler(self) -> ManyQueries:
         return ManyQueries(
@@ -123,121 +148,103 @@ class KnnError(Simulation):
             metric=self.metric,
             trials=self.trials,
             distribution=self.chosen_problem.distribution,
-            queries=self.test_points * (1 + self.mistakes_are_rare()),
+            queries=self.test_points,
             obstacle="train_error" if self.train_error else self.estimator.obstacle,
             is_compared=self.compare_to is not None,
-            kind=str(self.problem),
+            can_focus=True,
+            kind=str(self.chosen_problem.name or self.distribution or "cube"),
         )
 
-    def _draws(self, batch: Batch) -> Iterator[Draw]:
-        """Only a problem with a distribution of its own is known to have independent rows."""
-        problem, sizes = self.chosen_problem, batch.place.all_sizes
-        if not problem.record:
-            yield from (split(problem.sample(), batch, self.test_points, n) for n in sizes)
-            return
-        draw = streamed(problem.sample(), batch, self.test_points, sizes)
-        yield with_gap_filled(draw, batch, problem.record) if self.mistakes_are_rare() else draw
-
     def measure(self, batch: Batch) -> Iterator[Measured]:
-        place, own_points = batch.place, self.test_points * self.train_error
-        for draw in self._draws(batch):
-            trial = Trial(batch, draw, self.labels == "sampled", own_points)
-            if searched := {n: place.sizes[n] for n in draw.sizes if n in place.sizes}:
-                yield from self._by_neighbors(trial, place.voters, searched)
-            for one, _ in place.fits:
-                yield from self._by_fit(trial, one)
+        place, problem, points = batch.place, self.chosen_problem, self.test_points
+        if record := problem.record:
+            settings = of_known(record, batch, points)
+        else:
+            settings = of_unknown(problem.sample(), batch, points)
+        jumps = None
+        if record and not record.is_smooth:
+            jumps = Jumps(lambda x: mean_label(record.eta(x)), record.distribution, batch)
+        for setting in settings:
+            trial = Trial(batch, setting, self.labels == "sampled", points * self.train_error)
+            fitted = (self._by_fit(trial, one) for one, _ in place.fits)
+            for one, n, ks, values, redone in chain(self._by_neighbors(trial), *fitted):
+                moments = {name: Moments.of_one(value) for name, value in values.items()}
+                moments |= self._of_jumps(trial, jumps, one, n, ks)
+                paired = values[self.labels][:, None] if one.is_compared else None
+                yield Measured({"n": n, "K": ks}, moments, redone, one.at, paired)
 
-    def _by_neighbors(
-        self, trial: Trial, voters: Sequence[Contender], sizes: KsByN
-    ) -> Iterator[Measured]:
-        draw, all_ks = trial.draw, np.unique(np.concatenate([*sizes.values()]))
-        all_endless = trial.of_endless_data(all_ks)
-        rules, is_local = [one.rule for one in voters], trial.batch.place.is_local
-        if is_local and (problem := self.chosen_problem.record):
+    def _by_neighbors(self, trial: Trial) -> Iterator[Scored]:
+        if not (sizes := trial.setting.sizes):
+            return
+        voters, all_ks = trial.batch.place.voters, np.unique(np.concatenate([*sizes.values()]))
+        limits = trial.setting.pool.bayes_error + trial.excess(trial.of_endless_data(all_ks))
+        rules = [one.rule for one in voters]
+        if trial.batch.place.is_local and (problem := self.chosen_problem.record):
             found = locally(trial, rules, sizes, self.metric, problem)
         else:
             found = in_full(trial, rules, sizes, self.metric)
         for n, distances, mistakes, redone in found:
-            ks = sizes[n]
-            endless = all_endless[all_ks.searchsorted(ks)]
-            is_close = is_local and are_close(trial.batch.d, float(n), ks)
             shared = {
-                "limit_error": draw.mean(endless),
-                "distance": distances[:, : self.test_points].copy().mean(axis=1),
+                "limit_error": limits[all_ks.searchsorted(sizes[n])],
+                "distance": trial.mean(distances[:, : self.test_points]),
             }
             for one, own in zip(voters, mistakes, strict=True):
-                values = self._values(trial, own, endless, ks.tolist(), is_close) | shared
-                yield self._measured(one, n, ks, values, redone)
+                yield one, n, sizes[n], _values(trial, own) | shared, redone
 
-    def _by_fit(self, trial: Trial, one: Contender) -> Iterator[Measured]:
-        bayes = trial.classes.bayes_error(trial.draw.eta)[None]
+    def _by_fit(self, trial: Trial, one: Contender) -> Iterator[Scored]:
         for n in trial.draw.sizes:
             with one.blamed({**trial.batch.at, "n": n}):
                 mistakes = trial.of_fit(one.rule, n)
             trial.batch.advance(n)
-            yield self._measured(one, n, [1], self._values(trial, mistakes, bayes, [None]), 0)
+            yield one, n, np.array([1]), _values(trial, mistakes), 0
 
-    def _values(
-        self,
-        trial: Trial,
-        mistakes: Mistakes,
-        endless: np.ndarray,
-        ks: list[int | None],
-        is_close: np.ndarray | bool = False,
-    ) -> dict[str, np.ndarray]:
-        """Means over the test points, for each K. `endless` has their errors as n → ∞."""
-        draw, errors = trial.draw, mistakes.integrated
-        error, bayes = draw.mean(errors), draw.mean(trial.classes.bayes_error(draw.eta))
-        values = {
-            "integrated": error,
-            "excess": error - bayes,
-            "rarest": np.full(len(ks), draw.mean(trial.classes.of_each(draw.eta)).min()),
-            "bayes_error": np.full(len(ks), bayes),
-        }
-        problem = self.chosen_problem.record
-        if problem and problem.has_control_variate and not self.mistakes_are_rare():
-            known = [limits.limit_law(str(self.problem), k, **problem.values)[0] for k in ks]
-            values["integrated"] = controlled_mean(errors, endless, np.array(known), is_close)
-        if mistakes.sampled is not None:
-            values["sampled"] = draw.mean(mistakes.sampled)
-        return values | ({} if mistakes.training is None else {"train_error": mistakes.training})
+    def _of_jumps(
+        self, trial: Trial, jumps: Jumps | None, one: Contender, n: int, ks: np.ndarray
+    ) -> dict[str, Moments]:
+        """The most that a jump of η adds through one test point, and that all add on average.
 
-    def _measured(
-        self, one: Contender, n: int, ks: ArrayLike, values: dict[str, np.ndarray], redone: int
-    ) -> Measured:
-        moments = {name: Moments.of_one(value) for name, value in values.items()}
-        paired = values[self.labels][:, None] if one.is_compared else None
-        return Measured({"n": n, "K": ks}, moments, redone, one.at, paired)
+        Only the first trial of a seed looks for them.
+        """
+        if trial.batch.index:
+            return dict.fromkeys(_JUMPS, Moments.of_none(len(ks)))
+        highest = on_average = np.full(len(ks), trial.setting.jump)
+        if jumps:
+            is_near = isinstance(one.rule, Knn) and self.metric != "cosine"
+            highest, on_average, _ = (2 * jumps.over_cube(n, ks, is_near, is_eta=True)).clip(max=1)
+        one_point = highest / (self.test_points * even_share(trial.setting.focus))
+        return dict(zip(_JUMPS, map(Moments.of_one, (one_point, on_average)), strict=True))
+
+    def unmet(self, measured: dict[str, Moments]) -> np.ndarray:
+        """What the jumps of η may add, if no test point was near one."""
+        one_point, on_average = (measured[name].mean for name in _JUMPS)
+        return np.minimum(UNSEEN * one_point / measured["excess"].trials, on_average)
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
-        place, are_rare = (known["d"], known["n"], known["K"]), self.mistakes_are_rare()
-        has_neighbors = self.estimator.has_neighbors
-        plain_points = math.inf if self.is_controlled() else self.test_points
+        place, problem = (known["d"], known["n"], known["K"]), self.chosen_problem
+        has_neighbors, unmet = self.estimator.has_neighbors, self.unmet(measured)
         cells = zip(*(axis.tolist() for axis in place), strict=True)
         ways = map(self.sampler().way, ({"d": d, "n": n, "K": k} for d, n, k in cells))
         sets = np.array([self.test_points if way == LOCAL else 1 for way in ways])
-        error = error_intervals.of_error(
-            measured, *place, plain_points, are_rare, has_neighbors, sets
-        )
-        if self.problem == "constant" and has_neighbors:  # All training sets err alike.
-            error = of_mean(measured["integrated"])
-        elif self.is_controlled() and has_neighbors:
-            distance, k = measured["distance"], known["K"]
-            error = error_intervals.with_close_votes(error, distance, k, self.test_points)
+        estimates = {}
+        for name, own in (("error", "integrated"), ("excess", "excess")):
+            found = error_intervals.of_error(measured[own], measured, *place, has_neighbors, sets)
+            if problem.known_as == "constant" and has_neighbors:  # All training sets err alike.
+                found = of_mean(measured[own])
+            estimates[name] = found.allowing(0, unmet)
         if self.labels == "sampled":
-            # Drawn labels add variance that a few trials can miss, so the interval also holds
-            # that of the integrated error.
-            error = of_mean(measured["sampled"]).holding(error.low, error.high)
-        estimates = {"error": error}
+            # Drawn labels add variance that a few trials can miss, so each interval also holds
+            # that of integrated labels.
+            for name, own in (("error", "sampled"), ("excess", "sampled_excess")):
+                estimates[name] = of_mean(measured[own]).holding(*estimates[name][2:])
         for name in ("bayes_error", "limit_error")[: 1 + self.has_limit()]:
-            estimates[name] = of_size(measured[name], known[name])
-            if not self.is_controlled():
-                # A function that returns only 0 and 1 may be returning labels, and not their odds.
-                estimate = error_intervals.of_mistakes(measured[name], plain_points)
-                has_odds = measured["bayes_error"].mean > 0
-                estimates[name] = Estimate(*(np.where(has_odds, x, np.nan) for x in estimate))
+            estimates[name] = error_intervals.of_pool(measured[name], measured).allowing(0, unmet)
+        if not problem.record:
+            # A function that returns only 0 and 1 may be returning labels, and not their odds.
+            has_odds = measured["bayes_error"].mean > 0
+            for name in estimates.keys() - {"error"}:
+                estimates[name] = Estimate(*np.where(has_odds, estimates[name], np.nan))
         if has_neighbors:
-            gap = self.separation if are_rare else 0
+            gap = self.separation if problem.name == "gaussians" else 0
             estimates["distance"] = error_intervals.of_distance(
                 measured["distance"], *place, gap, sets
             )

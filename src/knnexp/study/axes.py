@@ -26,6 +26,8 @@ USUAL_AXES = {
     "n": Axis("Training points n", is_shared=True),
     "K": Axis("Neighbours K", is_shared=True),
 }
+# Where a K is a formula, this column is the axis, and the column K follows from it.
+K_RULE = "K_rule"
 
 
 def axes_among(columns: Iterable[Any]) -> list[str]:
@@ -108,6 +110,8 @@ def as_plain(value: Any) -> Any:
     if isinstance(value, Several):
         plain = {label: as_plain(item) for label, item in value.items()}
         return [*plain] if [*plain] == [*plain.values()] else plain
+    if isinstance(value, dict):
+        return {key: as_plain(item) for key, item in value.items()}
     if isinstance(value, tuple):
         return [typed(x) if isinstance(x, int) and x >= 2**63 else x for x in value]
     return value.setting() if hasattr(value, "setting") else value

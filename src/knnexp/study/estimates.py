@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
+from knnexp.study.axes import K_RULE
 from knnexp.study.expectations import Theory, compare_with, theory_of
 from knnexp.study.grid import Study
 from knnexp.study.jobs import PAIRED, Columns, Found, columns_at
@@ -62,17 +63,25 @@ def with_theory(table: pd.DataFrame, theory: list[Theory]) -> pd.DataFrame:
     return joined[[name for name in dict.fromkeys(order) if name in joined]]
 
 
+def _places(rows: pd.DataFrame, axes: list[str]) -> list[tuple[object, ...]]:
+    return list(rows[[*axes, "seed"]].itertuples(index=False, name=None))
+
+
 def _tabulate_variant(variant: Variant, columns: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
     simulation = variant.simulation
     axes, seeds, cells = list(simulation.axes()), len(simulation.seed), list(simulation.cells())
     paired = columns.pop(PAIRED, None)
     # Floats hold any n exactly, where NumPy's integers would overflow.
-    types = {axis: float for axis in axes if max(getattr(simulation, axis)) > 2**53}
-    rows = pd.DataFrame(columns).astype(types).sort_values([*axes, "seed"])
-    expected = [(*cell.values(), seed) for cell in cells for seed in simulation.seed]
-    if list(rows[[*axes, "seed"]].itertuples(index=False, name=None)) != expected:
+    types = {"n": float} if "n" in axes and simulation.n[-1] > 2**53 else {}
+    keys, rows = pd.DataFrame(cells).astype(types), pd.DataFrame(columns).astype(types)
+    by_cell_and_seed = keys.merge(pd.DataFrame({"seed": simulation.seed}), how="cross")
+    # Two formulas may give one K. Its cell is then measured once, or alike by two jobs.
+    places = {at: row for row, at in enumerate(_places(rows, axes))}
+    wanted = _places(by_cell_and_seed, axes)
+    if places.keys() != set(wanted) or len(rows) > len(wanted):
         name = type(simulation).__name__
         raise KnnexpError(f"{name} did not measure each cell of its grid just once.")
+    rows = rows.iloc[[places[at] for at in wanted]]
     by_seed = {
         name: Moments(*(rows[f"{name}.{field}"].to_numpy() for field in Moments._fields))
         for name in (column.removesuffix(".mean") for column in columns if column.endswith(".mean"))
@@ -82,10 +91,9 @@ def _tabulate_variant(variant: Variant, columns: Columns) -> tuple[pd.DataFrame,
         for name, moments in by_seed.items()
     }
     theory, redone = [theory_of(simulation, cell) for cell in cells], rows["redone"].to_numpy()
-    keys = pd.DataFrame(cells).astype(types)
     table = _estimate(variant, keys, pooled, theory, redone.reshape(-1, seeds).sum(1))
     table = with_theory(table, theory)
-    cell_file = _estimate(variant, rows[[*axes, "seed"]], by_seed, theory, redone)
+    cell_file = _estimate(variant, by_cell_and_seed, by_seed, theory, redone)
     if sampler := simulation.sampler():
         table["sampling"] = [*map(sampler.way, cells)]
         cell_file["sampling"] = table["sampling"].repeat(seeds).to_numpy()
@@ -116,7 +124,7 @@ def _rows_of(
         quantity = study.quantities()[name]
         estimate = difference(*sides).within(quantity.least, quantity.most)
         rows = rows.join(pd.DataFrame(columns_of(name, estimate), [*pairs]))
-    rows = rows.drop(columns=[*study.model.axes(), PAIRED, UNMET], errors="ignore")
+    rows = rows.drop(columns=[*study.model.axes(), K_RULE, PAIRED, UNMET], errors="ignore")
     return rows.assign(**{str(k): x for k, x in pd.DataFrame(block.coordinates).items()})
 
 
@@ -128,15 +136,17 @@ def stacked(
     if not study.varied():
         return frames[0].drop(columns=[PAIRED, UNMET], errors="ignore")
     seed = ["seed"] if "seed" in frames[0] else []
-    cells = [(v, rows[[*study.model.axes(), *seed]].to_dict("records")) for v, rows in tables]
+    own_axes = [a for axis in study.model.axes() for a in (K_RULE,) * (axis == "K") + (axis,)]
+    cells = [(v, rows.filter([*own_axes, *seed]).to_dict("records")) for v, rows in tables]
     parts = [_rows_of(study, block, frames, difference) for block in blocks(study, cells)]  # type: ignore[arg-type]
     table = pd.concat(parts, ignore_index=True)
 
-    axes = [*study.axes(), *seed]
+    axes = [a for a in (*own_axes, *study.varied(), *seed) if a != K_RULE or study.k_rules()]
     count, *others = (name for name in table if name not in axes)
     others.sort(key=lambda name: (name == BORROWED, not str(name).startswith(study.main)))
     table = table.reindex(columns=[*axes, count, *others])
-    for axis, values in study.grid().items():  # Whole numbers stay whole where some are empty.
+    grid = study.grid() | ({"K": (1,)} if study.k_rules() else {})
+    for axis, values in grid.items():  # Whole numbers stay whole where some are empty.
         if axis in table and table[axis].isna().any() and type(values[0]) is int:
             table[axis] = table[axis].astype("Int64")
     return table

@@ -1,9 +1,9 @@
 """An estimator as a config names it: built in, by its import path, or as the user's function."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -12,15 +12,14 @@ from pydantic import Field, PlainValidator
 from knnexp.basics.errors import InCell, KnnexpError, cause_of
 from knnexp.prediction import ESTIMATORS, Estimator
 from knnexp.prediction.foreign import IMPORT_PATH, Foreign, estimator_class
+from knnexp.prediction.knn import Knn
 from knnexp.study.axes import label_of
-from knnexp.study.keys import unknown
-from knnexp.study.own_code import Reference, call_own, is_own
+from knnexp.study.keys import plain_value, unknown
+from knnexp.study.own_code import Keywords, Reference, call_own, file_of, is_own, own_weights
 
 # The keys of a study that only an estimator with neighbours uses.
 NEIGHBOR_KEYS = ("K", "metric")
 
-_WORDS = {"true": True, "false": False, "None": None, "null": None}
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _FILE_KEY = re.compile(r"(path|file|filename|dir|directory|folder)s?$", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
 # What one fit takes, for the job to ask of a cluster.
@@ -28,27 +27,20 @@ _COSTS = ("fit_seconds", "fit_mb")
 
 
 def _parameter(value: Any) -> Any:
-    """YAML leaves 1e-3 as text, and so does the command line with every nested value."""
     if isinstance(value, Mapping):
         if "use" in value:
             return EstimatorChoice.read(value)
         return {_parameter(key): _parameter(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [*map(_parameter, value)]
-    if not isinstance(value, str):
-        return value
-    if _NUMBER.fullmatch(value):
-        return int(value) if value.lstrip("+-").isdigit() else float(value)
-    return _WORDS.get(value, _WORDS.get(value.lower(), value))
+    return [*map(_parameter, value)] if isinstance(value, list) else plain_value(value)
 
 
-def _replace_choices(value: Any, method: str) -> Any:
+def _replace_choices(value: Any, method: Callable[["EstimatorChoice"], Any]) -> Any:
     """Parameters may hold further estimators, as those of a pipeline do."""
     if isinstance(value, dict):
         return {key: _replace_choices(item, method) for key, item in value.items()}
     if isinstance(value, list):
         return [_replace_choices(item, method) for item in value]
-    return getattr(value, method)() if isinstance(value, EstimatorChoice) else value
+    return method(value) if isinstance(value, EstimatorChoice) else value
 
 
 def _parts(value: Any) -> list["EstimatorChoice"]:
@@ -108,6 +100,8 @@ class EstimatorChoice:
     parameters: dict[str, Any] = field(default_factory=dict)
     fit_seconds: float | None = None
     fit_mb: float | None = None
+    # The `parameters` of its study.
+    keywords: Keywords = field(default_factory=dict)
 
     @classmethod
     def read(cls, given: Any) -> "EstimatorChoice":
@@ -134,6 +128,7 @@ class EstimatorChoice:
                 raise ValueError(
                     f"{self.use} {takes}, not {key!r}. K and metric belong to the study."
                 )
+            is_own(self._own_weights())
             self.rule()
         elif isinstance(self.use, str) and IMPORT_PATH.fullmatch(self.use):
             _refuse_files(self.parameters)
@@ -160,7 +155,13 @@ class EstimatorChoice:
         return "" if self.has_neighbors else "an estimator other than knn"
 
     def rule(self) -> Estimator:
+        if weights := self._own_weights():
+            return Knn(own_weights(weights, self.keywords))
         return ESTIMATORS[self.use](**self.parameters) if self.is_built_in else Foreign(self.build)
+
+    def _own_weights(self) -> Reference | None:
+        weights = self.parameters.get("weights") if self.has_neighbors else None
+        return weights if callable(weights) or file_of(weights) else None
 
     def contender(self, label: Any) -> Contender:
         at = {} if label is None else {"estimator": label}
@@ -174,6 +175,9 @@ class EstimatorChoice:
 
     def try_out(self, kind: str | None, d: int) -> list[np.ndarray]:
         """`kind` is `classifier` or `regressor`, if that is known before the data are read."""
+        if weights := self._own_weights():
+            distances = np.sort(np.random.default_rng(0).random((4, 5)))
+            return [own_weights(weights, self.keywords)(distances, d)]
         try:
             return [] if self.is_built_in else [Foreign(self.build).try_out(kind, min(d, 100))]
         except (Exception, SystemExit) as error:
@@ -185,21 +189,23 @@ class EstimatorChoice:
 
     def build(self) -> Any:
         """The unfitted estimator of another package, or of the user."""
-        parameters = _replace_choices(self.parameters, "build")
+        parameters = _replace_choices(
+            self.parameters, lambda part: replace(part, keywords=self.keywords).build()
+        )
         if self.is_built_in:
             raise KnnexpError(f"{self.use} cannot be a part of another estimator.")
         if isinstance(self.use, str) and IMPORT_PATH.fullmatch(self.use):
             return estimator_class(self.use)(**parameters)
         if hasattr(self.use, "fit") and not isinstance(self.use, type):
             return self.use
-        return call_own(self.use, **parameters)
+        return call_own(self.use, self.keywords, parameters)
 
     def own_code(self) -> list[Reference]:
-        return [part.use for part in _parts(self)]
+        return [part._own_weights() or part.use for part in _parts(self)]
 
     def setting(self) -> Any:
         """Without its costs, which change no number."""
-        parameters = _replace_choices(self.parameters, "nested_setting")
+        parameters = _replace_choices(self.parameters, EstimatorChoice.nested_setting)
         return {"use": self.use, **parameters} if parameters else self.use
 
     def nested_setting(self) -> dict[str, Any]:

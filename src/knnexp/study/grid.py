@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
-from knnexp.study.axes import USUAL_AXES, Axis, Several, as_plain
+from knnexp.study.axes import K_RULE, USUAL_AXES, Axis, Several, as_plain
 from knnexp.study.own_code import Reference, file_of
 from knnexp.study.own_files import files_in
 from knnexp.study.quantities import DIFF, Quantity
@@ -31,8 +31,14 @@ class Study:
     on_request: bool
     inputs: tuple[str, ...] | None
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The keywords of the user's functions. Each varies as an option does."""
+        return self.keys.get("parameters") or {}
+
     def varied(self) -> dict[str, Several]:
-        return {key: value for key, value in self.keys.items() if isinstance(value, Several)}
+        keys = self.keys | self.parameters
+        return {key: value for key, value in keys.items() if isinstance(value, Several)}
 
     def values(self, option: str) -> list[Any]:
         """All that the option takes, whether it varies or not."""
@@ -41,14 +47,21 @@ class Study:
 
     def axes(self) -> dict[str, Axis]:
         """The coordinates of a cell. The seeds are not among them: a table pools those."""
-        titles = {key: self.model.model_fields[key].title for key in self.varied()}
-        options = {
-            k: Axis(title or k.replace("_", " ").capitalize()) for k, title in titles.items()
+        axes = {
+            K_RULE if name == "K" and self.k_rules() else name: axis
+            for name, axis in self.model.axes().items()
         }
-        return self.model.axes() | options
+        for key in self.varied():
+            title = None if key in self.parameters else self.model.model_fields[key].title
+            axes[key] = Axis(title or key.replace("_", " ").capitalize())
+        return axes
+
+    def k_rules(self) -> tuple[str, ...]:
+        return self.model.model_construct(**self.keys).k_rules()
 
     def grid(self) -> dict[str, tuple[Any, ...]]:
-        return {axis: tuple(self.keys[axis]) for axis in (*self.axes(), "seed")}
+        keys = self.keys | self.parameters | {K_RULE: self.k_rules()}
+        return {axis: tuple(keys[axis]) for axis in (*self.axes(), "seed")}
 
     def size(self) -> int:
         """The points of the grid, with the seeds and with the cells that are not run."""
@@ -60,7 +73,11 @@ class Study:
         varied, fields, found = self.varied(), self.model.model_fields, dict[Any, Variant]()
         for labels in product(*varied.values()):
             at = dict(zip(varied, labels, strict=True))
-            chosen = self.model.model_construct(**self.keys | {k: varied[k][at[k]] for k in at})
+            one = self.with_keys(**{key: varied[key][label] for key, label in at.items()})
+            keys = dict(one.keys)
+            if one.parameters and "estimator" in keys:
+                keys["estimator"] = replace(keys["estimator"], keywords=one.parameters)
+            chosen = self.model.model_construct(**keys)
             usual = {k: (1,) if k in USUAL_AXES else fields[k].default for k in chosen.idle()}
             at = {key: label for key, label in at.items() if key not in usual}
             found.setdefault(tuple(at.items()), Variant(at, chosen.model_copy(update=usual)))
@@ -79,6 +96,8 @@ class Study:
         return [(dict(at), members) for at, members in groups.items()]
 
     def with_keys(self, **keys: Any) -> Self:
+        if own := {name: keys.pop(name) for name in self.parameters if name in keys}:
+            keys["parameters"] = self.parameters | own
         return replace(self, keys=self.keys | keys)
 
     def only(self, variants: Sequence[Variant]) -> Self:
@@ -108,9 +127,18 @@ class Study:
 
     def settings(self) -> dict[str, Any]:
         """All that the numbers depend on, as plain values that `read_study` reads back."""
-        keys, idle = {"simulation": self.simulation, "inputs": self.inputs}, self.idle_keys()
+        keys, idle = (
+            {"simulation": self.simulation, "inputs": self.inputs},
+            {*self.idle_keys(), *self.parameters},
+        )
         keys |= {key: value for key, value in self.keys.items() if key not in idle}
         return {key: as_plain(value) for key, value in keys.items() if value is not None}
+
+    def flat_settings(self) -> dict[str, Any]:
+        """With each of the `parameters` as a key of its own."""
+        settings = self.settings()
+        parameters = settings.pop("parameters", {})
+        return settings | parameters
 
     def own_code(self) -> list[Reference]:
         return [use for _, simulation in self.variants for use in simulation.own_code()]

@@ -67,7 +67,7 @@ def _place(at: dict[str, Any], is_local: bool, members: list[tuple[Variant, _Siz
             voters += [variant.contender()] if variant.estimator else []
         else:
             fits.append((variant.contender(), [*sizes]))
-    return Place(at, is_local, {n: np.array(ks) for n, ks in searched.items()}, voters, fits)
+    return Place(at, is_local, {n: np.unique(ks) for n, ks in searched.items()}, voters, fits)
 
 
 def _sampled(run: Run) -> Iterator[Run]:

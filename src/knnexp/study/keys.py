@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     ValidationError,
     model_validator,
 )
@@ -20,13 +21,17 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.spelling import nearest
 from knnexp.basics.text import in_full, typed
 from knnexp.search.metrics import METRICS, as_metric
-from knnexp.study.axes import USUAL_AXES
+from knnexp.study import formulas
+from knnexp.study.axes import USUAL_AXES, is_several, several
 
 MOST_AXIS_VALUES = 10_000
 MOST_POINTS = int(1e300)
+MOST_NEIGHBORS = 10**7
 # Of a training set that is drawn in full.
 MOST_DRAWN_POINTS = 10**9
 _RANGE = re.compile(r"(\S+?)\s*\.\.\s*(\S+)(?:\s+(step|log)\s+(\S+))?")
+_WORDS = {"true": True, "false": False, "None": None, "null": None}
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def unknown(kind: str, word: object, known: Iterable[str]) -> str:
@@ -52,6 +57,17 @@ def as_number(text: str) -> Decimal:
     parts = re.split(r"\^|\*\*", text.replace("_", ""), maxsplit=1)
     base, *exponent = (exact.create_decimal(part.strip()) for part in parts)
     return exact.power(base, *exponent) if exponent else base
+
+
+def plain_value(value: Any) -> Any:
+    """YAML leaves 1e-3 as text, and so does the command line with every nested value."""
+    if isinstance(value, list):
+        return [*map(plain_value, value)]
+    if not isinstance(value, str):
+        return value.item() if hasattr(value, "item") and not value.shape else value
+    if _NUMBER.fullmatch(value):
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return _WORDS.get(value, _WORDS.get(value.lower(), value))
 
 
 def whole_number(value: Any, smallest: int, largest: int) -> int:
@@ -136,6 +152,35 @@ def _sizes(value: Any) -> tuple[int, ...]:
     return tuple(dict.fromkeys(int(float(n)) for n in read_axis(value, 1, MOST_POINTS)))
 
 
+def _is_formula(item: Any) -> bool:
+    return isinstance(item, str) and item != "" and ".." not in item and as_number(item).is_nan()
+
+
+def _neighbor_counts(value: Any) -> tuple[int | str, ...]:
+    """The numbers in order, and then the formulas as they were typed."""
+    items = as_list(value)
+    rules = [*dict.fromkeys(item.strip() for item in items if _is_formula(item))]
+    if not rules:
+        return read_axis(value, 1, MOST_NEIGHBORS)
+    for rule in rules:
+        formulas.parse(rule)
+        if rule.startswith("-"):  # A spreadsheet would run it.
+            raise ValueError(f"the formula {rule!r} must not start with a minus sign.")
+    numbers = [item for item in items if not _is_formula(item)]
+    return (*(read_axis(numbers, 1, MOST_NEIGHBORS) if numbers else ()), *rules)
+
+
+def _parameters(given: Any) -> dict[str, Any] | None:
+    if not isinstance(given, dict | None):
+        raise ValueError("expected names with their values, such as {steepness: [2, 5]}.")
+    found = {}
+    for name, value in (given or {}).items():
+        if not str(name).isidentifier():
+            raise ValueError(f"{name!r} cannot be the name of a function's parameter.")
+        found[name] = several(value, plain_value) if is_several(value) else plain_value(value)
+    return found or None
+
+
 def count(largest: int) -> BeforeValidator:
     return BeforeValidator(lambda value: whole_number(value, 1, largest))
 
@@ -153,10 +198,15 @@ Dimensions = Annotated[
 Sizes = Annotated[tuple[int, ...], BeforeValidator(_sizes), _N, _N_FIELD]
 DrawnSizes = Annotated[tuple[int, ...], whole_numbers(1, MOST_DRAWN_POINTS), _N, _N_FIELD]
 NeighborCounts = Annotated[
-    tuple[int, ...],
-    whole_numbers(1, 10**7),
+    tuple[int | str, ...],
+    PlainValidator(_neighbor_counts),
     USUAL_AXES["K"],
-    Field(description="Numbers of neighbours."),
+    Field(description="Numbers of neighbours, or formulas of n and d."),
+]
+Parameters = Annotated[
+    dict[str, Any] | None,
+    PlainValidator(_parameters),
+    Field(None, description="Keywords for your own functions. A list is an axis."),
 ]
 Seeds = Annotated[tuple[int, ...], whole_numbers(0, 2**63 - 1)]
 Trials = Annotated[int, count(10**8), Field(description="Independent training sets for each seed.")]

@@ -1,7 +1,6 @@
-"""Problems, targets and estimators from the user's own Python file, named as `FILE.py:FUNCTION`."""
+"""Functions from the user's own Python file, named as `FILE.py:FUNCTION`. Every call is checked."""
 
 import ast
-import pickle
 import runpy
 import sys
 import threading
@@ -10,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import chdir, contextmanager
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,18 @@ import numpy as np
 from pydantic import PlainValidator
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.problems import DrawSample, Sample, uniform_cube
+from knnexp.distributions import Distribution, with_keys
+from knnexp.prediction.knn import checked_weights
+from knnexp.problems import DrawSample, Sample
 from knnexp.study.keys import unknown
 from knnexp.study.own_files import is_library, require_listed, watching
 from knnexp.targets import Function
 
 # The name of a built-in function, FILE.py:FUNCTION or, from a notebook, the function itself.
 Reference = str | Callable[..., Any]
+# The study's `parameters`. Each function gets those that it names.
+Keywords = Mapping[str, Any]
 
-# How many samples of five points are compared between two loads of a file.
-_SAMPLES = 20
 # Otherwise a config could hand its parameters to any function, such as one that runs a command.
 _WRAP_IT = "Call it from a function in a file of your own."
 
@@ -127,8 +129,24 @@ def _run_source(file: Path) -> dict[str, Any]:
     return runpy.run_path(str(file))
 
 
-def call_own(reference: Reference, **keywords: Any) -> Any:
-    return _call(reference, partial(_load(reference), **keywords))
+def _own(reference: Reference, keywords: Keywords) -> Callable[..., Any]:
+    def call(*arguments: Any, **always: Any) -> Any:
+        function = _call(reference, with_keys, _load(reference), keywords)
+        return _call(reference, partial(function, **always), *arguments)
+
+    return call
+
+
+def call_own(reference: Reference, keywords: Keywords, parameters: Keywords) -> Any:
+    """An estimator's function. It gets its own `parameters` whether it names them or not."""
+    return _own(reference, keywords)(**parameters)
+
+
+def names_taken(reference: Any) -> set[str]:
+    """Those of its parameters, if it is a function of the user's."""
+    if not (callable(reference) or file_of(reference)):
+        return set()
+    return set(_call(reference, signature, _load(reference)).parameters)
 
 
 def _numbers(reference: Reference, name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -156,11 +174,9 @@ def _odds(reference: Reference, values: Any, n: int) -> np.ndarray:
     return eta[:, 1].copy() if classes == (2,) else eta / total
 
 
-def own_problem(reference: Reference) -> DrawSample:
-    """The user's problem, with every sample checked."""
-
+def own_problem(reference: Reference, keywords: Keywords) -> DrawSample:
     def problem(rng: np.random.Generator, n: int, d: int) -> Sample:
-        sample = _call(reference, _load(reference), rng, n, d)
+        sample = _own(reference, keywords)(rng, n, d)
         if not isinstance(sample, tuple | list) or len(sample) != 2:
             raise KnnexpError(f"{reference} must return two arrays: x and eta.")
         return _numbers(reference, "x", sample[0], (n, d)), _odds(reference, sample[1], n)
@@ -168,65 +184,31 @@ def own_problem(reference: Reference) -> DrawSample:
     return problem
 
 
-def own_target(reference: Reference) -> Function:
-    """The user's target, with every value checked."""
+def own_distribution(reference: Reference, keywords: Keywords) -> Distribution:
+    def draw(rng: np.random.Generator, n: int, d: int) -> np.ndarray:
+        x = _numbers(reference, "x", _own(reference, keywords)(rng, n, d), (n, d))
+        return x.take(rng.permutation(n), axis=0)  # It may return one cluster after another.
 
-    def f(x: np.ndarray) -> np.ndarray:
-        # It gets a copy, in case it writes to its argument.
-        return _numbers(reference, "f", _call(reference, _load(reference), x.copy()), (len(x),))
-
-    return f
+    return Distribution(draw, "points of your own distribution")
 
 
-def try_problem(reference: Reference, problem: DrawSample, d: int) -> list[np.ndarray]:
-    """Refuse a problem whose samples are not a function of `rng`, or not a random one.
-
-    Returns some samples, enough to tell it from another problem.
-    """
-
-    def sample(seed: int, n: int = 5) -> Sample:
-        return problem(np.random.default_rng(seed), n, d)
-
-    def is_fixed(n: int) -> bool:
-        one, other = (np.sort(sample(seed, n)[0], axis=0) for seed in (0, 1))
-        return np.array_equal(one, other)
-
-    first = sample(0)  # This loads the file, whose top may seed the global stream.
-    global_stream = pickle.dumps(np.random.get_state())  # noqa: NPY002
-    if not all(map(np.array_equal, first, sample(0))):
-        raise KnnexpError(f"{reference} does not repeat. Draw from its `rng` alone.")
-    # Five rows of a few levels may match by chance.
-    if is_fixed(5) and is_fixed(1000):
-        raise KnnexpError(
-            f"{reference} ignores its `rng`: it returns the same points in every trial. Draw from "
-            "`rng`, or hand on a seed such as random_state=rng.integers(2**31)."
-        )
-    if pickle.dumps(np.random.get_state()) != global_stream:  # noqa: NPY002
-        raise KnnexpError(
-            f"{reference} draws from np.random, which all threads share. Draw from its `rng` alone."
-        )
-    return [
-        array for seed in range(_SAMPLES if file_of(reference) else 0) for array in sample(seed)
-    ]
+# The functions below hand over a copy, in case the user's function writes to its argument.
 
 
-def try_target(reference: Reference, f: Function, d: int) -> list[np.ndarray]:
-    """Refuse a target whose value at a point depends on anything but that point.
+def own_eta(reference: Reference, keywords: Keywords) -> Function:
+    return lambda x: _odds(reference, _own(reference, keywords)(x.copy()), len(x))
 
-    Returns some values, enough to tell it from another target.
-    """
-    x = uniform_cube(np.random.default_rng(0), (5, d))
-    values = f(x)
-    if not np.array_equal(values, f(x)):
-        raise KnnexpError(f"{reference} is random. Set the key 'noise' for that.")
-    alone = np.concatenate([f(point[None]) for point in x])
-    if not np.allclose(alone, values, rtol=0, atol=1e-4 * abs(values).max()):
-        raise KnnexpError(
-            f"{reference} gives a point another value when it comes with other points. Work out "
-            "each value from its own row of x."
-        )
-    rngs = map(np.random.default_rng, range(_SAMPLES if file_of(reference) else 0))
-    return [f(uniform_cube(rng, (5, d))) for rng in rngs]
+
+def own_target(reference: Reference, keywords: Keywords) -> Function:
+    return lambda x: _numbers(reference, "f", _own(reference, keywords)(x.copy()), (len(x),))
+
+
+def own_weights(reference: Reference, keywords: Keywords) -> Callable[..., np.ndarray]:
+    def weigh(distances: np.ndarray, d: int) -> np.ndarray:
+        found = _own(reference, {**keywords, "d": d})(distances.copy())
+        return checked_weights(_numbers(reference, "weights", found, distances.shape), reference)
+
+    return weigh
 
 
 def require_foreseen(used: Iterable[Path], foreseen: Iterable[str]) -> None:

@@ -68,6 +68,14 @@ QUANTITIES = {
         "is a number, it is the mean squared miss.",
         term="Error, or test error",
     ),
+    "excess": Quantity(
+        "Excess error",
+        shown_in=("explorer",),
+        may_stray=True,
+        meaning="How far the error lies above the least that any rule can have: the Bayes error, "
+        "or in regression the variance of the noise.",
+        term="Excess",
+    ),
     "validation_error": Quantity(
         "Validation error",
         meaning="The error within the training rows alone. It chooses K, so that the choice never "

@@ -19,11 +19,12 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 from pydantic import BaseModel, Field
 
-from knnexp.study.axes import Axis, as_plain
+from knnexp.study import formulas
+from knnexp.study.axes import K_RULE, Axis, as_plain
 from knnexp.study.batch import Batch, Measured
 from knnexp.study.estimator_choice import Contender, EstimatorChoice
-from knnexp.study.keys import STRICT, Seeds
-from knnexp.study.own_code import Reference
+from knnexp.study.keys import MOST_NEIGHBORS, STRICT, Seeds
+from knnexp.study.own_code import Keywords, Reference
 from knnexp.study.quantities import Quantity
 from knnexp.uncertainty.intervals import Estimate, of_mean, of_size
 from knnexp.uncertainty.moments import Moments
@@ -88,6 +89,18 @@ class Sampler(Protocol):
     def require_possible(self, n: int) -> None: ...
 
 
+def _with_k_worked_out(cell: Cell) -> Cell:
+    k = rule = cell.pop("K")
+    if isinstance(rule, str):
+        k = math.floor(min(max(formulas.value_of(rule, cell), 1), cell["n"]) + 0.5)
+        if k > MOST_NEIGHBORS:
+            raise ValueError(
+                f"K = {rule} is {k:.3g} at d = {cell['d']}, n = {cell['n']:g}, which is past the "
+                f"limit of {MOST_NEIGHBORS:,}."
+            )
+    return cell | {K_RULE: str(rule), "K": k}
+
+
 class Simulation(BaseModel):
     """Its fields are its keys in a config. Only `about` and `measure` have to be written."""
 
@@ -101,7 +114,7 @@ class Simulation(BaseModel):
     # What a study's name may be, since that becomes a file name.
     names: ClassVar[re.Pattern[str]] = re.compile(r"\w([\w.-]*\w)?")
     # The keys that are lists anyway; and those that refuse a list, with what to do instead.
-    list_keys: ClassVar[tuple[str, ...]] = ("seed",)
+    list_keys: ClassVar[tuple[str, ...]] = ("seed", "parameters")
     single_keys: ClassVar[dict[str, str]] = dict.fromkeys(
         ("trials", "compare_to"), "Write a study for each."
     )
@@ -136,9 +149,20 @@ class Simulation(BaseModel):
         idle = self.idle()
         return {k: as_plain(v) for k, v in vars(self).items() if k not in idle and v is not None}
 
+    @property
+    def keywords(self) -> Keywords:
+        """For the user's own functions."""
+        return vars(self).get("parameters") or {}
+
+    def k_rules(self) -> tuple[str, ...]:
+        """The values of K as they were typed, if one of them is a formula."""
+        ks = vars(self).get("K", ())
+        return tuple(map(str, ks)) if any(isinstance(k, str) for k in ks) else ()
+
     def grid_points(self) -> Iterator[Cell]:
         values = product(*(getattr(self, axis) for axis in self.axes()))
-        return (dict(zip(self.axes(), point, strict=True)) for point in values)
+        cells = (dict(zip(self.axes(), point, strict=True)) for point in values)
+        return map(_with_k_worked_out, cells) if self.k_rules() else cells
 
     def why_left_out(self, cell: Cell) -> str:
         """It completes "left out 3 cells with ...", and is empty for a cell that is run."""

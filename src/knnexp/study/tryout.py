@@ -10,9 +10,10 @@ import numpy as np
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
+from knnexp.basics.spelling import nearest
 from knnexp.basics.text import listed
 from knnexp.study.grid import Study
-from knnexp.study.own_code import file_of, running
+from knnexp.study.own_code import file_of, names_taken, running
 from knnexp.study.own_files import noting_names
 from knnexp.study.simulation import Variant
 
@@ -21,6 +22,8 @@ class _Needs(NamedTuple):
     # The hash of each file, and the version of each package.
     files: dict[str, str]
     packages: dict[str, str]
+    # The parameters that the user's functions name.
+    names: set[str]
 
 
 def _global_streams() -> bytes:
@@ -33,6 +36,7 @@ def _try_out(study: Study, results: Path | None) -> _Needs:
     with running(study.own_code()) as read:
         first = variant.simulation.try_out()
         brought = variant.estimator.packages() if variant.estimator else ()
+        names = set[str]().union(*map(names_taken, study.own_code() if study.parameters else ()))
     # Each job loads the user's files anew, and must get the same functions from them.
     streams = _global_streams()
     with running(study.own_code()) as used, noting_names(code):
@@ -45,11 +49,11 @@ def _try_out(study: Study, results: Path | None) -> _Needs:
     # The same file may hold a script that names the results in order to plot them.
     named = [file for file in used if not (results and file.resolve().is_relative_to(results))]
     files = {str(file): file_digest(file) for file in [*study.files(), *read, *named]}
-    return _Needs(files, {name: version(name) for name in brought})
+    return _Needs(files, {name: version(name) for name in brought}, names)
 
 
 def _what_it_brings(variant: Variant) -> str:
-    return repr((variant.simulation.own_code(), variant.estimator))
+    return repr((variant.simulation.own_code(), variant.estimator, variant.simulation.keywords))
 
 
 class Inputs:
@@ -61,6 +65,10 @@ class Inputs:
         for variant in study.variants:
             if (key := _what_it_brings(variant)) not in self._needs:
                 self._needs[key] = _try_out(study.only([variant]), folder)
+        taken = sorted({name for needs in self._needs.values() for name in needs.names})
+        for name in sorted(study.parameters.keys() - taken):
+            near = f" Did you mean {word!r}?" if (word := nearest(name, taken)) else ""
+            raise KnnexpError(f"no function of yours takes the parameter {name!r}.{near}")
 
     def _of(self, part: Study) -> list[_Needs]:
         return [self._needs[_what_it_brings(variant)] for variant in part.variants]

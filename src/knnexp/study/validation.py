@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from knnexp.basics.errors import KnnexpError
 from knnexp.prediction import ESTIMATORS
 from knnexp.search.metrics import as_metric
-from knnexp.study.axes import USUAL_AXES, Several, as_plain, is_several, labelled, several
+from knnexp.study.axes import K_RULE, USUAL_AXES, Several, as_plain, is_several, labelled, several
 from knnexp.study.estimator_choice import NEIGHBOR_KEYS
 from knnexp.study.grid import Study
 from knnexp.study.keys import Model, as_list, unknown, validate
@@ -20,6 +20,9 @@ from knnexp.study.simulation import Simulation
 
 MOST_CELLS = 2_000_000
 MOST_VARIANTS = 2000
+# What tables and figures name, beside a study's keys and quantities.
+_COLUMNS = (*USUAL_AXES, K_RULE, "redone", "borrowed", "splits", "study", "quantity", "noise2")
+_ENDINGS = ("_se", "_exact", "_chance", "_bound")
 
 
 def _places(given: Any) -> list[str]:
@@ -56,7 +59,8 @@ def _as_axes(model: type[Simulation], keys: dict[str, Any], fan_out: Iterable[st
     is_plain = isinstance(estimator, str) and estimator in ESTIMATORS
     for key in {*fan_out, *(() if is_plain else ["estimator"])}.intersection(model.options()):
         value = keys.get(key, model.model_fields[key].default)
-        if (key in keys or not model.model_fields[key].is_required()) and not is_several(value):
+        is_set = key in keys or not (value is None or model.model_fields[key].is_required())
+        if is_set and not is_several(value):
             keys = keys | {key: [as_plain(value)]}
     return keys
 
@@ -82,7 +86,19 @@ def _validated(model: type[Simulation], keys: dict[str, Any], place: str) -> dic
     return values
 
 
+def _check_parameter(study: Study, name: str) -> None:
+    """Its name becomes that of a column. It may be that of a key which only other problems take."""
+    without = study.with_keys(parameters=None)
+    is_free = name in without.idle_keys() and name not in study.idle_keys()
+    is_key = name in (*StudyKeys.model_fields, *study.model.model_fields) and not is_free
+    is_quantity = any(f"{name}_".startswith(f"{own}_") for own in without.about.quantities)
+    if is_key or is_quantity or name in _COLUMNS or name.endswith(_ENDINGS):
+        raise ValueError(f"the parameter {name!r} has the name of a key or a column. Rename it.")
+
+
 def _check(study: Study, given: Iterable[str]) -> None:
+    for name in study.parameters:
+        _check_parameter(study, name)
     if (size := study.size()) > MOST_CELLS:
         raise ValueError(f"the grid has {size:,} cells; the limit is {MOST_CELLS:,}.")
     if (size := math.prod(map(len, study.varied().values()))) > MOST_VARIANTS:
@@ -92,6 +108,8 @@ def _check(study: Study, given: Iterable[str]) -> None:
         is_usual = study.keys[key] in (study.model.model_fields[key].default, (1,))
         if key in given and not (is_usual and key in NEIGHBOR_KEYS):
             raise ValueError(message)
+    for _, simulation in study.variants if study.k_rules() else ():
+        list(simulation.grid_points())  # A formula may fail in any cell.
     if not study.has_cells():
         reasons = ", or ".join(dict.fromkeys(study.reasons_left_out()))
         raise ValueError(f"no cell is left: every one has {reasons}.")
@@ -118,13 +136,14 @@ def read_study(model: type[Simulation], given: dict[str, Any], place: str = "Stu
             raise KnnexpError(f"{place}, key {key!r}: it takes one value. {advice}")
     common = {key: given[key] for key in StudyKeys.model_fields if key in given}
     common = vars(validate(StudyKeys, {"fan_out": model.usual_fan_out} | common, place))
-    for axis in common["fan_out"]:
-        if axis not in (known := [*(USUAL_AXES | model.axes()), "seed", *model.options()]):
-            raise KnnexpError(f"{place}, key 'fan_out': {unknown('axis', axis, known)}")
     own = {key: value for key, value in given.items() if key in model.model_fields}
     study = Study(
         model, _validated(model, _as_axes(model, own, common["fan_out"]), place), **common
     )
+    known = [*(USUAL_AXES | model.axes()), "seed", *model.options(), *study.parameters]
+    for axis in study.fan_out:
+        if axis not in known:
+            raise KnnexpError(f"{place}, key 'fan_out': {unknown('axis', axis, known)}")
     try:
         _check(study, own)
     except ValueError as error:

@@ -13,27 +13,16 @@ from knnexp.theory.law import Law
 
 # Values of eta and their weights. The errors are symmetric about eta = 1/2, so one side will do.
 EtaNodes = tuple[np.ndarray, np.ndarray]
-_LONGEST_SUM = 128
 
 
 def majority_chance(p: np.ndarray, k: int) -> np.ndarray:
-    """P(a label of probability p <= 1/2 wins a vote of K).
+    """P(a label of probability p wins a vote of K).
 
     A tie drops one voter, so an even K votes as K - 1 does.
     """
-    half = (k + 1) // 2
-    if half > _LONGEST_SUM:
-        from scipy.special import betainc
+    from scipy.special import betainc
 
-        return betainc(half, half, p)
-    # The same incomplete beta function as a short sum: several times faster on every test point
-    # of every trial, and a job need not import SciPy. Term j is what two more voters take away.
-    spread = p * (1 - p)
-    term, total = spread.copy(), np.zeros_like(spread)
-    for j in range(1, half):
-        total += term
-        term *= spread * (2 * (2 * j + 1) / (j + 1))
-    return np.maximum(p - (1 - 2 * p) * total, 0)
+    return betainc((k + 1) // 2, (k + 1) // 2, p)
 
 
 def bayes_error(eta: np.ndarray) -> np.ndarray:
@@ -132,7 +121,7 @@ def bayes_range(one_nn_error: float, classes: int) -> tuple[float, float]:
     return high / (1 + math.sqrt(1 - high / guessing)), high
 
 
-def independent_test_points(d: int, n: int, k: int, test_points: int) -> float:
+def independent_test_points(d: int, n: int, k: int, test_points: float) -> float:
     """A cautious count of the independent mistakes that one training set is worth.
 
     Two test points are tied when they share neighbours. In low d a few times K/n of the pairs do;

@@ -70,7 +70,7 @@ def _cubic_in_ball(
     x1 = np.minimum(radius, 1) * np.sin(node * np.pi / 2)
     density = weight * np.cos(node * np.pi / 2)
     if within.d > 1:
-        others = ball(within.d - 1, "euclidean", within.is_fine)
+        others = ball(within.d - 1, within.metric, within.is_fine)
         log_fit = log_expit(others.log_odds(radius * np.sqrt(1 - (x1 / radius) ** 2)))
         density = density * np.exp(log_fit - log_fit.max(axis=1, keepdims=True))
     density = density / density.sum(axis=-1, keepdims=True)
@@ -88,11 +88,14 @@ IN_BALL: dict[str, Callable[[Ball, np.ndarray], Nodes]] = {
 }
 
 
-def knn_prediction(target: str, d: int, n: float, k: int) -> Prediction:
-    """Without noise, which adds its variance over K to that of the prediction."""
+def knn_prediction(target: str, d: int, n: float, k: int, metric: str = "euclidean") -> Prediction:
+    """Without noise, which adds its variance over K to that of the prediction.
+
+    `metric` sets only the share of the points within a radius. `chebyshev` gives the unit ball's.
+    """
     # With K = n there is no further neighbour, and the ball is the whole cube.
     log_share = log_shares(n, k + 1) if k < n else np.zeros(len(WEIGHTS))
-    values, weights, means, truth = IN_BALL[target](ball_among(n, d, "euclidean"), log_share)
+    values, weights, means, truth = IN_BALL[target](ball_among(n, d, metric), log_share)
     low, high = float(values.min()) - truth, float(values.max()) - truth
     unit = min(1.0, max(-low, high)) or sys.float_info.min
 

@@ -32,11 +32,11 @@ JUMPS = ("highest_jump", "mean_jump", "mean_square_jump", "squared_weights")
 
 def at_one_point(errors: np.ndarray, noise: np.ndarray) -> dict[str, np.ndarray]:
     """From arrays (K, trials), what to keep the moments of."""
-    return {"epe": errors * errors + noise, "bias": errors, "noise": noise}
+    return {"excess": errors * errors + noise, "bias": errors, "noise": noise}
 
 
 def of_one_point(
-    measured: dict[str, Moments], known: Mapping[str, np.ndarray], noise2: float, is_knn: bool
+    measured: dict[str, Moments], known: Mapping[str, np.ndarray], is_knn: bool
 ) -> dict[str, Estimate]:
     errors, noise, skew = measured["bias"], of_size(measured["noise"]), _SKEW_OF_SQUARES * is_knn
     # Without theory, allow for what the trials may all have missed: a neighbour so near that it
@@ -47,11 +47,11 @@ def of_one_point(
     bias = of_mean(errors, known["bias"])
     bias = bias.allowing(chance * step * (errors.mean > 0), chance * step * (errors.mean < 0))
     # What an even vote's noise adds is the same in every trial, and lifts the floor.
-    floor = noise2 + np.where(measured["noise"].m2 == 0, noise.value, 0)
-    epe = of_size(measured["epe"], known["epe"], floor, skew)
+    floor = np.where(measured["noise"].m2 == 0, noise.value, 0)
+    epe = of_size(measured["excess"], known["excess"], floor, skew)
     spread = of_variance(errors, known["variance"], skew).allowing(0, chance * step**2)
     return {
-        "epe": epe.allowing(chance * 2 * step * abs(errors.mean), 0),
+        "excess": epe.allowing(chance * 2 * step * abs(errors.mean), 0),
         "variance": spread.plus(noise),
         "bias2": of_square(bias),
         "bias": bias,
@@ -71,18 +71,18 @@ def at_shared_points(errors: np.ndarray, noise: np.ndarray) -> dict[str, np.ndar
     centre = errors.mean(axis=0)
     spread = mean(((errors - centre) ** 2).sum(axis=0)) / (len(errors) - 1 or np.nan)
     return {
-        "epe": squares + added,
+        "excess": squares + added,
         "variance": spread + added,
         "bias2": squares - spread,
         "bias": mean(centre),
     }
 
 
-def of_shared_points(measured: dict[str, Moments], noise2: float) -> dict[str, Estimate]:
+def of_shared_points(measured: dict[str, Moments]) -> dict[str, Estimate]:
     bias2 = measured["bias2"]
     skew = np.minimum(skew_of_size(bias2.sd, bias2.mean), _SKEW_OF_MEANS)
     return {
-        "epe": of_size(measured["epe"], least=noise2, least_skew=_SKEW_OF_MEANS),
+        "excess": of_size(measured["excess"], least_skew=_SKEW_OF_MEANS),
         "variance": of_size(measured["variance"], least_skew=_SKEW_OF_MEANS),
         "bias2": of_mean(bias2, least_skew=skew),
         "bias": of_mean(measured["bias"]),
@@ -95,7 +95,7 @@ def unmet_at_one_point(measured: dict[str, Moments]) -> dict[str, np.ndarray]:
     # The few neighbours beyond it would have only their share of the prediction.
     step, chance = highest * np.sqrt(gain), np.minimum(UNSEEN / errors.trials, 1)
     epe = chance * step * (step + 2 * abs(errors.mean))
-    return {"epe": epe, "variance": chance * step**2, "bias": chance * step}
+    return {"excess": epe, "variance": chance * step**2, "bias": chance * step}
 
 
 def unmet_at_shared_points(measured: dict[str, Moments], points: int) -> dict[str, np.ndarray]:
@@ -106,7 +106,7 @@ def unmet_at_shared_points(measured: dict[str, Moments], points: int) -> dict[st
     highest, mean, mean_square, gain = (measured[name].mean for name in JUMPS)
     chance = np.minimum(UNSEEN / (measured["bias"].trials * points), 1)
     square, size = np.minimum(chance * highest**2, mean_square), np.minimum(chance * highest, mean)
-    return {"epe": square, "variance": square * gain, "bias2": square, "bias": size}
+    return {"excess": square, "variance": square * gain, "bias2": square, "bias": size}
 
 
 def with_unmet(

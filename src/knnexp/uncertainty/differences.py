@@ -6,10 +6,12 @@ they are the trials themselves.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from knnexp.basics.text import exact_beside, with_interval
 from knnexp.uncertainty.intervals import Estimate, of_mean, ratio
@@ -90,6 +92,20 @@ def exceeds(first: Span | float, second: Span | float) -> bool | None:
     if b.value - a.value > DENIAL * math.hypot(a.high - a.value, b.value - b.low):
         return False
     return None
+
+
+def fitted_power(x: ArrayLike, y: Sequence[Span]) -> tuple[Span, np.ndarray]:
+    """The slope of the least-squares line on log-log axes, and that line's value at each x.
+
+    Cells may share their draws, so the interval lets all their errors tilt the line one way.
+    """
+    centred = (log_x := np.log(np.asarray(x, float))) - log_x.mean()
+    weights = centred / (centred**2).sum()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value, low, high = np.log(np.array([astuple(span) for span in y]).clip(0).T)
+        tilts = np.sort([weights * low, weights * high], axis=0)[:, weights != 0].sum(axis=1)
+    slope = float((weights * value).sum())
+    return Span(slope, *tilts), np.exp(value.mean() + slope * centred)
 
 
 def all_of(*answers: bool | None) -> bool | None:

@@ -1,14 +1,13 @@
-"""A classifier's error: its control variate, and intervals for few trials with a long tail."""
+"""Intervals for a classifier's error, which often has few trials and a long tail."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from knnexp.uncertainty.intervals import NORMAL_REACH, UNSEEN, Estimate, of_mean, ratio
+from knnexp.uncertainty.intervals import NORMAL_REACH, UNSEEN, Estimate, around, of_mean, ratio
 from knnexp.uncertainty.moments import Moments
 
 # The least skewness that is assumed of a trial. These are calibrated with benchmarks/intervals.py.
-# Where mistakes are rare, the error grows exponentially with a shift of the boundary.
-_SKEW_OF_RARE = 4
+# Under this Bayes error, the error grows exponentially with a shift of the boundary.
+_RARE, _SKEW_OF_RARE = 0.01, 4
 # A few far test points weigh heavily on a mean distance.
 _SKEW_OF_DISTANCE = 0.7
 # A trial is a sum over about n / K regions, and is skewed if there are fewer than so many.
@@ -19,12 +18,10 @@ _LINE_K, _LINE_N, _SKEW_ON_A_LINE = 10, 500, 2.4
 # A fit's excess error is about gamma distributed. Its skewness is this many times its SD over its
 # mean, which is a little more than a gamma's 2.
 _SKEW_OF_A_FIT = 2.5
-# With fewer test points than this many times √K, all may have missed the close votes.
-_POINTS_FOR_CLOSE_VOTES = 10
-# With fewer test points, the fitted slope of the control variate is too noisy to help.
-POINTS_FOR_A_SLOPE = 100
-# Neighbours within a cube of this edge have nearly the test point's odds.
-_CLOSE = 0.05
+# That of an error whose problem draws its own parameters. It may go either way.
+_SKEW_OF_PROBLEMS = 2
+# By chance alone, a few trials seldom show more than this many times their true variance.
+_POOL_MARGIN = 2
 
 
 def _least_skew(d: np.ndarray, n: np.ndarray, k: np.ndarray) -> np.ndarray:
@@ -66,51 +63,40 @@ def _with_starved_classes(
     return estimate.holding(estimate.value - reach * (either > 0.5), estimate.value + reach)
 
 
-def of_mistakes(
-    share: Moments, points: np.ndarray | float, skew: np.ndarray | float = 0
-) -> Estimate:
+def of_mistakes(share: Moments, points: np.ndarray | float) -> Estimate:
     """For a mean over so many plain points of each trial. All may have missed a rare mistake."""
-    return of_mean(share, least_skew=skew).allowing(0, UNSEEN / (share.trials * points))
+    return of_mean(share).allowing(0, UNSEEN / (share.trials * points))
+
+
+def of_pool(error: Moments, measured: dict[str, Moments], skew: np.ndarray | float = 0) -> Estimate:
+    """If the Bayes error varies by more than its pool explains, each trial has another problem."""
+    explained = ratio(
+        _POOL_MARGIN * measured["pool_variance"].mean, measured["bayes_error"].variance
+    )
+    doubt = _SKEW_OF_PROBLEMS * (1 - explained).clip(0) * (explained > 0)
+    low = around(error.mean, error.mean_se, error.trials, -doubt).low
+    estimate = of_mean(error, least_skew=np.maximum(skew, doubt))
+    return estimate._replace(low=np.where(doubt > 0, np.minimum(low, estimate.low), estimate.low))
 
 
 def of_error(
+    error: Moments,
     measured: dict[str, Moments],
     d: np.ndarray,
     n: np.ndarray,
     k: np.ndarray,
-    plain_points: float,
-    are_rare: bool,
     is_knn: bool,
     sets_per_trial: np.ndarray,
 ) -> Estimate:
-    """With integrated labels. `plain_points` is infinite where no mistake can hide from them."""
-    error, rarest, bayes = (measured[name] for name in ("integrated", "rarest", "bayes_error"))
-    least = _SKEW_OF_RARE if are_rare else _least_skew(d, n, k)
+    """For the error with integrated labels, or for its excess."""
+    rarest, bayes = measured["rarest"].mean, measured["bayes_error"].mean
+    least = np.where((bayes > 0) & (bayes < _RARE), _SKEW_OF_RARE, _least_skew(d, n, k))
     skew = np.maximum(_skew_by_excess(error, measured["excess"], is_knn), least)
     # If a class has too few points to win any vote, all its test points are misclassified. That
     # adds less to the error where the labels are noisy.
-    shares = rarest.mean, 1 - rarest.mean
-    steps = [(share, (share - bayes.mean) * (1 - 2 * bayes.mean)) for share in shares]
-    estimate = of_mistakes(error, plain_points, skew)
+    steps = [(share, (share - bayes) * (1 - 2 * bayes)) for share in (rarest, 1 - rarest)]
+    estimate = of_pool(error, measured, skew)
     return _with_starved_classes(estimate, error.trials * sets_per_trial, n, (k + 1) // 2, steps)
-
-
-def with_close_votes(
-    error: Estimate, distance: Moments, k: np.ndarray, test_points: int
-) -> Estimate:
-    """A large K errs otherwise than its limit only where the vote is close.
-
-    That is at about one test point in √K, so all may have missed it. There, η is within about the
-    neighbours' distance of 1/2.
-    """
-    points = distance.trials * test_points
-    hidden = (
-        UNSEEN
-        / points
-        * np.minimum(distance.mean, 1)
-        * (points < _POINTS_FOR_CLOSE_VOTES * np.sqrt(k))
-    )
-    return error.holding(error.low, error.high + hidden)
 
 
 def of_distance(
@@ -125,33 +111,3 @@ def of_distance(
     estimate = of_mean(distance, least_skew=np.maximum(_least_skew(d, n, k), _SKEW_OF_DISTANCE))
     steps = [(np.array(0.5), np.array(gap / 4))] * 2
     return _with_starved_classes(estimate, distance.trials * sets_per_trial, n, k, steps)
-
-
-def _slope(values: np.ndarray, control: np.ndarray) -> np.ndarray:
-    centered = control - control.mean(axis=1, keepdims=True)
-    spread = (centered * centered).sum(axis=1)
-    return np.clip((centered * values).sum(axis=1) / np.maximum(spread, 1e-20), 0, 1)
-
-
-def are_close(d: ArrayLike, n: ArrayLike, k: ArrayLike) -> np.ndarray:
-    return np.divide(k, n) < np.power(_CLOSE, d)
-
-
-def controlled_mean(
-    values: np.ndarray, control: np.ndarray, known: np.ndarray, is_close: np.ndarray | bool = False
-) -> np.ndarray:
-    """The mean of each row of `values`, corrected by a `control` variate of `known` mean.
-
-    Each half of the points is corrected with the slope that was fitted on the other half. The slope
-    is then independent of what it multiplies, so the result stays exactly unbiased. Too few points
-    get the slope 1 where the control `is_close` to the values, and else no correction.
-    """
-    points = values.shape[1]
-    mean = values.mean(axis=1)
-    if points < POINTS_FOR_A_SLOPE:
-        return mean - is_close * (control.mean(axis=1) - known)
-    first, second = np.s_[:, : points // 2], np.s_[:, points // 2 :]
-    for fit, use in ((first, second), (second, first)):
-        surplus = (control[use] - known[:, None]).sum(axis=1) / points
-        mean -= _slope(values[fit], control[fit]) * surplus
-    return mean

@@ -61,6 +61,9 @@ class Estimate(NamedTuple):
         low, high = np.hypot(value - self.low, below), np.hypot(self.high - value, above)
         return self._replace(low=value - low, high=value + high)
 
+    def shifted(self, by: float) -> "Estimate":
+        return Estimate(self.value + by, self.se, self.low + by, self.high + by)
+
     def plus(self, other: "Estimate") -> "Estimate":
         """The sum. The two may come from the same trials, so their errors are taken to add up."""
         return Estimate(*(a + b for a, b in zip(self, other, strict=True)))

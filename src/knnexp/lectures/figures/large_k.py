@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from knnexp.basics.text import counted, number, setting
+from knnexp.basics.text import number, setting
 from knnexp.lectures.figures.shared import AXIS_NAMES, LABELS, closest, error_bars, fixed
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.study.quantities import LIMIT_LEVEL
-from knnexp.uncertainty.error_intervals import POINTS_FOR_A_SLOPE, are_close
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
@@ -29,9 +28,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
 
     axes = canvas.plot("What is left above R*", x=AXIS_NAMES["K"], y="Test error − R*", log="xy")
     left = ramp["limit_error"] - bayes
-    excess = rows.assign(**{key: rows[key] - bayes for key in ("error", "error_low", "error_high")})
     lowest = left.min() / 3
-    marks.measured(axes, excess[excess["error"] > lowest], "K", "error", 0, line=False)
+    marks.measured(axes, rows[rows["excess"] > lowest], "K", "excess", 0, line=False)
     marks.limit(axes, left, None, ramp["K"], 0)
     steady = constant["bayes_error"].iloc[0]
     falling = (constant["limit_error"] - steady).clip(lower=left.min() / 1000)
@@ -44,19 +42,10 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         marks.note(axes, name, (ks.iloc[at], gaps.iloc[at]), (0.3, 0.1))
     axes.set_ylim(lowest, 1)
     canvas.shared_legend = True
-    points = studies["large_k"]["test_points"]
-    is_close = (rows["sampling"] == "local") & are_close(*rows[["d", "n", "K"]].to_numpy(float).T)
-    is_controlled = studies["large_k"]["labels"] == "integrated" and (
-        points >= POINTS_FOR_A_SLOPE or bool(is_close.all())
-    )
-    control = (
-        f" A trial has {counted(points, 'test point')}. It measures how far their errors lie from "
-        "their own limits, and the mean of those limits is known."
-    )
     return (
         f"(a) Error of K-NN on the ramp problem, η(x) = x₁, for {fixed(rows, 'd', 'n')}, and its "
         f"limit as n → ∞ out to K = {setting(ramp['K'].max())}. The Bayes error is "
-        f"R* = {number(bayes)}. (b) The same, less R*. On the ramp, where η passes through 1/2, "
-        f"the gap shrinks like 1/K. Where η = {setting(1 - steady)} everywhere, it shrinks "
-        f"exponentially. {error_bars(rows)}{is_controlled * control}"
+        f"R* = {number(bayes)}. (b) The excess of that error over R*. On the ramp, where η passes "
+        f"through 1/2, it shrinks like 1/K. Where η = {setting(1 - steady)} everywhere, it "
+        f"shrinks exponentially. {error_bars(rows)}"
     )

@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib.patches import Polygon
 
 from knnexp.basics.text import number, setting
+from knnexp.distributions import roll_up
 from knnexp.lectures.figures.shared import GUESSING, LABELS, closest, error_bars, fixed, project
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.phrases import FAINT_LINES
 from knnexp.plotting.scales import count_scale
-from knnexp.problems import PROBLEMS, roll_up
+from knnexp.problems import PROBLEMS
 from knnexp.study.quantities import GUESSING_LEVEL
 from knnexp.uncertainty.differences import Span, exceeds
 

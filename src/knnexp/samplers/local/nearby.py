@@ -1,6 +1,7 @@
 """Each query gets a training set of its own, of which only the nearest points are ever drawn."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -81,6 +82,14 @@ class LocalSets:
     n: int
     value: Value | None = None
     with_dice: bool = False
+    # Of the value at one point. It is (M,) for the odds of M classes.
+    value_shape: tuple[int, ...] = ()
+    # How many neighbours each query collects in turn.
+    rungs: tuple[int, ...] = RUNGS
+
+    @property
+    def _value_fields(self) -> int:
+        return math.prod(self.value_shape) if self.value else 0
 
     @property
     def redone(self) -> int:
@@ -93,7 +102,7 @@ class LocalSets:
         """Join the summaries of the groups, each (..., its ks, its queries), into one array."""
         start = first_log_scale(self.space, queries[0], with_slack(1) / self.n)
         zeros = np.zeros(len(queries))
-        no_points = np.empty((1 + bool(self.value) + self.with_dice, len(queries), 0))
+        no_points = np.empty((1 + self._value_fields + self.with_dice, len(queries), 0))
         balls, whole = _Balls(queries, zeros, zeros, zeros, zeros + start, no_points), None
         for found in self._climb(balls, 0, 0, ks):
             part = summary(found)
@@ -107,7 +116,8 @@ class LocalSets:
 
     def _climb(self, balls: _Balls, first: int, step: int, ks: np.ndarray) -> Iterator[Nearby]:
         """Up the rungs, in ever smaller groups. No group's stream depends on the K asked for."""
-        rung, size = RUNGS[step], max(1, GROUP // max(RUNGS[step], balls.queries.shape[1]))
+        rung = self.rungs[step]
+        size = max(1, GROUP // max(rung, balls.queries.shape[1]))
         here, above = ks[ks <= rung], ks[ks > rung]
         for start in range(0, len(balls.queries), size):
             group = balls.part(slice(start, start + size))
@@ -115,9 +125,16 @@ class LocalSets:
             rng, redo = partial(self._rng, step, rows.start), 0 if rows.start else self.redone
             group = self._fill(group, min(rung, self.n), rng, redo)
             if len(here):
-                yield Nearby(rows, here, rng, range(redo), *_nearest(group.points, here[-1]))
+                yield Nearby(rows, here, rng, range(redo), *self._fields(group.points, here[-1]))
             if len(above):
                 yield from self._climb(group, rows.start, step + 1, above)
+
+    def _fields(self, points: np.ndarray, k: int) -> Sequence[np.ndarray]:
+        """The distances, values and dice of the k nearest."""
+        fields, end = _nearest(points, k), 1 + self._value_fields
+        if not self.value_shape:
+            return [*fields]
+        return [fields[0], np.stack([*fields[1:end]], axis=-1), *fields[end:]]
 
     def _rng(self, step: int, first: int, purpose: str) -> Generator:
         return self.batch.rng(f"{purpose} {self.n:.17g} {step} {first}")
@@ -154,7 +171,8 @@ class LocalSets:
                 at = queries.take(owners, axis=0)
                 offsets = offsets.take(new, axis=0) * shell.scale.take(owners)[:, None]
                 if self.value:
-                    fields.append(self.value(at, offsets) if len(new) else np.empty(0))
+                    values = self.value(at, offsets) if len(new) else np.empty(0)
+                    fields.extend(values.reshape(len(new), self._value_fields).T)
                 found.append([*fields, dice.random(len(new))] if dice else fields)
                 if len(checked := np.flatnonzero(rows[owners[:100]] < redo)):
                     self._check(at[checked], offsets[checked], fields[0][checked])

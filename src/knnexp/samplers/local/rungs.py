@@ -6,7 +6,7 @@ The plan of a run reads this, so it imports nothing heavy.
 import math
 from bisect import bisect_left
 
-from knnexp.problems import GAUSSIANS, SHEET
+from knnexp.distributions import GAUSSIANS, SHEET
 
 # The metrics that can be sampled locally.
 POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": math.inf}

@@ -1,4 +1,4 @@
-"""The distributions of the built-in problems, as a local draw needs to know them."""
+"""The built-in distributions, as a local draw needs to know them."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,8 +11,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from knnexp import problems
-from knnexp.problems import CUBE, GAUSSIANS, SHEET, Distribution
+from knnexp import distributions
+from knnexp.distributions import CUBE, GAUSSIANS, SHEET, Distribution
 from knnexp.samplers.local.factors import NORMAL_FACTORS, UniformFactors
 from knnexp.samplers.local.rungs import box_fill, envelope_power
 
@@ -96,7 +96,7 @@ class TwoGaussians(Space):
     separation: float
 
     def anywhere(self, rng: Generator, count: int) -> np.ndarray:
-        return problems.two_gaussians(rng, count, self.d, separation=self.separation)
+        return distributions.two_gaussians(rng, count, self.d, separation=self.separation)
 
     def tilt(self, queries: np.ndarray, scale: np.ndarray) -> Tilt:
         # The first coordinate stands twice: in column 0 for one mean, in column d for the other.
@@ -126,7 +126,7 @@ class Sheet(Space):
 
     @cached_property
     def _frame(self) -> np.ndarray:
-        return problems.frame(self.d)
+        return distributions.frame(self.d)
 
     @cached_property
     def _reaches(self) -> np.ndarray:
@@ -138,7 +138,7 @@ class Sheet(Space):
 
     @staticmethod
     def _chord_over(arc: np.ndarray) -> np.ndarray:
-        return np.sinc(problems.CURVATURE * arc / (2 * math.pi))
+        return np.sinc(distributions.CURVATURE * arc / (2 * math.pi))
 
     def anywhere(self, rng: Generator, count: int) -> np.ndarray:
         return rng.uniform(-1, 1, (count, 2))
@@ -160,15 +160,15 @@ class Sheet(Space):
         chord = across * self._chord_over(arc)
         if self.p == 2:
             return np.sqrt(chord * chord + along * along)
-        angle = problems.CURVATURE * (queries[owners, 0] + arc / 2)
+        angle = distributions.CURVATURE * (queries[owners, 0] + arc / 2)
         step = np.column_stack([chord * np.cos(angle), along, -chord * np.sin(angle)])
-        return _norm(problems.turn(step, self._frame), self.p)
+        return _norm(distributions.turn(step, self._frame), self.p)
 
     def embed(self, points: np.ndarray) -> np.ndarray:
-        return problems.turn(problems.roll_up(points), self._frame)
+        return distributions.turn(distributions.roll_up(points), self._frame)
 
 
 def space_of(distribution: Distribution, d: int, p: float, keys: Mapping[str, float]) -> Space:
     if distribution.shape == GAUSSIANS:
-        return TwoGaussians(d, p, keys["separation"])
+        return TwoGaussians(d, p, keys.get("separation", 0))
     return Sheet(d, p) if distribution.shape == SHEET else Cube(d, p, distribution.low)
