@@ -40,6 +40,7 @@ lint: install-tools
 
 bench: install-tools
 	$(BIN)/python benchmarks/pipeline.py
+	$(BIN)/python benchmarks/excess.py
 	$(BIN)/python benchmarks/comparing.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/simulations.py

@@ -28,6 +28,11 @@ STUDY = {
     "test_points": 2000,
     "sampling": "full",
 }
+OWN_RAMP = """
+def ramp(rng, n, d):
+    x = rng.random((n, d))
+    return x, x[:, 0]
+"""
 
 
 def one_trial(d: int, n: int, k: int, seed: int, trial: int) -> tuple[int, int, int, float]:
@@ -55,16 +60,22 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         # The kernels are compiled once for each installation, and not on the clock.
         run_study(STUDY | {"seed": 0, "trials": 1, "fan_out": []}, Path(scratch, "warm"))
-        for fan_out in (["d"], ["d", "seed"]):
-            folder = Path(scratch, "_".join(fan_out))
-            seconds = run_study(STUDY | {"fan_out": fan_out}, folder).seconds
+        Path(scratch, "own.py").write_text(OWN_RAMP)
+        runs = {
+            "`fan_out: [d]`": {},
+            "`fan_out: [d, seed]`": {"fan_out": ["d", "seed"]},
+            "The ramp as an own `(rng, n, d)`": {"problem": f"{scratch}/own.py:ramp"},
+        }
+        for number, (name, keys) in enumerate(runs.items()):
+            folder = Path(scratch, str(number))
+            seconds = run_study(STUDY | keys, folder).seconds
             ours = pd.read_csv(folder / "results/tables/study.csv", index_col=["d", "n", "K"])
             gaps = (ours.error - theirs.error) / np.hypot(ours.error_se, theirs.error_se)
             assert gaps.abs().max() < 4.5, gaps
             faster = their_seconds / seconds
             precision = faster * (theirs.error_se / ours.error_se) ** 2
             print(
-                f"| `fan_out: [{', '.join(fan_out)}]` | {seconds:.1f} | {faster:.1f}× "
+                f"| {name} | {seconds:.1f} | {faster:.1f}× "
                 f"| {gmean(precision):,.0f}× | {precision.min():,.0f}× |"
             )
     print(f"\nThe {len(gaps)} cells agree: the largest gap is {gaps.abs().max():.1f} SE.\n")

@@ -98,9 +98,9 @@ studies:
     simulation: knn_error
     problem: gaussians
     separation: 2
-    d: [2, 8]
-    n: [300, 1e7]
-    K: [1, 5, 25]
+    d: [2, 16]
+    n: [1e4, 1e7]
+    K: [1, 9]
     seed: 0..3
     trials: 8
     test_points: 1000

@@ -11,7 +11,7 @@ studies:
   error_vs_dimension: {d: [1, 2, 4, 8, 32, 128], n: [100, 1000, 1e4], trials: 1, test_points: 200}
   endless_data: {d: [2, 30, 1000], n: [10, 1e20, 1e80, 1e100], trials: 8, test_points: 20}
   gaussians: {d: [1, 16, 64], n: [100, 1000], trials: 2}
-  gaussians_any_n: {d: 8, K: [1, 5], trials: 2, test_points: 300}
+  gaussians_any_n: {d: 16, trials: 2, test_points: 300}
   cube_edge: {d: [1, 2, 3, 10, 30, 100], K: [10, 300, 2000, 6000], trials: 2}
   pair_distances: {trials: 500}
   manifold: {d: [3, 10, 50], trials: 1}

@@ -32,7 +32,7 @@ def run_study(
     """Run one study and return the table that the pipeline would write for it.
 
     The study has the keys of an entry under `studies:`, as a dict or as keyword arguments.
-    `problem` and `target` may also be functions, and `estimator` unfitted estimators.
+    A function may stand in place of any FILE.py:FUNCTION, and an unfitted estimator as `estimator`.
     `threads` defaults to every CPU at hand.
     Raises KnnexpError for a bad study, and when simulation and theory disagree.
     """

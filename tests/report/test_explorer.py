@@ -110,7 +110,8 @@ def test_the_best_k_is_named_and_ringed(read, request, run, study, criterion):
     project = request.getfixturevalue(run)
     page, table = read(project), csv_of(project, study)
     page.select_option("#view", study)
-    page.select_option("#along", "K")
+    if page.is_visible("#along"):  # Where only K varies, there is no choice.
+        page.select_option("#along", "K")
     least = table.groupby([a for a in axes_of(table) if a != "K"])[criterion].transform("idxmin")
     for (reading, row), best in zip(walk(page, study, table), least, strict=True):
         assert best_k(reading) == (None if row.get("estimator") == NAME else table["K"][best])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from knnexp import problems
+from knnexp import distributions
 from knnexp.samplers.local import nearby, shells
 from knnexp.samplers.local.factors import binomial
 from knnexp.samplers.local.nearby import LocalSets
@@ -36,13 +36,13 @@ def in_full(space, n, query, ks, sets=3000):
     """By the problems' own functions, and every distance."""
     rng, size = np.random.default_rng(2), sets * n
     if isinstance(space, Sheet):
-        x = problems.PROBLEMS["manifold"].sample(rng, size, space.d)[0]
-        first = problems.PROBLEMS["waves"].sample(np.random.default_rng(2), size, 2)[0][:, 0]
+        x = distributions.PROBLEMS["manifold"].sample(rng, size, space.d)[0]
+        first = distributions.PROBLEMS["waves"].sample(np.random.default_rng(2), size, 2)[0][:, 0]
     else:
         if isinstance(space, Cube):
-            x = problems.uniform_cube(rng, (size, space.d), space.least)
+            x = distributions.uniform_cube(rng, (size, space.d), space.least)
         else:
-            x = problems.two_gaussians(rng, size, space.d, separation=space.separation)
+            x = distributions.two_gaussians(rng, size, space.d, separation=space.separation)
         first = x[:, 0]
     distances = np.linalg.norm(x - space.embed(query[None]), space.p, axis=1).reshape(sets, n)
     order = distances.argsort(axis=1)[:, np.array(ks) - 1]

@@ -105,7 +105,7 @@ def test_the_odds_of_a_vote_are_those_of_a_sum_over_all_labels(classes, weights)
             winner = plain_vote(labels[:k], 1 / distances if weights == "distance" else np.ones(5))
             exact[k - 1, winner] += odds[range(5), labels].prod()
     coins = np.array([odds[:, 1] if classes.count == 2 else odds] * copies)
-    vote = Knn(weights).among(np.array([distances] * copies))
+    vote = Knn(weights).among(np.array([distances] * copies), 2)
     found = vote.odds(classes, coins, ks, lambda _: rng, [0])
     assert pytest.approx(exact, abs=0.007) == classes.of_each(found).mean(axis=-1).T
     assert pytest.approx(exact[:2]) == classes.of_each(found[:2])[..., 0].T

@@ -7,9 +7,10 @@ import pytest
 from pydantic import BaseModel
 
 from knnexp import KnnexpError, run_study
+from knnexp.distributions import UNIT_CUBE
 from knnexp.prediction import ESTIMATORS
 from knnexp.prediction.fits import Fitter, Predictions
-from knnexp.problems import PROBLEMS, UNIT_CUBE, Problem
+from knnexp.problems import PROBLEMS, Problem
 from knnexp.simulations.cube_edge import CubeEdge
 from knnexp.simulations.registry import SIMULATIONS, study_class
 from knnexp.study.simulation import Simulation
@@ -77,8 +78,8 @@ def test_a_new_simulation_with_a_new_axis_is_one_file_and_one_line(project, sour
 def test_a_new_lecture_figure_is_in_the_report(project, source):
     package, env = source
     drawing = "def draw(canvas, tables, studies):\n    canvas.plot(x='x', y='y')\n    return 'New.'"
-    (package / "figures" / "lectures" / "new.py").write_text(drawing)
-    add_line(package / "figures" / "catalog.py", "CATALOG = {", '"new": Entry(WORKS, "New"),')
+    (package / "lectures" / "figures" / "new.py").write_text(drawing)
+    add_line(package / "lectures" / "catalog.py", "CATALOG = {", '"new": Entry(WORKS, "New"),')
     (project.folder / "bare.yaml").write_text("lectures: true\n")
     only = ["--replace-workflow-config", "--configfile", project.folder / "bare.yaml"]
     project.run("results/report.html", *only, env=env)

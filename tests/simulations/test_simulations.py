@@ -12,20 +12,27 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from knnexp import run_study
-from knnexp.problems import PROBLEMS, roll_up, uniform_cube
+from knnexp.distributions import roll_up, uniform_cube
+from knnexp.problems import PROBLEMS
 from knnexp.search import paired_distances
-from knnexp.simulations import knn_error
 from knnexp.simulations.registry import parse_study
 from knnexp.study.estimates import tabulate
 from knnexp.study.jobs import Job
 from knnexp.study.runner import simulate
 from knnexp.targets import cubic
-from knnexp.uncertainty.error_intervals import controlled_mean
 from knnexp.uncertainty.moments import Moments
 
 GRID = {"d": [3, 9], "n": [20, 300, 1500], "K": [1, 4, 15], "seed": [0, 5]}
 ERROR = GRID | {"simulation": "knn_error", "trials": 2, "test_points": 120, "train_error": True}
 LOCAL, WEIGHTED = {"sampling": "local"}, {"use": "knn", "weights": "distance"}
+BY_RANK = {"use": "knn", "weights": lambda r: 0 * r + np.arange(r.shape[1], 0, -1)}
+
+
+def two_clusters(rng, n, d):
+    centres = rng.choice([-1, 1], (n, 1))
+    return centres + rng.normal(size=(n, d))
+
+
 STUDIES = [
     ERROR | {"problem": "gaussians"},
     ERROR | {"problem": "manifold", "labels": "sampled", "metric": "manhattan"},
@@ -39,6 +46,17 @@ STUDIES = [
     ERROR | {"problem": "ramp", "n": [20, 2e4, 1e9], "K": [1, 4, 301], "train_error": False},
     GRID | LOCAL | {"simulation": "epe", "query": "random", "trials": 5, "test_points": 30},
     GRID | LOCAL | {"simulation": "cube_edge", "trials": 300, "K": [1, 15, 1200]},
+    ERROR
+    | LOCAL
+    | {
+        "problem": "ramp",
+        "n": [2e4, 1e20],
+        "K": [3, 300, 301, 999],
+        "train_error": False,
+        "test_points": 10,
+    },
+    ERROR | {"eta": lambda x: x[:, 0] > 0.2, "distribution": "ball", "estimator": BY_RANK},
+    GRID | {"simulation": "epe", "distribution": two_clusters, "trials": 40},
     {"simulation": "pair_distance", "d": [3, 9], "seed": [0, 5], "trials": 70_000},
 ]
 
@@ -191,31 +209,6 @@ def test_the_sheet_is_placed_without_stretching(d):
     assert pdist(x) == pytest.approx(pdist(roll_up(sheet)))
     step = 1e-6 * np.array([0.6, 0.8])
     assert np.linalg.norm(roll_up(sheet + step) - roll_up(sheet), axis=1) == pytest.approx(1e-6)
-
-
-def test_the_control_variate_is_unbiased_where_a_fitted_slope_would_not_be():
-    control = np.random.default_rng(0).exponential(size=(40_000, 100))
-    estimates = controlled_mean(control**2 / 8, control, np.ones(len(control)))
-    assert abs(estimates.mean() - 0.25) < 4 * stats.sem(estimates)
-    assert estimates.std() < 0.7 * (control**2 / 8).mean(axis=1).std()
-
-
-@pytest.mark.parametrize("problem", PROBLEMS)
-@pytest.mark.slow
-def test_intervals_cover_and_the_control_adds_no_bias(problem, monkeypatch):
-    settings = {"simulation": "knn_error", "problem": problem, "d": 3, "n": 100, "K": [1, 9]}
-    settings |= {"seed": "0..149", "trials": 6, "test_points": 100}
-    cells, table = cells_and_table(settings, threads=1)
-    monkeypatch.setattr(knn_error, "controlled_mean", lambda values, *_: values.mean(axis=1))
-    plain_cells, plain = cells_and_table(settings, threads=1)
-
-    corrections = (cells.error - plain_cells.error).groupby(cells.K)
-    assert (corrections.mean().abs() <= 4 * corrections.sem() + 1e-12).all()
-    assert (table.error_se <= plain.error_se + 1e-12).all()
-    miss = (cells.error - cells.K.map(table.set_index("K").error)).abs()
-    coverage = np.mean(miss <= stats.t.ppf(0.975, 5) * cells.error_se + 1e-12)
-    assert coverage > 0.9
-    assert coverage < 0.99 or problem == "constant"
 
 
 @pytest.mark.parametrize("work", [{"sampling": "full"}, {"sampling": "local", "K": 1e7}])

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from knnexp import KnnexpError, run_study
+from knnexp.distributions import CENTERED_CUBE
 from knnexp.prediction import votes
 from knnexp.prediction.classes import TwoClasses
-from knnexp.problems import CENTERED_CUBE, PROBLEMS
+from knnexp.problems import PROBLEMS
 from knnexp.report.article import check_table
 from knnexp.runs import summary
 from knnexp.samplers import one_query
@@ -42,7 +43,7 @@ def test_the_wrong_neighbor_is_caught(simulation, monkeypatch):
 @pytest.mark.parametrize("d", [2, 5, 50])
 @pytest.mark.parametrize("sampling", ["full", "local"])
 def test_the_wrong_cube_is_caught(d, sampling, monkeypatch):
-    monkeypatch.setattr(nn_distance, "CENTERED_CUBE", replace(CENTERED_CUBE, low=-0.5))
+    monkeypatch.setattr(nn_distance, "distribution_of", lambda _: replace(CENTERED_CUBE, low=-0.5))
     with pytest.raises(KnnexpError, match=f"d={d}, n=100, K=1: distance"):
         run_study(simulation="nn_distance", d=d, n=100, trials=2000, sampling=sampling)
 

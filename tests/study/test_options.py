@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 import yaml
 from conftest import ROOT
-from knnexp.manifests.writing import make_manifest
 
 from knnexp import KnnexpError, run_study
 from knnexp.prediction import foreign
+from knnexp.runs.manifest import make_manifest
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes
 from knnexp.simulations.registry import parse_study

@@ -32,23 +32,21 @@ def by_brute_force(problem, d, n, k):
 
 
 def on_two_gaussians(separation, n, k):
-    """In the plane. A ball around the query holds a Beta share of the points, with its K labels."""
+    """In the plane. A ball around the query holds a Beta share of the points."""
     half = separation / 2
     x1, (x2, weights) = np.linspace(0, half + 6, 121), np.polynomial.hermite_e.hermegauss(8)
     radii = np.linspace(0, 2 * separation + 6, 1000)[:, None, None]
     own, other = (
         stats.ncx2.cdf(radii**2, 2, (x1[:, None] - m) ** 2 + x2**2) for m in (half, -half)
     )
-    share, eta = (own + other) / 2, expit(separation * x1)[:, None]
-    outvoted = stats.binom.sf(k // 2, k, other / np.maximum(own + other, 1e-300))
-    wrong = eta * outvoted + (1 - eta) * (1 - outvoted)
+    share = (own + other) / 2
 
     def mean(values, rank):
         chances = np.diff(stats.beta.cdf(share, rank, n - rank + 1), axis=0)
         at_x1 = (chances * (values[1:] + values[:-1]) / 2).sum(axis=0) @ weights / weights.sum()
         return np.trapezoid(at_x1 * (stats.norm.pdf(x1, half) + stats.norm.pdf(x1, -half)), x1), 0
 
-    return {"error": mean(wrong, k + 1), "distance": mean(radii, k)}
+    return {"distance": mean(radii, k)}
 
 
 def on_the_bump(metric, d, n):
@@ -73,7 +71,10 @@ def on_the_bump(metric, d, n):
 def truths(settings, cell):
     d, n, k = (int(cell[axis]) for axis in "dnK")
     if settings["simulation"] == "epe":
-        return on_the_bump(settings["metric"], d, n)
+        values = on_the_bump(settings["metric"], d, n)
+        return values | {"excess": values["epe"]}
     if settings["problem"] == "gaussians":
         return on_two_gaussians(settings["separation"], n, k)
-    return by_brute_force(settings["problem"], d, n, k)
+    values = by_brute_force(settings["problem"], d, n, k)
+    error, se = values["error"]
+    return values | {"excess": (error - cell["bayes_error_exact"], se)}

@@ -120,6 +120,7 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     option("--task", metavar="classification|regression", help="default: as the labels suggest")
     option("--ignore", metavar="COLUMN", nargs="+", action="extend", help="columns to leave out")
     option("--features", metavar="COLUMN", nargs="+", action="extend", help="the columns to use")
+    option("--inputs", metavar="FILE", nargs="+", action="extend", help="further files it uses")
     option("--decimal", metavar=".|,", help="the decimal mark, where a file leaves it in doubt")
 
     verify = command("verify", "rerun a manifest in a scratch folder and say what matches")

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -29,8 +28,6 @@ _ENDS = ("", "_low", "_high", "_exact")
 _DODGE = 0.55
 # On a numeric axis, series that would hide each other are set so many marker widths apart.
 _NUDGE = 0.6
-# The characters that fit in a line of a legend under one panel.
-_LEGEND_WIDTH = 34
 
 
 class Curves:
@@ -213,9 +210,7 @@ class Curves:
         for key, series in self.series.items():
             label = self._name("series", key) or (alone if has_keys else "")
             if slope := self.slopes.get(axes, ("", {}))[1].get(series):
-                label = fill(
-                    f"{label}: slope {slope}" if label else f"Slope {slope}", _LEGEND_WIDTH
-                )
+                label = f"{label}: slope {slope}" if label else f"Slope {slope}"
             if label and self.joints[series]:
                 marks.series_key(axes, series, label, self.joints[series])
         for level in (level for level, is_drawn in self.levels.items() if is_drawn):

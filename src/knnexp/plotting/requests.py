@@ -105,7 +105,7 @@ class FigureRequest(StudyDisplay, Finish):
     share_y: bool = Field(True, description="Give the panels of a quantity one scale.")
     theory: bool = Field(True, description="Draw exact values, and levels such as the Bayes error.")
     slopes: Annotated[bool | str, BeforeValidator(_slopes)] = Field(
-        False, description="`true` fits lines on log-log axes. A formula of d is also given."
+        False, description="Fit lines on log-log axes: `true`, or a formula to compare with."
     )
 
     @model_validator(mode="before")

@@ -94,5 +94,5 @@ def legend_of(
             legend.remove()
             return build(columns)
     for text in legend.get_texts():
-        wrap(text, width - handle_width)
+        wrap(text, width - handle_width - size)  # Some formats set text a little wider.
     return legend

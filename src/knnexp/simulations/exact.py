@@ -25,6 +25,9 @@ if TYPE_CHECKING:  # A table's job loads only its own simulation, so an edit of 
     from knnexp.simulations.nn_distance import NnDistance
     from knnexp.simulations.pair_distance import PairDistance
 
+# A trial's excess is nearly normal if it is worth so many independent parts of equal size.
+_MANY_PARTS = 5
+
 
 def cube_edge(simulation: "CubeEdge", cell: Cell) -> Theory:
     return {
@@ -185,7 +188,10 @@ def _of_even_vote(simulation: "KnnError", cell: Cell, bayes: float) -> Theory:
             known["error"] = sampled = mean_of(Law.share(error), coins, variance_is_exact=False)
             known["excess"] = replace(sampled, value=excess.mean)
         else:
-            known["excess"] = mean_of(excess, coins, variance_is_exact=not excess.sd)
+            known["excess"] = replace(
+                mean_of(excess, coins, variance_is_exact=not excess.sd),
+                is_nearly_normal=coins * excess.mean**2 > _MANY_PARTS * excess.variance,
+            )
             known["error"] = _at_most(Law(error, excess.sd, 0, 1), coins)
     if k <= 2 and metric != "cosine":
         known["twice_bayes_bound"] = 2 * bayes

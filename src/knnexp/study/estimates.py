@@ -75,12 +75,12 @@ def _tabulate_variant(variant: Variant, columns: Columns) -> tuple[pd.DataFrame,
     types = {"n": float} if "n" in axes and simulation.n[-1] > 2**53 else {}
     keys, rows = pd.DataFrame(cells).astype(types), pd.DataFrame(columns).astype(types)
     by_cell_and_seed = keys.merge(pd.DataFrame({"seed": simulation.seed}), how="cross")
-    # Two formulas may give one K. Its cell is then measured once, or alike by two jobs.
+    # Two formulas may give one K, and two jobs may measure one cell. They do so alike.
     places = {at: row for row, at in enumerate(_places(rows, axes))}
     wanted = _places(by_cell_and_seed, axes)
-    if places.keys() != set(wanted) or len(rows) > len(wanted):
+    if places.keys() != set(wanted):
         name = type(simulation).__name__
-        raise KnnexpError(f"{name} did not measure each cell of its grid just once.")
+        raise KnnexpError(f"{name} did not measure each cell of its grid.")
     rows = rows.iloc[[places[at] for at in wanted]]
     by_seed = {
         name: Moments(*(rows[f"{name}.{field}"].to_numpy() for field in Moments._fields))

@@ -16,6 +16,8 @@ ROUNDING = 1e-12
 QUADRATURE_ERROR = 1e-3
 # Under this, floats lose their digits.
 UNDERFLOW = sys.float_info.min
+# From so many nearly normal trials on, Student's test is used too, with this many times the SE.
+_MANY_TRIALS, _CAUTION = 30, 1.5
 
 # A row of the table.
 Row = Mapping[Any, Any]
@@ -34,6 +36,8 @@ class Expectation:
     gap: Callable[[Row], float] | None = None
     # A gap this small may be lost to rounding, however small the value is.
     lost: float = UNDERFLOW
+    # Whether a trial is a sum of so many small parts that it is nearly normal.
+    is_nearly_normal: bool = False
 
     @property
     def trial_sd(self) -> float:
@@ -64,10 +68,16 @@ def _compare(name: str, expected: Expectation, row: Row) -> dict[str, float]:
     # A sample that missed a heavy tail has far too small an SE; theory knows better.
     se = law.sd / math.sqrt(count) if expected.variance_is_exact else row[f"{name}_se"]
     in_ses = 0.0 if abs(gap) <= rounding else gap / se if se > 0 else math.nan
+    chance = law.chance_of_gap(abs(gap) - allowed, count)
+    if expected.is_nearly_normal and row["trials"] >= _MANY_TRIALS and se > 0:
+        from scipy.special import stdtr
+
+        by_student = 2 * stdtr(row["trials"] - 1, -(abs(gap) - allowed) / (_CAUTION * se))
+        chance = min(chance, float(by_student))
     return {
         f"{name}_exact": expected.value,
         f"{name}_gap": round(in_ses, 2) + 0.0,
-        f"{name}_chance": law.chance_of_gap(abs(gap) - allowed, count),
+        f"{name}_chance": chance,
     }
 
 
