@@ -120,7 +120,7 @@ def read_record(path: Path) -> Record:
 
 
 _KEYS_WITH_FILES = ("data", "test", "labels", "style_file", "inputs")
-_KEYS_WITH_FUNCTIONS = ("problem", "target", "estimator")
+_KEYS_WITH_FUNCTIONS = ("problem", "distribution", "eta", "target", "estimator")
 # Libraries look for these in the working folder, and these could make them load code or pickles.
 _SETTINGS = (".snakemake", ".numba_config.yaml", "matplotlibrc")
 
@@ -179,7 +179,8 @@ def _moved(value: Any, rename: Callable[[str], str], is_function: bool) -> Any:
 def _redirected(block: dict[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
     block = dict(block)
     for key in block.keys() & {*_KEYS_WITH_FILES, *_KEYS_WITH_FUNCTIONS}:
-        if isinstance(block[key], list) and key != "inputs":
+        is_list = isinstance(block[key], list) and key != "inputs"
+        if is_list and all(isinstance(label, str) for label in block[key]):
             # The old names become labels, so that the tables read as they did.
             block[key] = {label: label for label in block[key]}
         block[key] = _moved(block[key], rename, key in _KEYS_WITH_FUNCTIONS)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from knnexp.distributions import CENTERED_CUBE, CUBE, UNIT_BALL, UNIT_CUBE
 from knnexp.prediction.knn import Knn
-from knnexp.samplers.pool import even_share, focus_of
 from knnexp.simulations.shared_keys import distribution_of
 from knnexp.study.expectations import ROUNDING, UNDERFLOW, Expectation, Row, Theory, mean_of
 from knnexp.study.quantities import BELOW_BAYES
@@ -127,9 +126,7 @@ def _chance_below(bayes: float, points: float, row: Row) -> float:
 def _plain_points(simulation: "KnnError", cell: Cell) -> float:
     """The weighted test points are worth at least so many plain ones: 1 over the top weight."""
     is_weighted = simulation.chosen_problem.name == "gaussians"
-    is_local = simulation.sampler().way(cell) == LOCAL
-    even = even_share(focus_of(cell["d"], cell["n"], cell["K"]) if is_local else None)
-    return simulation.test_points * even / (1 + is_weighted * simulation.separation / 2)
+    return simulation.even_points(cell) / (1 + is_weighted * simulation.separation / 2)
 
 
 def knn_error(simulation: "KnnError", cell: Cell) -> Theory:

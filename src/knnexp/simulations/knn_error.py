@@ -21,7 +21,7 @@ from knnexp.samplers.classification import (
 )
 from knnexp.samplers.jumps import Jumps
 from knnexp.samplers.many_queries import ManyQueries
-from knnexp.samplers.pool import even_share
+from knnexp.samplers.pool import even_share, focus_of
 from knnexp.simulations.shared_keys import (
     DistributionName,
     Eta,
@@ -42,7 +42,7 @@ from knnexp.study.keys import (
     one_of,
 )
 from knnexp.study.quantities import BAYES_LEVEL, LIMIT_LEVEL, QUANTITIES, Level, Quantity
-from knnexp.study.simulation import LOCAL, About, Known, Simulation, Variant
+from knnexp.study.simulation import LOCAL, About, Cell, Known, Simulation, Variant
 from knnexp.uncertainty import error_intervals
 from knnexp.uncertainty.intervals import UNSEEN, Estimate, of_mean
 from knnexp.uncertainty.moments import Moments
@@ -155,6 +155,12 @@ class KnnError(Simulation):
             kind=str(self.chosen_problem.name or self.distribution or "cube"),
         )
 
+    def even_points(self, cell: Cell) -> float:
+        """How many of its test points are spread over the whole pool."""
+        is_local = self.sampler().way(cell) == LOCAL
+        focus = focus_of(cell["d"], cell["n"], cell["K"]) if is_local else None
+        return self.test_points * even_share(focus)
+
     def measure(self, batch: Batch) -> Iterator[Measured]:
         place, problem, points = batch.place, self.chosen_problem, self.test_points
         if record := problem.record:
@@ -222,9 +228,9 @@ class KnnError(Simulation):
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         place, problem = (known["d"], known["n"], known["K"]), self.chosen_problem
         has_neighbors, unmet = self.estimator.has_neighbors, self.unmet(measured)
-        cells = zip(*(axis.tolist() for axis in place), strict=True)
-        ways = map(self.sampler().way, ({"d": d, "n": n, "K": k} for d, n, k in cells))
-        sets = np.array([self.test_points if way == LOCAL else 1 for way in ways])
+        rows = zip(*(axis.tolist() for axis in place), strict=True)
+        cells, sampler = [{"d": d, "n": n, "K": k} for d, n, k in rows], self.sampler()
+        sets = np.array([self.test_points if sampler.way(cell) == LOCAL else 1 for cell in cells])
         estimates = {}
         for name, own in (("error", "integrated"), ("excess", "excess")):
             found = error_intervals.of_error(measured[own], measured, *place, has_neighbors, sets)
@@ -246,7 +252,7 @@ class KnnError(Simulation):
         if has_neighbors:
             gap = self.separation if problem.name == "gaussians" else 0
             estimates["distance"] = error_intervals.of_distance(
-                measured["distance"], *place, gap, sets
+                measured["distance"], *place, gap, sets, np.array([*map(self.even_points, cells)])
             )
         if self.train_error:
             # Where theory says that no point can be missed, there is nothing to allow for.

@@ -8,8 +8,8 @@ from knnexp.uncertainty.moments import Moments
 # The least skewness that is assumed of a trial. These are calibrated with benchmarks/intervals.py.
 # Under this Bayes error, the error grows exponentially with a shift of the boundary.
 _RARE, _SKEW_OF_RARE = 0.01, 4
-# A few far test points weigh heavily on a mean distance.
-_SKEW_OF_DISTANCE = 0.7
+# A few far test points weigh heavily on a mean distance: in any trial, and at one test point.
+_SKEW_OF_DISTANCE, _SKEW_OF_ONE_DISTANCE = 0.7, 6
 # A trial is a sum over about n / K regions, and is skewed if there are fewer than so many.
 _FEW_REGIONS, _SKEW_OF_FEW_REGIONS = 8, 1.5
 # On a line the errors of adjacent regions cancel, which leaves those of the two ends. That holds
@@ -105,9 +105,11 @@ def of_distance(
     n: np.ndarray,
     k: np.ndarray,
     gap: float,
-    sets_per_trial: np.ndarray | int = 1,
+    sets_per_trial: np.ndarray,
+    even_points: np.ndarray,
 ) -> Estimate:
     """If two classes lie a `gap` apart and one has under K points, its neighbours lie across it."""
-    estimate = of_mean(distance, least_skew=np.maximum(_least_skew(d, n, k), _SKEW_OF_DISTANCE))
+    skew = np.maximum(_SKEW_OF_DISTANCE, _SKEW_OF_ONE_DISTANCE / np.sqrt(even_points))
+    estimate = of_mean(distance, least_skew=np.maximum(_least_skew(d, n, k), skew))
     steps = [(np.array(0.5), np.array(gap / 4))] * 2
     return _with_starved_classes(estimate, distance.trials * sets_per_trial, n, k, steps)
