@@ -93,9 +93,8 @@ def against_built_in() -> None:
     for name, keys in own.items():
         for d, n in ((2, 10**5), (8, 10**4), (5, 10**20)):
             grid = {"d": d, "n": n, "K": [1, 15]}
-            print(
-                f"| `{name}` | {d} | {n:.0e} | {cost(grid | keys) / cost(grid | {'problem': name}):.2f} |"
-            )
+            ratio = cost(grid | keys) / cost(grid | {"problem": name})
+            print(f"| `{name}` | {d} | {n:.0e} | {ratio:.2f} |")
 
 
 def rates() -> None:

@@ -1,5 +1,6 @@
 """Run a study from Python, with no workflow and no files."""
 
+import warnings
 from typing import Any
 
 import pandas as pd
@@ -43,5 +44,8 @@ def run_study(
         table = _score(study, threads)
     else:
         table = tabulate(study, simulate(Job(study), threads))[1]
-    check_rows(table.to_dict("records")).require("this study")
+    check = check_rows(table.to_dict("records"))
+    check.require("this study")
+    for text in check.troubles:
+        warnings.warn(text, stacklevel=2)
     return as_read(table)

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from knnexp import KnnexpError, run_study
-from knnexp.prediction import foreign
+from knnexp.prediction import packages
 
 STUDY = {"simulation": "knn_error", "problem": "ramp", "d": 2, "n": 20, "trials": 1}
 
@@ -76,5 +76,5 @@ def test_an_ordinary_search_is_not_taken_for_either():
 
 
 def test_our_own_classes_and_scikit_learns_are_found():
-    assert foreign.estimator_class("knnexp.KNNClassifier").__name__ == "KNNClassifier"
-    assert foreign.estimator_class("sklearn.svm.SVC").__name__ == "SVC"
+    assert packages.estimator_class("knnexp.KNNClassifier").__name__ == "KNNClassifier"
+    assert packages.estimator_class("sklearn.svm.SVC").__name__ == "SVC"

@@ -11,6 +11,9 @@ from joblib import cpu_count, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
+# A job of the workflow sets this variable. Unlike a notebook, its process is safe to fork.
+MAY_FORK = "KNNEXP_MAY_FORK"
+
 
 @lru_cache(1)
 def _thread_pools(_modules: int) -> ThreadpoolController:

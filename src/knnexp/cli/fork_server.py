@@ -18,7 +18,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib import import_module
@@ -48,6 +48,8 @@ LATER_IMPORTS = {
         "matplotlib.backends.backend_svg",
     ),
 }
+# These scripts also import the modules that this variable names: those of the estimators.
+_FITTING, _ESTIMATORS = ("simulate_cells", "score_dataset"), "KNNEXP_ESTIMATOR_MODULES"
 
 
 def imports_of(script: Path) -> Iterator[str]:
@@ -61,7 +63,8 @@ def imports_of(script: Path) -> Iterator[str]:
 @cache
 def warm_up(script: Path) -> None:
     with suppress(Exception):  # The job will meet the same error, and report it.
-        for module in imports_of(script):
+        fits = os.environ.get(_ESTIMATORS, "").split() if script.stem in _FITTING else []
+        for module in (*imports_of(script), *fits):
             import_module(module)
 
 
@@ -175,7 +178,7 @@ def _address_of(listener: socket.socket) -> Iterator[str]:
 
 
 @contextmanager
-def serving(scripts: Path) -> Iterator[str]:
+def serving(scripts: Path, modules: Iterable[str] = ()) -> Iterator[str]:
     """Yields the address of a server for these scripts."""
     with socket.socket(socket.AF_UNIX) as listener, _address_of(listener) as address:
         listener.listen(socket.SOMAXCONN)
@@ -184,7 +187,7 @@ def serving(scripts: Path) -> Iterator[str]:
         server = subprocess.Popen(
             [sys.executable, "-Pm", "knnexp.cli.fork_server", *map(str, (*files, scripts))],
             pass_fds=files,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _ONE_THREAD | {_ESTIMATORS: " ".join(sorted(modules))},
         )
         os.close(theirs)
         listener.close()  # If the server dies, a job must be refused and not left waiting.
@@ -204,7 +207,7 @@ def _diversion(address: str) -> str:
     return f'set -euo pipefail; function {sys.executable} {{ command {client} "$@"; }};'
 
 
-def start_jobs_warm(scripts: Path) -> None:
+def start_jobs_warm(scripts: Path, modules: Iterable[str]) -> None:
     """Start a server that lasts as long as this process, and send Snakemake's scripts to it.
 
     This works only on Linux. Windows cannot fork, and on macOS it is unsafe.
@@ -216,7 +219,7 @@ def start_jobs_warm(scripts: Path) -> None:
     until_exit = ExitStack()
     atexit.register(until_exit.close)
     with suppress(OSError, subprocess.CalledProcessError):  # No socket, or not that kind of shell.
-        prefix = _diversion(until_exit.enter_context(serving(scripts)))
+        prefix = _diversion(until_exit.enter_context(serving(scripts, modules)))
         shell.check_output(prefix, stderr=subprocess.DEVNULL)
         shell.prefix(prefix.replace("{", "{{").replace("}", "}}"))
 

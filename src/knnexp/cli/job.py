@@ -14,6 +14,7 @@ import psutil
 
 from knnexp.basics.errors import KnnexpError, cause_of
 from knnexp.basics.files import write_file
+from knnexp.basics.threads import MAY_FORK
 from knnexp.runs.seals import as_planned, write_seal
 
 log = logging.getLogger("knnexp")
@@ -74,7 +75,7 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
     recipe = snakemake.params.recipe
     files = dict(snakemake.output.items())
     # A user's function may load OpenMP, which would start a team of threads from each of ours.
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ["OMP_NUM_THREADS"] = os.environ[MAY_FORK] = "1"
     logging.basicConfig(
         filename=snakemake.log[0],
         filemode="w",

@@ -162,7 +162,8 @@ class Supervisor(logging.Handler):
         if self.internals.only_touches:  # It makes nothing, so nothing goes out of date.
             return
         if self.internals.has_usual_shell and not self.internals.deploys_software:
-            start_jobs_warm(self.recipes.scripts)
+            modules = {module for own in self.plan.brought.values() for module in own.modules()}
+            start_jobs_warm(self.recipes.scripts, modules)
         remove_unfinished(self.plan.paths.root)
         if self.internals.is_submitting:
             self._prepare_to_submit()

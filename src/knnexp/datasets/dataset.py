@@ -157,6 +157,10 @@ class Dataset(Simulation):
     def idle(self) -> dict[str, str]:
         return self.estimator.idle()
 
+    def k_rules(self) -> tuple[str, ...]:
+        """Its `auto` is no formula."""
+        return ()
+
     def grid_points(self) -> Iterator[Cell]:
         """Before the data are read, `auto` stands for all the values that can be run."""
         values = [candidates(axis, getattr(self, axis)) for axis in CANDIDATES]

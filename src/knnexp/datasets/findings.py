@@ -1,5 +1,6 @@
 """What the numbers on a data set mean: the answer in two sentences, and then the detail."""
 
+import math
 from typing import Any
 
 import pandas as pd
@@ -236,10 +237,16 @@ def _named(at: dict[str, Any]) -> str:
 
 def _the_variants(scores: Scores) -> list[str]:
     measure = "Error" if scores.profile["classes"] else "Mean squared error"
+
+    def result(p: Profile) -> str:
+        if math.isnan(p["best_K_error"]):
+            return "unknown, as its fits failed"
+        return f"{Span.of(p, 'best_K_error')}" + f", with the best K, {p['best_K']}" * bool(
+            p["best_K"]
+        )
+
     return [
-        f"{measure}{f' for {_named(at)}' if at else ''}: {Span.of(p, 'best_K_error')}"
-        + (f", with the best K, {p['best_K']}." if p["best_K"] else ".")
-        for at, p in scores.variants
+        f"{measure}{f' for {_named(at)}' if at else ''}: {result(p)}." for at, p in scores.variants
     ]
 
 

@@ -13,6 +13,7 @@ from knnexp.datasets.standard_errors import mean_by, paired_difference, pool
 from knnexp.study.estimates import stacked
 from knnexp.study.grid import Study
 from knnexp.study.jobs import Columns, Found, columns_at
+from knnexp.study.simulation import Variant
 from knnexp.theory.limits import bayes_range
 from knnexp.uncertainty.intervals import ENDS
 
@@ -36,18 +37,20 @@ def _largest(splits: pd.DataFrame) -> pd.DataFrame:
     return splits[(splits["n"] == n) & (splits["d"] == d)]
 
 
-def _at_best_k(splits: pd.DataFrame, numbers: dict[str, Any], has_neighbors: bool) -> Profile:
+def _at_best_k(splits: pd.DataFrame, numbers: dict[str, Any], variant: Variant) -> Profile:
     """At the largest n and d. Each split chooses its K by its own training rows alone."""
     splits = _largest(splits)
-    validation = splits["validation_error"].fillna(np.inf)
+    # Another package's estimator has no validation error. The other splits choose its K.
+    others = splits.groupby("K")["error"].transform("sum") - splits["error"]
+    validation = splits["validation_error"].fillna(np.inf) if variant.has_neighbors else others
     chosen = splits.loc[validation.groupby([splits["seed"], splits["fold"]]).idxmin()]
     pooled = pool(chosen, ["d", "n"], numbers).iloc[0]
     profile = {axis: splits[axis].iloc[0] for axis in "dn"}
-    profile["best_K"] = validation.groupby(splits["K"]).mean().idxmin() if has_neighbors else None
+    profile["best_K"] = validation.groupby(splits["K"]).mean().idxmin() if variant.takes_k else None
     profile |= {f"best_K_error{end}": pooled[f"error{end}"] for end in ENDS}
     profile["guess_error"] = pooled["guess_error"]
     one_neighbor = splits[splits["K"] == 1]
-    if has_neighbors and numbers["classes"] > 1 and len(one_neighbor):
+    if variant.has_neighbors and numbers["classes"] > 1 and len(one_neighbor):
         profile["one_nn_error"] = mean_by(one_neighbor, ["K"], "error").item()
     return profile
 
@@ -154,12 +157,15 @@ def tabulate_scores(study: Study, results: list[Found], facts: dict[str, Any]) -
     table, cells = (
         stacked(
             study,
-            [(variant, pool(own, axes, numbers)) for variant, own in by_variant],
+            [
+                (variant, pool(own, axes, numbers, variant.simulation.estimator.recorded))
+                for variant, own in by_variant
+            ],
             partial(paired_difference, splits, numbers),
         )
         for axes in (_KEYS[:3], _KEYS[:4])
     )
-    variants = [(v.at, _at_best_k(own, numbers, v.has_neighbors)) for v, own in by_variant]
+    variants = [(v.at, _at_best_k(own, numbers, v)) for v, own in by_variant]
     place = [at for at, _ in variants].index(described)
     profile = _with_verdict(numbers | variants[place][1], facts["evidence"], table)
     largest = pool(_largest(by_variant[place][1]), _KEYS[:3], numbers)

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from knnexp.basics.errors import InCell
 from knnexp.basics.threads import one_thread, usable_threads
 from knnexp.datasets.dataset import AUTO, Dataset
 from knnexp.datasets.neighbors import Neighborhoods, fitted, guessing_losses, search_past_best_k
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case, Split, splits, training_rows
 from knnexp.search.spot_check import points_to_redo
-from knnexp.study.axes import grid_name
 from knnexp.study.estimator_choice import Contender
+from knnexp.study.fit_reports import tally
 from knnexp.study.jobs import PAIRED, Found, Job, Run
 from knnexp.study.own_code import running
 from knnexp.study.workers import Progress, on_processes
@@ -49,12 +48,17 @@ def _score_split(
     """A score for each estimator, d and K, fitted on the training rows of this split."""
     dataset = run.simulation
     whole, n = Case.of(data, split, dataset.is_standardised(data)), len(split.training)
-    voters, fitters, scores = run.contenders(True), run.contenders(False), list[Score]()
+    voters, scores = [v.contender() for v in run.variants if v.has_neighbors], list[Score]()
     shared = {"n": n, "guess_error": guessing_losses(data, whole.truth).mean(), "overlap": overlap}
 
     def keep(one: Contender, predicted: np.ndarray, **cell: Any) -> None:
         losses = whole.losses(predicted)
         record = cell | shared | whole.record(losses)
+        if fits := one.new_fits():
+            attributes = run.estimator(one.at["estimator"]).recorded
+            record |= tally(fits) | {
+                k: fits[0].recorded.get(x, np.nan) for k, x in attributes.items()
+            }
         if one.is_compared:
             values = Groups(1, MOST_GROUPS).add(whole.by_unit(losses)[None]).pseudo_values()[0]
             record[PAIRED] = np.pad(values, (0, MOST_GROUPS - len(values)), constant_values=np.nan)
@@ -67,17 +71,17 @@ def _score_split(
             errors = near.validation_losses(one.rule).mean(axis=1)
             for k, predicted, error in zip(ks, near.predictions(one.rule), errors, strict=True):
                 keep(one, predicted, d=d, K=k, validation_error=error, redone=redo)
-        for one in fitters:
-            with one.blamed({"d": d, "n": n, "seed": split.seed, "fold": split.fold}):
-                keep(one, fitted(one.rule, case), d=d, K=1, validation_error=np.nan, redone=0)
+        for variant in (variant for variant in run.variants if not variant.has_neighbors):
+            for one in map(variant.contender, ks if variant.takes_k else [1]):
+                keep(one, fitted(one.rule, case), d=d, K=one.k, validation_error=np.nan, redone=0)
     return scores
 
 
 def _score_run(run: Run, data: Data, threads: int) -> Iterator[Score]:
     dataset = run.simulation
     sizes, rows = _grid_of(dataset, data, threads), training_rows(data, dataset.folds)
-    # An estimator without neighbours has cells even where every K is too large.
-    for _, fitter in [variant for variant in run.variants if not variant.has_neighbors][:1]:
+    # An estimator without K has cells even where every K is too large.
+    for _, fitter in [variant for variant in run.variants if not variant.takes_k][:1]:
         widest = fitter.sizes(rows, data.width)
         sizes = {n: {d: sizes.get(n, {}).get(d, []) for d in widest[n]} for n in widest}
     overlap = len(data.X) / rows - 1  # Held-out rows for each training row.
@@ -104,13 +108,8 @@ def score(job: Job, data: Data, threads: int | None = None) -> list[Found]:
     records = defaultdict(list)
     for run in job.runs() if data.task else ():
         with one_thread(), running(run.own_code()):
-            try:
-                for own, record in _score_run(run, data, usable_threads(threads)):
-                    records[tuple((run.at | own).items())].append(record)
-            except InCell as error:
-                if at := run.at:
-                    error.args = (f"with {grid_name({k: (v,) for k, v in at.items()})}, {error}",)
-                raise
+            for own, record in _score_run(run, data, usable_threads(threads)):
+                records[tuple((run.at | own).items())].append(record)
     return [
         Found(dict(at), {name: np.array([record[name] for record in own]) for name in own[0]})
         for at, own in records.items()

@@ -3,11 +3,13 @@
 `splits` has a row for each `Case.record`, and `counts` are those of `Dataset.counts`.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from knnexp.study.fit_reports import POOLING, without_failed
 from knnexp.study.jobs import PAIRED
 from knnexp.uncertainty.intervals import Estimate, around, columns_of, of_share, skew_of_size
 
@@ -60,15 +62,23 @@ def _as_error(pooled: _Pooled, counts: dict[str, int]) -> Estimate:
     return around(error, se, units, skew).within(0, np.inf)._replace(se=pooled.se)
 
 
-def pool(splits: pd.DataFrame, axes: list[str], counts: dict[str, int]) -> pd.DataFrame:
+def pool(
+    splits: pd.DataFrame, axes: list[str], counts: dict[str, int], recorded: Iterable[str] = ()
+) -> pd.DataFrame:
     """A row of the table for each cell on these axes."""
     cells, error = splits.groupby(axes), _as_error(_pooled(splits, axes, counts), counts)
     columns = {"splits": cells.size(), **columns_of("error", error)}
     columns |= {name: mean_by(splits, axes, name) for name in ("guess_error", "validation_error")}
     columns["redone"] = cells["redone"].sum()
+    for name in recorded:  # With Nadeau and Bengio's correction.
+        fits = cells[name].count()
+        se = np.sqrt((1 / fits + cells["overlap"].first()) * cells[name].var())
+        columns |= columns_of(name, around(*(x.to_numpy() for x in (cells[name].mean(), se, fits))))
+    if "failed" in splits and splits["failed"].notna().all():
+        columns |= {name: cells[name].agg(how) for name, how in POOLING.items()}
     if PAIRED in splits:  # `paired_difference` finds each cell's splits again by their index.
         columns[PAIRED] = splits.index.to_series().groupby([splits[x] for x in axes]).agg(list)
-    return pd.DataFrame(columns).reset_index()
+    return without_failed(pd.DataFrame(columns).reset_index())
 
 
 def paired_difference(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from knnexp.plotting.coordinates import STUDY, Cell, Value, as_label, meaning, tidy
 from knnexp.study.axes import K_RULE, USUAL_AXES, axes_among, label_of
+from knnexp.study.fit_reports import MESSAGES
 from knnexp.study.grid import Study
 from knnexp.study.partners import BORROWED, borrowed_axes, planned_rows
 from knnexp.study.quantities import DIFF, QUANTITIES, Quantity
@@ -98,7 +99,7 @@ class Source:
 def of_table(name: str, table: "pd.DataFrame", also: Sequence[str] = ()) -> Source:
     """A source from a table without its study. Text columns and those in `also` are axes too."""
     borrowed = table[BORROWED].tolist() if BORROWED in table else []
-    table = table.drop(columns=BORROWED, errors="ignore")
+    table = table.drop(columns=[BORROWED, *MESSAGES.values()], errors="ignore")
     numeric = [str(column) for column in table.select_dtypes("number")]
     leading = axes_among(table)
     if len(leading) == table.shape[1]:  # The column that ends the axes was dropped.

@@ -197,6 +197,9 @@ def article(contents: Mapping[str, Any], inputs: Iterable[str]) -> str:
             for name, recipe in contents["tables"].items()
         },
         "check_sheet": check_table(studies, checks),
+        "troubles": [
+            f"In {studies[k]['title']}, {text}" for k in checks for text in checks[k].troubles
+        ],
         "chance": what_chance_gives(checks.values()),
         "claims": tables["claims"].fillna("").to_dict("records") if contents["lectures"] else [],
         "views": views(studies, tables),

@@ -15,6 +15,7 @@ from knnexp.study.axes import axes_among
 from knnexp.study.csv_files import digits_kept, is_interval_end
 from knnexp.study.estimates import with_theory
 from knnexp.study.expectations import theory_of
+from knnexp.study.fit_reports import FIT_COLUMNS
 from knnexp.study.grid import Study
 from knnexp.study.quantities import BELOW_BAYES
 
@@ -23,7 +24,7 @@ FALSE_ALARM = 1e-4
 ROUNDING = 1e-9
 # Columns that follow from a quantity's draws, and those that are drawn with no SE to judge them by.
 _FOLLOWERS = ("_se", "_gap", "_chance", BELOW_BAYES)
-_UNJUDGED = ("guess_error", "validation_error", "bayes_low", "bayes_high")
+_UNJUDGED = ("guess_error", "validation_error", "bayes_low", "bayes_high", *FIT_COLUMNS)
 
 
 class Verdict(IntEnum):

@@ -75,15 +75,15 @@ def _most_ks(place: Place) -> int:
 def _fits(run: Run, d: int, n: int) -> Cost:
     """One fit of each estimator without neighbours."""
     seconds = values = 0.0
-    for choice in (variant.estimator for variant in run.variants):
-        if choice and not choice.has_neighbors:
+    for variant in run.variants:
+        if (choice := variant.estimator) and not choice.has_neighbors:
             rule, usual = choice.rule(), Cost(1e-8 * n * d, 0)
             if isinstance(rule, Foreign):  # Nothing is known of it, so this allows for a forest.
                 usual = Cost(0.2 + 3e-5 * n * math.sqrt(d), n * (4 * d + 1000))
             elif isinstance(rule, LeastSquares):
                 solving = 1e-10 * min(d, n) ** 3
                 usual = Cost(3e-9 * n * (d + 3) * (3 + d / 30) + solving, 3 * min(d, n) * d)
-            seconds += choice.fit_seconds or usual.seconds
+            seconds += (choice.fit_seconds or usual.seconds) * len(variant.simulation.K)
             values = max(values, (choice.fit_mb or 0) / VALUE_MB or usual.values)
     return Cost(seconds, values)
 

@@ -20,9 +20,11 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.text import listed
-from knnexp.prediction.foreign import IMPORT_PATH
+from knnexp.prediction import ESTIMATORS
+from knnexp.prediction.packages import IMPORT_PATH
 from knnexp.runs.config import Config
 from knnexp.runs.manifest import FORMAT_VERSION
+from knnexp.study.axes import label_of
 from knnexp.study.own_files import is_library
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -50,6 +52,21 @@ class Numbers(BaseModel):
         return self.step > 1 or hashlib.sha256(self.csv).hexdigest() == digest
 
 
+def _with_takes(given: Any, is_one: bool = False) -> Any:
+    """Early releases gave an estimator neither K nor the metric, and so recorded no `takes`.
+
+    With that key, reading the config also runs none of the code that it names.
+    """
+    if isinstance(given, list) and not is_one:
+        given = {str(label_of(item)): item for item in given}
+    if isinstance(given, dict) and not (is_one or "use" in given):
+        return {label: _with_takes(item, True) for label, item in given.items()}
+    keys = given if isinstance(given, dict) else {"use": given}
+    return (
+        given if str(keys.get("use")) in ESTIMATORS else keys | {"takes": keys.get("takes") or []}
+    )
+
+
 class Record(BaseModel):
     code: dict[str, str]
     packages: dict[str, str]
@@ -75,6 +92,9 @@ class Record(BaseModel):
             name: {"sampling": "full"} | study if study.get("simulation") in _SAMPLED else study
             for name, study in self.config["studies"].items()
         }
+        for name, study in studies.items():
+            if "estimator" in study:
+                studies[name] = study | {"estimator": _with_takes(study["estimator"])}
         return self.config | {"studies": studies}
 
     def release(self) -> tuple[int, ...]:

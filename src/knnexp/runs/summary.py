@@ -56,6 +56,7 @@ def _theory(tables: dict[str, Path]) -> Iterable[str]:
         )
     if any(check.exact for check in checks.values()):
         yield from _exact_values(checks, rows)
+    yield from (f"In {name}, {text}" for name, check in checks.items() for text in check.troubles)
 
 
 def _exact_values(checks: dict[str, Check], rows: str) -> Iterable[str]:

@@ -188,8 +188,6 @@ class Trial:
         (x, labels), tests = self._training_set, len(self.draw.queries)
         seed = int(self.batch.seeds()[0])
         found = rule.classify(x[:n], labels[:n], self.queries[: tests + n], seed)[None]
-        if found.max() >= self.classes.count:
-            raise ValueError(f"it predicted {found.max()}, which is not a class.")
         found, own = found[:, :tests], found[:, tests:]
         return Mistakes(
             self.classes.mistake(self.classes.certain(found), self.draw.eta),

@@ -48,14 +48,18 @@ from knnexp.uncertainty.moments import Moments
 # An estimator's predictions from the training sets of size n, for its values of K.
 Predicted = tuple[Contender, int, np.ndarray, Predictions]
 
-_NO_K = np.array([1])
-
 
 def _averages(voters: Sequence[Contender], d: int, found: Nearest) -> np.ndarray:
     """(voters, 2, K, queries): each one's predictions, and what noise adds to their variance."""
     votes = (voter.rule.among(found.distances, d) for voter in voters)
     each = (vote.averages(found.values, found.ks, found.redo) for vote in votes)
     return np.array([np.broadcast_arrays(one.values, one.noise_gain) for one in each])
+
+
+def _stacked(by_set: Sequence[Predictions]) -> Predictions:
+    errors = np.array([np.atleast_2d(own.values) for own in by_set])
+    gains = np.array([np.broadcast_to(own.noise_gain, errors[0].shape) for own in by_set])
+    return Predictions(errors, gains, by_set[0].redone)
 
 
 class Epe(Simulation):
@@ -121,11 +125,10 @@ class Epe(Simulation):
         return self.estimator.idle() | (unused if self.query == "origin" else {})
 
     def why_left_out(self, cell: Cell) -> str:
-        if not isinstance(rule := self.estimator.rule(), Fitter):
-            return why_no_direction(self.query, self.metric) or super().why_left_out(cell)
-        if rule.has_finite_epe(cell["d"], cell["n"]):
-            return ""
-        return "n < d + 3, where the EPE of least squares is not finite"
+        rule = self.estimator.rule()
+        if isinstance(rule, Fitter) and not rule.has_finite_epe(cell["d"], cell["n"]):
+            return "n < d + 3, where the EPE of least squares is not finite"
+        return why_no_direction(self.query, self.metric) or super().why_left_out(cell)
 
     def check(self) -> None:
         if self.d[0] < (smallest := self.chosen_target.smallest_d):
@@ -179,7 +182,7 @@ class Epe(Simulation):
                 blur = np.full_like(parts["excess"], blur_of(target, points, batch, at_origin))
                 moments |= {"blur": Moments.of(blur)} | self._of_jumps(jumps, one, n, ks, found)
             paired = parts["excess"] if one.is_compared else None
-            yield Measured({"n": n, "K": ks}, moments, found.redone, one.at, paired)
+            yield Measured({"n": n, "K": ks}, moments, found.redone, one.at, paired, one.new_fits())
 
     def _of_jumps(
         self, jumps: Jumps, one: Contender, n: int, ks: np.ndarray, found: Predictions
@@ -219,10 +222,9 @@ class Epe(Simulation):
             for n in sizes:
                 noise = 0 if one.rule.is_linear else self.noise
                 sets = SetsAtOrigin(batch, target, distribution_of(self), n, noise)
-                with one.blamed({**batch.at, "n": n}):
-                    found = one.rule.at_origin(sets)
+                found = one.rule.at_origin(sets)
                 batch.advance(n * batch.trials)
-                yield one, n, _NO_K, found.less(np.array([[truth]]))
+                yield one, n, np.array([one.k]), found.less(np.array([[truth]]))
 
     def _over_cube(self, batch: Batch) -> Iterator[Predicted]:
         """With errors (trials, K, test points) in place of the values."""
@@ -232,24 +234,23 @@ class Epe(Simulation):
                 errors, gains = (np.array(np.hsplit(x, batch.trials)) for x in tiled[:2])
                 yield one, n, ks, Predictions(errors, gains, tiled.redone)
             return
-        by_set = [[*self._of_one_set(batch, trial)] for trial in range(batch.trials)]
-        for same_cell in zip(*by_set, strict=True):
-            (one, n, ks, first), found = same_cell[0], [predicted[3] for predicted in same_cell]
-            errors = np.array([np.atleast_2d(own.values) for own in found])
-            gains = np.array([np.broadcast_to(own.noise_gain, errors[0].shape) for own in found])
-            yield one, n, ks, Predictions(errors, gains, first.redone)
-
-    def _of_one_set(self, batch: Batch, trial: int) -> Iterator[Predicted]:
         problem = Problem(distribution_of(self), self.chosen_target.f).sample
-        own = SetAndPoints.drawn(batch, trial, problem, self.noise, self.test_points)
+        sets = [
+            SetAndPoints.drawn(batch, trial, problem, self.noise, self.test_points)
+            for trial in range(batch.trials)
+        ]
         if batch.place.sizes:
-            yield from own.by_neighbors(batch.place.voters, batch.place.sizes, self.metric)
+            by_set = [
+                [*own.by_neighbors(batch.place.voters, batch.place.sizes, self.metric)]
+                for own in sets
+            ]
+            for same_cell in zip(*by_set, strict=True):
+                one, n, ks, _ = same_cell[0]
+                yield one, n, ks, _stacked([predicted[3] for predicted in same_cell])
         for one, sizes in batch.place.fits:
             for n in sizes:
-                with one.blamed({**batch.at, "n": n}):
-                    found = own.by_fit(one, n)
-                batch.advance(n)
-                yield one, n, _NO_K, found
+                yield one, n, np.array([one.k]), _stacked([own.by_fit(one, n) for own in sets])
+                batch.advance(n * batch.trials)
 
     def estimates(self, measured: dict[str, Moments], known: Known) -> dict[str, Estimate]:
         if self.query == "random":

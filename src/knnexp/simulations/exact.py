@@ -117,7 +117,7 @@ def epe(simulation: "Epe", cell: Cell) -> Theory:
 
 def _chance_below(bayes: float, points: float, row: Row) -> float:
     """No rule beats Bayes. Given the training sets, the test points are independent."""
-    if math.isnan(bayes):
+    if math.isnan(bayes + row["error"]):
         return math.nan
     shortfall = bayes - row["error"] - ROUNDING
     return Law.share(bayes).chance_of_gap(shortfall, row["trials"] * points)

@@ -172,12 +172,12 @@ class KnnError(Simulation):
             jumps = Jumps(lambda x: mean_label(record.eta(x)), record.distribution, batch)
         for setting in settings:
             trial = Trial(batch, setting, self.labels == "sampled", points * self.train_error)
-            fitted = (self._by_fit(trial, one) for one, _ in place.fits)
+            fitted = (self._by_fit(trial, *fit) for fit in place.fits)
             for one, n, ks, values, redone in chain(self._by_neighbors(trial), *fitted):
                 moments = {name: Moments.of_one(value) for name, value in values.items()}
                 moments |= self._of_jumps(trial, jumps, one, n, ks)
                 paired = values[self.labels][:, None] if one.is_compared else None
-                yield Measured({"n": n, "K": ks}, moments, redone, one.at, paired)
+                yield Measured({"n": n, "K": ks}, moments, redone, one.at, paired, one.new_fits())
 
     def _by_neighbors(self, trial: Trial) -> Iterator[Scored]:
         if not (sizes := trial.setting.sizes):
@@ -197,12 +197,10 @@ class KnnError(Simulation):
             for one, own in zip(voters, mistakes, strict=True):
                 yield one, n, sizes[n], _values(trial, own) | shared, redone
 
-    def _by_fit(self, trial: Trial, one: Contender) -> Iterator[Scored]:
-        for n in trial.draw.sizes:
-            with one.blamed({**trial.batch.at, "n": n}):
-                mistakes = trial.of_fit(one.rule, n)
+    def _by_fit(self, trial: Trial, one: Contender, sizes: Sequence[int]) -> Iterator[Scored]:
+        for n in (n for n in trial.draw.sizes if n in sizes):
+            yield one, n, np.array([one.k]), _values(trial, trial.of_fit(one.rule, n)), 0
             trial.batch.advance(n)
-            yield one, n, np.array([1]), _values(trial, mistakes), 0
 
     def _of_jumps(
         self, trial: Trial, jumps: Jumps | None, one: Contender, n: int, ks: np.ndarray

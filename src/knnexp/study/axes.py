@@ -69,10 +69,26 @@ def is_several(given: Any) -> bool:
     return isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) > 0
 
 
+def _in_a_label(value: Any) -> str:
+    """A parameter's value, which may hold further estimators."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_in_a_label, value))}]"
+    if not isinstance(value, Mapping):
+        return str(label_of(value))
+    if "use" in value:
+        name = str(label_of(value["use"]))
+        return f"{name if ':' in name else name.rpartition('.')[2]}({', '.join(_details(value))})"
+    return f"{{{', '.join(f'{key}: {_in_a_label(item)}' for key, item in value.items())}}}"
+
+
+def _details(given: Mapping[str, Any]) -> list[str]:
+    unsaid = ("use", "takes", "record")
+    return [f"{key}={_in_a_label(value)}" for key, value in given.items() if key not in unsaid]
+
+
 def label_of(given: Any) -> Any:
     if isinstance(given, Mapping):
-        details = (f"{key}={label_of(value)}" for key, value in given.items() if key != "use")
-        return ", ".join([label_of(given.get("use", "")), *details])
+        return ", ".join([label_of(given.get("use", "")), *_details(given)])
     if isinstance(given, str | int | float | list | None):
         return given
     return getattr(given, "__name__", type(given).__name__)

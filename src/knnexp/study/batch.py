@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from knnexp.prediction.foreign import Fit
 from knnexp.search.spot_check import points_to_redo
 from knnexp.study.estimator_choice import Contender
 from knnexp.uncertainty.moments import Moments
@@ -21,7 +22,7 @@ class Place:
     is_local: bool = False
     # Each n with its values of K. With a choice of estimators, those of the ones with neighbours.
     sizes: Mapping[int, np.ndarray] = field(default_factory=dict)
-    # The estimators that share one search; and each of the others, with its values of n.
+    # The estimators that share one search; and each of the others at each K, with its values of n.
     voters: Sequence[Contender] = ()
     fits: Sequence[tuple[Contender, Sequence[int]]] = ()
 
@@ -90,3 +91,5 @@ class Measured(NamedTuple):
     variant: Mapping[str, Any] = {}
     # The main quantity in each trial, (cells, trials), for paired differences.
     paired: np.ndarray | None = None
+    # How each fit of another package's estimator went.
+    fits: Sequence[Fit] | None = None

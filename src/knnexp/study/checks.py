@@ -13,6 +13,7 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import counted
 from knnexp.study.axes import cell_name, is_filled
 from knnexp.study.expectations import ROUNDING
+from knnexp.study.fit_reports import troubles
 from knnexp.study.quantities import BELOW_BAYES
 
 # For each study, so that a run of a thousand studies still fails less than once in a thousand.
@@ -40,8 +41,13 @@ class Check:
     largest_gap_at: str
     largest_gap_chance: float
     failures: list[str]
+    # Sentences on the estimators that failed in every cell, and on other failures and warnings.
+    broken: list[str]
+    troubles: list[str]
 
     def require(self, table: str) -> None:
+        if self.broken:
+            raise KnnexpError(f"In {table}, an estimator failed everywhere. {self.broken[0]}")
         if self.failures:
             more = f"\n  and {len(self.failures) - 5} more" if len(self.failures) > 5 else ""
             listed = "".join(f"\n  {failure}" for failure in self.failures[:5])
@@ -97,6 +103,7 @@ def check_rows(table: Iterable[Mapping[Any, Any]]) -> Check:
         comparisons,
         *largest,
         failures,
+        *troubles(row for _, row in rows),
     )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,20 @@ import pandas as pd
 from knnexp.basics.errors import KnnexpError
 from knnexp.study.axes import K_RULE
 from knnexp.study.expectations import Theory, compare_with, theory_of
+from knnexp.study.fit_reports import MESSAGES, POOLING, without_failed
 from knnexp.study.grid import Study
 from knnexp.study.jobs import PAIRED, Columns, Found, columns_at
 from knnexp.study.partners import BORROWED, Block, blocks
 from knnexp.study.quantities import DIFF
-from knnexp.study.simulation import Variant
+from knnexp.study.simulation import Variant, about_with_records
 from knnexp.uncertainty.differences import of_difference
-from knnexp.uncertainty.intervals import ENDS, Estimate, columns_of
+from knnexp.uncertainty.intervals import ENDS, Estimate, columns_of, of_mean
 from knnexp.uncertainty.moments import Moments
 
 # Beside `PAIRED`, and like it in no finished table: what the trials may all have missed.
 UNMET = "unmet"
+# How the columns that count something are pooled over the seeds.
+_COUNTS: dict[Any, str] = {"redone": "sum"} | POOLING
 
 # From rows of one variant and their partners, in step: the estimate of their difference.
 Difference = Callable[[pd.DataFrame, pd.DataFrame], Estimate]
@@ -31,10 +35,11 @@ def _estimate(
     keys: pd.DataFrame,
     measured: dict[str, Moments],
     theory: list[Theory],
-    redone: np.ndarray,
+    counts: pd.DataFrame,
 ) -> pd.DataFrame:
-    """`theory` has an entry for each cell, and `keys` the same number of rows for each."""
-    simulation, about = variant.simulation, variant.simulation.about([variant])
+    """`theory` has an entry for each cell. `keys` and `counts` have as many rows for each."""
+    simulation = variant.simulation
+    about = about_with_records(type(simulation), [variant])
     known: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(keys), np.nan))
     for name in {name for cell in theory for name in cell}:
         sds = [getattr(cell.get(name), "trial_sd", np.nan) for cell in theory]
@@ -43,14 +48,21 @@ def _estimate(
 
     seeds = 1 if "seed" in keys else len(simulation.seed)
     columns = {"trials": np.full(len(keys), seeds * simulation.trials)}
-    for name, estimate in simulation.estimates(measured, known).items():
+    estimates = simulation.estimates(measured, known)
+    for name in variant.estimator.recorded if variant.estimator else ():
+        with np.errstate(all="ignore"):  # A cell may have no fit to record from.
+            estimates[name] = Estimate(
+                *np.where(measured[name].trials, of_mean(measured[name]), np.nan)
+            )
+    for name, estimate in estimates.items():
         quantity = about.quantities[name]
         inside = estimate.within(quantity.least, quantity.most)
         columns |= columns_of(
             name, inside._replace(value=estimate.value) if quantity.may_stray else inside
         )
-    columns |= {name: measured[name].mean for name in about.bins} | {"redone": redone}
-    return pd.concat([keys.reset_index(drop=True), pd.DataFrame(columns)], axis=1)
+    columns |= {name: measured[name].mean for name in about.bins}
+    parts = (keys, pd.DataFrame(columns), counts)
+    return without_failed(pd.concat([part.reset_index(drop=True) for part in parts], axis=1))
 
 
 def with_theory(table: pd.DataFrame, theory: list[Theory]) -> pd.DataFrame:
@@ -90,10 +102,11 @@ def _tabulate_variant(variant: Variant, columns: Columns) -> tuple[pd.DataFrame,
         name: Moments(*(field.reshape(-1, seeds) for field in moments)).pooled()
         for name, moments in by_seed.items()
     }
-    theory, redone = [theory_of(simulation, cell) for cell in cells], rows["redone"].to_numpy()
-    table = _estimate(variant, keys, pooled, theory, redone.reshape(-1, seeds).sum(1))
+    theory, counts = [theory_of(simulation, cell) for cell in cells], rows.filter([*_COUNTS])
+    by_cell = counts.groupby(np.arange(len(counts)) // seeds).agg({k: _COUNTS[k] for k in counts})
+    table = _estimate(variant, keys, pooled, theory, by_cell)
     table = with_theory(table, theory)
-    cell_file = _estimate(variant, by_cell_and_seed, by_seed, theory, redone)
+    cell_file = _estimate(variant, by_cell_and_seed, by_seed, theory, counts)
     if sampler := simulation.sampler():
         table["sampling"] = [*map(sampler.way, cells)]
         cell_file["sampling"] = table["sampling"].repeat(seeds).to_numpy()
@@ -123,6 +136,8 @@ def _rows_of(
         name = study.main + DIFF
         quantity = study.quantities()[name]
         estimate = difference(*sides).within(quantity.least, quantity.most)
+        is_empty = np.isnan(sides[0][study.main].to_numpy() + sides[1][study.main].to_numpy())
+        estimate = Estimate(*np.where(is_empty, np.nan, estimate))
         rows = rows.join(pd.DataFrame(columns_of(name, estimate), [*pairs]))
     rows = rows.drop(columns=[*study.model.axes(), K_RULE, PAIRED, UNMET], errors="ignore")
     return rows.assign(**{str(k): x for k, x in pd.DataFrame(block.coordinates).items()})
@@ -143,8 +158,15 @@ def stacked(
 
     axes = [a for a in (*own_axes, *study.varied(), *seed) if a != K_RULE or study.k_rules()]
     count, *others = (name for name in table if name not in axes)
-    others.sort(key=lambda name: (name == BORROWED, not str(name).startswith(study.main)))
+    others.sort(
+        key=lambda name: (name in (*POOLING, BORROWED), not str(name).startswith(study.main))
+    )
     table = table.reindex(columns=[*axes, count, *others])
+    for name, text in MESSAGES.items() if "failed" in table else ():
+        table[name], table[text] = (
+            table[name].fillna(0).astype(int),
+            table[text].mask(table[text] == ""),
+        )
     grid = study.grid() | ({"K": (1,)} if study.k_rules() else {})
     for axis, values in grid.items():  # Whole numbers stay whole where some are empty.
         if axis in table and table[axis].isna().any() and type(values[0]) is int:

@@ -17,7 +17,7 @@ from knnexp.study.axes import K_RULE, USUAL_AXES, Axis, Several, as_plain
 from knnexp.study.own_code import Reference, file_of
 from knnexp.study.own_files import files_in
 from knnexp.study.quantities import DIFF, Quantity
-from knnexp.study.simulation import LOCAL, About, Simulation, Variant
+from knnexp.study.simulation import LOCAL, About, Simulation, Variant, about_with_records
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Study:
 
     def values(self, option: str) -> list[Any]:
         """All that the option takes, whether it varies or not."""
-        value = self.keys.get(option)
+        value = (self.keys | self.parameters).get(option)
         return [*value.values()] if isinstance(value, Several) else [value] * (value is not None)
 
     def axes(self) -> dict[str, Axis]:
@@ -152,7 +152,7 @@ class Study:
 
     @cached_property
     def about(self) -> About:
-        return self.model.about(self.variants)
+        return about_with_records(self.model, self.variants)
 
     @property
     def main(self) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from knnexp.basics.files import read_json, write_file
 from knnexp.study.axes import Several, in_file_name
 from knnexp.study.batch import Place
-from knnexp.study.estimator_choice import Contender
+from knnexp.study.estimator_choice import EstimatorChoice
 from knnexp.study.grid import Study
 from knnexp.study.own_code import Reference
 from knnexp.study.simulation import AUTO, FULL, LOCAL, Variant
@@ -38,16 +38,16 @@ class Run:
 
     @property
     def simulation(self) -> Any:
-        """The one that measures for all. Only a variant with neighbours has a K and a metric."""
-        return min(self.variants, key=lambda v: not v.has_neighbors).simulation
+        """The one that measures for all. Not every variant has a K and a metric."""
+        return max(self.variants, key=lambda v: (v.has_neighbors, v.takes_k)).simulation
 
     def grid(self) -> dict[str, tuple[Any, ...]]:
         """For a message that says where something went wrong."""
         own = {axis: getattr(self.simulation, axis) for axis in (*self.simulation.axes(), "seed")}
         return own | {key: (label,) for key, label in self.at.items()}
 
-    def contenders(self, has_neighbors: bool) -> list[Contender]:
-        return [v.contender() for v in self.variants if v.has_neighbors == has_neighbors]
+    def estimator(self, label: Any) -> EstimatorChoice:
+        return next(own.estimator for at, own in self.variants if at["estimator"] == label)
 
     def own_code(self) -> list[Reference]:
         return [use for _, simulation in self.variants for use in simulation.own_code()]
@@ -66,7 +66,8 @@ def _place(at: dict[str, Any], is_local: bool, members: list[tuple[Variant, _Siz
             searched = sizes
             voters += [variant.contender()] if variant.estimator else []
         else:
-            fits.append((variant.contender(), [*sizes]))
+            for k in sorted({k for ks in sizes.values() for k in ks}):
+                fits.append((variant.contender(k), [n for n in sizes if k in sizes[n]]))
     return Place(at, is_local, {n: np.unique(ks) for n, ks in searched.items()}, voters, fits)
 
 

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from knnexp.basics.errors import InCell, KnnexpError, cause_of
+from knnexp.basics.errors import KnnexpError, cause_of
 from knnexp.basics.threads import one_thread, usable_threads
 from knnexp.study.axes import grid_name
 from knnexp.study.batch import Batch, Measured
+from knnexp.study.fit_reports import POOLING, recorded_moments, tally
 from knnexp.study.jobs import PAIRED, Columns, Found, Job, Run, join
 from knnexp.study.own_code import running
 from knnexp.study.workers import Progress, on_processes
@@ -33,7 +34,7 @@ Measurements = dict[tuple[Any, ...], tuple[Columns, dict[str, np.ndarray]]]
 def _stack(parts: list[Measured], batch: Batch) -> tuple[Columns, dict[str, np.ndarray]]:
     def cells(part: Measured) -> Columns:
         shape = next(iter(part.moments.values())).mean.shape
-        labels = {**batch.at, **part.cells, "redone": part.redone}
+        labels = {**batch.at, **part.cells, "redone": part.redone, **tally(part.fits)}
         paired = {} if part.paired is None else {PAIRED: part.paired}
         return {name: np.full(shape, value) for name, value in labels.items()} | paired
 
@@ -45,9 +46,10 @@ def _measure(run: Run, batch: Batch) -> Measurements:
     by_variant = defaultdict(list)
     try:
         for part in run.simulation.measure(batch):
+            if part.fits is not None:
+                attributes = run.estimator(part.variant["estimator"]).recorded
+                part.moments.update(recorded_moments(part.fits, attributes))
             by_variant[tuple(part.variant.items())].append(part)
-    except InCell:
-        raise
     except Exception as error:
         grid = run.grid() | {axis: (value,) for axis, value in batch.at.items()}
         raise KnnexpError(f"at {grid_name(grid)}: {cause_of(error)}") from error
@@ -82,7 +84,11 @@ def _pool(batches: Iterable[Measurements]) -> Iterator[Found]:
             by_variant[variant].append((cells, moments))
     for variant, own in by_variant.items():
         cells, first = own[0]
-        columns = cells | {"redone": np.sum([cells["redone"] for cells, _ in own], axis=0)}
+        columns = dict(cells)
+        for name, how in ({"redone": "sum"} | POOLING).items():
+            if name in cells:
+                each = np.array([cells[name] for cells, _ in own])
+                columns[name] = each.sum(axis=0) if how == "sum" else np.sort(each, axis=0)[-1]
         for name in first:
             pooled = Moments(*np.stack([moments[name] for _, moments in own], axis=-1)).pooled()
             columns |= {f"{name}.{field}": value for field, value in pooled._asdict().items()}

@@ -53,8 +53,14 @@ class Variant(NamedTuple):
     def has_neighbors(self) -> bool:
         return not self.estimator or self.estimator.has_neighbors
 
-    def contender(self) -> Contender:
-        return self.simulation.estimator.contender(self.at.get("estimator"))
+    @property
+    def takes_k(self) -> bool:
+        return "K" not in self.simulation.idle()
+
+    def contender(self, k: int = 1) -> Contender:
+        return self.simulation.estimator.contender(
+            self.at.get("estimator"), k, self.simulation.metric
+        )
 
 
 class About(NamedTuple):
@@ -212,3 +218,14 @@ class Simulation(BaseModel):
     def unmet(self, measured: dict[str, Moments]) -> np.ndarray | float:
         """What an event that no trial met may add to the main quantity, and so to a difference."""
         return 0.0
+
+
+def about_with_records(model: type[Simulation], variants: Sequence[Variant]) -> About:
+    """With a quantity for each attribute that an estimator records."""
+    about = model.about(variants)
+    recorded = {
+        name: Quantity(f"Mean {name} of the fits", least=-math.inf, shown_in=("explorer",))
+        for variant in variants
+        for name in (variant.estimator.recorded if variant.estimator else ())
+    }
+    return about._replace(quantities=about.quantities | recorded)

@@ -12,6 +12,7 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.fingerprints import file_digest
 from knnexp.basics.spelling import nearest
 from knnexp.basics.text import listed
+from knnexp.prediction.packages import editable_files, packages_of
 from knnexp.study.grid import Study
 from knnexp.study.own_code import file_of, names_taken, running
 from knnexp.study.own_files import noting_names
@@ -24,6 +25,8 @@ class _Needs(NamedTuple):
     packages: dict[str, str]
     # The parameters that the user's functions name.
     names: set[str]
+    # The libraries' modules that its estimator imports.
+    modules: set[str]
 
 
 def _global_streams() -> bytes:
@@ -35,7 +38,7 @@ def _try_out(study: Study, results: Path | None) -> _Needs:
     (variant,), code = study.variants, [*filter(None, map(file_of, study.own_code()))]
     with running(study.own_code()) as read:
         first = variant.simulation.try_out()
-        brought = variant.estimator.packages() if variant.estimator else ()
+        brought = variant.estimator.modules() if variant.estimator else set()
         names = set[str]().union(*map(names_taken, study.own_code() if study.parameters else ()))
     # Each job loads the user's files anew, and must get the same functions from them.
     streams = _global_streams()
@@ -48,8 +51,11 @@ def _try_out(study: Study, results: Path | None) -> _Needs:
         )
     # The same file may hold a script that names the results in order to plot them.
     named = [file for file in used if not (results and file.resolve().is_relative_to(results))]
-    files = {str(file): file_digest(file) for file in [*study.files(), *read, *named]}
-    return _Needs(files, {name: version(name) for name in brought}, names)
+    editable = [file for module in brought for file in editable_files(module)]
+    files = {str(file): file_digest(file) for file in [*study.files(), *read, *named, *editable]}
+    packages = {name: version(name) for module in brought for name in packages_of(module)}
+    modules = {module for module in brought if packages_of(module) and not editable_files(module)}
+    return _Needs(files, packages, names, modules)
 
 
 def _what_it_brings(variant: Variant) -> str:
@@ -80,3 +86,6 @@ class Inputs:
     def packages(self, part: Study) -> dict[str, str]:
         """The version of each."""
         return dict(sorted(item for needs in self._of(part) for item in needs.packages.items()))
+
+    def modules(self) -> set[str]:
+        return {module for needs in self._needs.values() for module in needs.modules}

@@ -14,6 +14,7 @@ from knnexp.prediction import ESTIMATORS
 from knnexp.search.metrics import as_metric
 from knnexp.study.axes import K_RULE, USUAL_AXES, Several, as_plain, is_several, labelled, several
 from knnexp.study.estimator_choice import NEIGHBOR_KEYS
+from knnexp.study.fit_reports import FIT_COLUMNS
 from knnexp.study.grid import Study
 from knnexp.study.keys import Model, as_list, unknown, validate
 from knnexp.study.simulation import Simulation
@@ -21,7 +22,17 @@ from knnexp.study.simulation import Simulation
 MOST_CELLS = 2_000_000
 MOST_VARIANTS = 2000
 # What tables and figures name, beside a study's keys and quantities.
-_COLUMNS = (*USUAL_AXES, K_RULE, "redone", "borrowed", "splits", "study", "quantity", "noise2")
+_COLUMNS = (
+    *USUAL_AXES,
+    K_RULE,
+    "redone",
+    "borrowed",
+    "splits",
+    "study",
+    "quantity",
+    "noise2",
+    *FIT_COLUMNS,
+)
 _ENDINGS = ("_se", "_exact", "_chance", "_bound")
 
 
@@ -86,19 +97,31 @@ def _validated(model: type[Simulation], keys: dict[str, Any], place: str) -> dic
     return values
 
 
-def _check_parameter(study: Study, name: str) -> None:
-    """Its name becomes that of a column. It may be that of a key which only other problems take."""
+def _with_estimators_inspected(study: Study) -> Study:
+    """Any estimator but a built-in one is on an axis."""
+    if not (estimators := study.varied().get("estimator")):
+        return study
+    keywords = {name: study.values(name)[0] for name in study.parameters if study.values(name)}
+    inspected = Several({label: one.inspected(keywords) for label, one in estimators.items()})
+    return study.with_keys(estimator=inspected)
+
+
+def _check_name(study: Study, name: str, kind: str) -> None:
+    """It becomes that of a column. It may be that of a key which only other problems take."""
     without = study.with_keys(parameters=None)
     is_free = name in without.idle_keys() and name not in study.idle_keys()
     is_key = name in (*StudyKeys.model_fields, *study.model.model_fields) and not is_free
-    is_quantity = any(f"{name}_".startswith(f"{own}_") for own in without.about.quantities)
+    quantities = study.model.about(without.variants).quantities
+    is_quantity = any(f"{name}_".startswith(f"{own}_") for own in quantities)
     if is_key or is_quantity or name in _COLUMNS or name.endswith(_ENDINGS):
-        raise ValueError(f"the parameter {name!r} has the name of a key or a column. Rename it.")
+        raise ValueError(f"the {kind} {name!r} has the name of a key or a column.")
 
 
 def _check(study: Study, given: Iterable[str]) -> None:
     for name in study.parameters:
-        _check_parameter(study, name)
+        _check_name(study, name, "parameter")
+    for name in (name for one in study.values("estimator") for name in one.recorded):
+        _check_name(study, name, "recorded attribute")
     if (size := study.size()) > MOST_CELLS:
         raise ValueError(f"the grid has {size:,} cells; the limit is {MOST_CELLS:,}.")
     if (size := math.prod(map(len, study.varied().values()))) > MOST_VARIANTS:
@@ -140,6 +163,10 @@ def read_study(model: type[Simulation], given: dict[str, Any], place: str = "Stu
     study = Study(
         model, _validated(model, _as_axes(model, own, common["fan_out"]), place), **common
     )
+    try:
+        study = _with_estimators_inspected(study)
+    except KnnexpError as error:
+        raise KnnexpError(f"{place}: {error}") from None
     known = [*(USUAL_AXES | model.axes()), "seed", *model.options(), *study.parameters]
     for axis in study.fan_out:
         if axis not in known:

@@ -6,14 +6,16 @@ Such estimators hold Python's lock, or draw from a stream that belongs to the wh
 import atexit
 import logging
 import os
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError, ProcessPoolExecutor
 from contextlib import chdir
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
+from multiprocessing import active_children, get_context
 from pathlib import Path
 from pickle import PicklingError
 from typing import Any, TypeVar
@@ -22,7 +24,7 @@ from joblib import Parallel, delayed
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.leftovers import end_with, temporary_folder
-from knnexp.basics.threads import one_thread
+from knnexp.basics.threads import MAY_FORK, one_thread
 from knnexp.study.axes import grid_name
 from knnexp.study.jobs import Run
 from knnexp.study.own_code import Reference, running
@@ -33,6 +35,10 @@ Result = TypeVar("Result")
 
 # Fewer would leave a process idle at the end, and each share loads the user's files anew.
 SHARES_OF_A_PROCESS = 16
+
+
+# What a forked worker does with a task's position.
+_forked_work: list[Callable[[int], Any]] = []
 
 
 def _do(
@@ -49,6 +55,26 @@ def _do(
     return results, used, {(str(w.message), w.category) for w in caught}
 
 
+def _parent() -> tuple[int, bool]:
+    return os.getpid(), threading.current_thread() is threading.main_thread()
+
+
+def _do_forked(position: int) -> Any:
+    return _forked_work[0](position)
+
+
+def _on_forks(do: Callable[[Any], Any], shares: Sequence[Any], workers: int) -> Iterator[Any]:
+    """A fork has the job's libraries at once, where one of joblib's workers imports them anew."""
+    _forked_work[:] = [lambda position: do(shares[position])]
+    pool = ProcessPoolExecutor(workers, get_context("fork"), end_with, _parent())
+    try:
+        yield from pool.map(_do_forked, range(len(shares)))
+    finally:
+        for worker in active_children():  # After an error or Ctrl-C, they are still at work.
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+
+
 @cache
 def _mark_as_ours(_pid: int) -> None:
     """An empty folder, kept until this process ends. By it a later run finds joblib's files."""
@@ -60,8 +86,7 @@ def _parallel(workers: int, **options: Any) -> Parallel:
     _mark_as_ours(os.getpid())
     # Or joblib would list all that it removes after a kill, ahead of the run's own message.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-    parent = (os.getpid(), threading.current_thread() is threading.main_thread())
-    return Parallel(workers, backend="loky", initializer=end_with, initargs=parent, **options)
+    return Parallel(workers, backend="loky", initializer=end_with, initargs=_parent(), **options)
 
 
 def _can_be_sent(run: Run, workers: int) -> bool:
@@ -79,17 +104,18 @@ def on_processes(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int, run: Run
 ) -> Iterator[Result]:
     """In order. The files that the user's code reads, and its warnings, count as this process's."""
-    if not _can_be_sent(run, workers):
+    count = min(len(tasks), SHARES_OF_A_PROCESS * workers)
+    shares = [tasks[a:b] for a, b in pairwise(len(tasks) * i // count for i in range(count + 1))]
+    do, said = partial(_do, function, own_code=run.own_code(), folder=Path.cwd()), set[Any]()
+    if MAY_FORK in os.environ and sys.platform == "linux":
+        done = _on_forks(do, shares, workers)
+    elif _can_be_sent(run, workers):
+        done = _parallel(workers, return_as="generator", batch_size=1)(map(delayed(do), shares))
+    else:
         yield from map(function, tasks)
         return
-    count = min(len(tasks), SHARES_OF_A_PROCESS * workers)
-    shares = (tasks[a:b] for a, b in pairwise(len(tasks) * i // count for i in range(count + 1)))
-    parallel = _parallel(workers, return_as="generator", batch_size=1)
-    own_code, folder, said = run.own_code(), Path.cwd(), set[Any]()
     try:
-        for results, used, warned in parallel(
-            delayed(_do)(function, share, own_code, folder) for share in shares
-        ):
+        for results, used, warned in done:
             count_as_used(used)
             for message, category in warned - said:
                 warnings.warn(message, category, stacklevel=1)

@@ -61,7 +61,7 @@ class Moments(NamedTuple):
         """Merge the groups that lie along the last axis."""
         trials, mean, m2, m3, m4, units = map(np.ascontiguousarray, self)
         total = trials.sum(axis=-1)
-        center = mean[..., 0] + (trials * (mean - mean[..., :1])).sum(axis=-1) / total
+        center = mean[..., 0] + (trials * (mean - mean[..., :1])).sum(axis=-1) / total.clip(1)
         shift = mean - center[..., None]
         unit = np.maximum(units.max(axis=-1), _unit_for(abs(shift).max(axis=-1)))
         shift, part = shift / unit[..., None], units / unit[..., None]
