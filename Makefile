@@ -42,6 +42,7 @@ bench: install-tools
 	$(BIN)/python benchmarks/pipeline.py
 	$(BIN)/python benchmarks/excess.py
 	$(BIN)/python benchmarks/comparing.py
+	$(BIN)/python benchmarks/script.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/simulations.py
 	$(BIN)/python benchmarks/any_n.py

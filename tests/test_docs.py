@@ -11,6 +11,8 @@ import yaml
 from conftest import ROOT
 from sklearn.datasets import load_iris
 
+from knnexp.runs.plan import Plan
+
 PAGES = [ROOT / "README.md", ROOT / "config" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -125,6 +127,13 @@ def test_each_example_shows_what_it_says(project, example, shows):
     config = yaml.safe_load((ROOT / "examples" / f"{example}.yaml").read_bytes())
     (study,), (figure,) = config["studies"], config["figures"]
     assert shows(project.table(study)) and f"figures/{figure}.pdf" in project.snapshot()
+
+
+@pytest.mark.parametrize("example", ["rates", "samworth", "tuned_k"])
+def test_the_longer_examples_can_be_planned(example, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    config = yaml.safe_load((ROOT / "examples" / f"{example}.yaml").read_bytes())
+    assert config["figures"].keys() <= Plan(config).figures.keys()
 
 
 def test_the_example_data_gives_the_same_cells_from_the_command_and_the_config(project):
