@@ -84,7 +84,7 @@ def test_editing_the_training_array_leaves_the_model_alone():
         ({"n_neighbors": 121}, "only 120 training rows"),
         ({"metric": "hamming"}, "hamming"),
         ({"p": 0}, "p must be a positive number"),
-        ({"weights": "far"}, "'uniform' or 'distance'"),
+        ({"weights": "far"}, "'uniform', 'distance' or a function"),
         ({"weights": np.negative}, "0 or more"),
     ],
 )

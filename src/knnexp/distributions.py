@@ -53,7 +53,7 @@ class Distribution:
         The sample is the same however it is cut into blocks.
         """
         if self.shape == CUBE:
-            return lambda rows: uniform_cube(rng, (rows, width, d), int(self.low))
+            return lambda rows: uniform_cube(rng, (rows, width, d), self.low)
         step, left = math.ceil(_CHUNK / (width * d)), np.empty((0, width, d))
 
         def take(rows: int) -> np.ndarray:
@@ -66,7 +66,7 @@ class Distribution:
         return take
 
 
-def uniform_cube(rng: Generator, shape: tuple[int, ...], low: int = -1) -> np.ndarray:
+def uniform_cube(rng: Generator, shape: tuple[int, ...], low: float = -1) -> np.ndarray:
     """Uniform on [low, 1], for low = 0 or -1. More rows continue the same sample.
 
     Drawing is most of a simulation's time, so each 64 random bits make two coordinates. Their 2³²

@@ -46,7 +46,7 @@ def plan(**config):
         ({"where": "n=5"}, "expected axes with their values"),
         ({"panels": "d"}, "d is already in 'x'"),
         ({"y": "K"}, "K is a result only with"),
-        ({"y": "error_exact"}, "will have no error_exact"),
+        ({"y": "error_exact", "where": LS}, "will have no error_exact"),
         ({"y": "distance", "where": LS}, "will have no distance"),
         ({"y": "error_diff", "log": "y"}, "can be negative"),
         ({"y": "error_diff", "where": {"n": 20, "separation": 2}}, r"differ in K \(1, 5\)"),

@@ -60,7 +60,7 @@ def test_curves_are_the_rows_and_an_estimator_without_k_is_a_level():
     expected = [rows[name][["K", "error"]].to_numpy(float) for name in ("plain", "_w")]
     np.testing.assert_array_equal(points(figure.axes[0]), expected)
     assert levels(figure.axes[0]) == pytest.approx([rows["line"]["error"].iloc[0], 0.0668072])
-    assert legend(figure) == ["plain", "_w", "line", "Bayes error"]
+    assert legend(figure) == ["plain", "_w", "line", "Bayes error", "Lines: exact"]
 
 
 def test_differences_at_the_best_k():
@@ -175,7 +175,7 @@ def test_a_level_is_black_only_where_it_holds_for_every_series():
 def test_the_plain_plot_leaves_out_a_bound_that_would_squash_the_data():
     study = {"simulation": "knn_error", "problem": "gaussians", "separation": 0.5, "d": 1}
     with styled():
-        figure, caption = compose(*plain(**study, n=[10, 100], trials=4, test_points=50))
+        figure, caption = compose(*plain(**study, n=[1, 100], trials=4, test_points=50))
     assert figure.axes[0].get_ylim()[1] < 0.6  # The bound is 0.8.
     assert "to be drawn: “2 × Bayes" in caption and "Bayes error" in legend(figure)
 

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from knnexp import distributions
+from knnexp.problems import PROBLEMS
 from knnexp.samplers.local import nearby, shells
 from knnexp.samplers.local.factors import binomial
 from knnexp.samplers.local.nearby import LocalSets
@@ -36,8 +37,8 @@ def in_full(space, n, query, ks, sets=3000):
     """By the problems' own functions, and every distance."""
     rng, size = np.random.default_rng(2), sets * n
     if isinstance(space, Sheet):
-        x = distributions.PROBLEMS["manifold"].sample(rng, size, space.d)[0]
-        first = distributions.PROBLEMS["waves"].sample(np.random.default_rng(2), size, 2)[0][:, 0]
+        x = PROBLEMS["manifold"].sample(rng, size, space.d)[0]
+        first = PROBLEMS["waves"].sample(np.random.default_rng(2), size, 2)[0][:, 0]
     else:
         if isinstance(space, Cube):
             x = distributions.uniform_cube(rng, (size, space.d), space.least)

@@ -90,7 +90,7 @@ def test_with_drawn_labels_scikit_learn_makes_the_very_same_mistakes(problem, me
     keys = {"labels": "sampled", "train_error": True, "trials": 2, "test_points": 200}
     settings = {"simulation": "knn_error", "problem": problem, "d": 3, "n": [30, 70], "K": 6}
     table = run(settings, estimator=estimators, metric=metric, compare_to="ours", **keys)
-    assert (table[["error_diff", "error_diff_low", "train_error"]] == 0).all(axis=None)
+    assert (table[["error_diff", "error_diff_se", "train_error"]] == 0).all(axis=None)
     assert table.error.min() > 0.1
 
 
@@ -333,7 +333,7 @@ class Halves(Restless):
         ({"use": "sklearn.svm.SVC", "c": 1}, "unexpected keyword argument 'c'"),
         ({"use": "sklearn.svm.SVC", "C": [1, 2]}, "The 'C' parameter of SVC"),
         ({"use": "knn", "n_neighbors": 3}, "takes only weights"),
-        ({"use": "knn", "weights": "far"}, "'uniform' or 'distance'"),
+        ({"use": "knn", "weights": "far"}, "'uniform', 'distance' or a function"),
         ({"use": "knn", "fit_mb": "lots"}, "fit_mb must be a positive number"),
         ("least_sqares", "Did you mean 'least_squares'"),
         ("absent.py:make", "there is no file absent.py"),
@@ -341,7 +341,7 @@ class Halves(Restless):
         ([LogisticRegression(), LogisticRegression(C=2)], "Name each"),
         (
             {"big": KNeighborsClassifier(61)},
-            "the estimator 'big' failed at d=3, seed=0, n=60: ValueError: Expected n_neighbors",
+            "'big' failed, in 1 of 1 cell, which has no estimate. At d=3, n=60: ValueError: Expected",
         ),
     ],
 )

@@ -116,7 +116,7 @@ def unweighted(monkeypatch):
 
 def too_few_nearby(monkeypatch):
     binomial = nearby.binomial
-    monkeypatch.setattr(nearby, "binomial", lambda rng, n, chance: binomial(rng, n, chance / 5))
+    monkeypatch.setattr(nearby, "binomial", lambda rng, n, chance: binomial(rng, n, chance / 10))
 
 
 def a_quarter_of_the_rows(monkeypatch):

@@ -112,7 +112,8 @@ def test_a_new_problem_is_one_record(monkeypatch):
     monkeypatch.setitem(PROBLEMS, "last", problem)
     table = run_study(simulation="knn_error", problem="last", d=2, n=[1000, 1e80])
     assert table.sampling.tolist() == ["full", "local"] and "bayes_error_exact" not in table
-    assert (abs(table.error - 1 / 3) < 4 * table.error_se).all() and table.error_se.max() < 0.003
+    assert table.error.tolist() == pytest.approx([1 / 3, 1 / 3], abs=5e-4)
+    assert abs(table.error[1] - 1 / 3) < 4 * table.error_se[1]
     monkeypatch.setitem(ETA_NODES, "last", ETA_NODES["ramp"])
     checked = run_study(simulation="knn_error", problem="last", d=2, n=[1000, 1e80])
     assert checked.bayes_error_exact[0] == 0.25 and checked.error.equals(table.error)

@@ -50,7 +50,7 @@ STUDIES = [
     | LOCAL
     | {
         "problem": "ramp",
-        "n": [2e4, 1e20],
+        "n": [2e4, 1e15],
         "K": [3, 300, 301, 999],
         "train_error": False,
         "test_points": 10,

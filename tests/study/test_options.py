@@ -12,7 +12,7 @@ import yaml
 from conftest import ROOT
 
 from knnexp import KnnexpError, run_study
-from knnexp.prediction import foreign
+from knnexp.prediction import packages
 from knnexp.runs.manifest import make_manifest
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes
@@ -154,7 +154,7 @@ def test_an_estimators_package_is_in_the_recipe_and_the_manifest(tmp_path, monke
     metadata = site / "mytrees-1.0.dist-info" / "METADATA"
     metadata.write_text("Name: mytrees\nVersion: 1.0\n")
     monkeypatch.syspath_prepend(site)
-    monkeypatch.setattr(foreign, "_installed", cache(packages_distributions))
+    monkeypatch.setattr(packages, "_installed", cache(packages_distributions))
     costly = {"use": "mytrees.Tree", "fit_mb": 5000}
     study = ERROR | {"estimator": {"knn": "knn", "tree": costly}, "fan_out": "estimator"}
     recipes, done = planned(study)

@@ -56,7 +56,7 @@ def test_intervals_cover_the_truth_over_400_seeds(settings, least):
             low, value, high = (seeds[name + end] for end in ("_low", "", "_high"))
             assert np.mean((low <= truth) & (truth <= high)) >= least, name
             value = (
-                value.clip(0) if name == "bias2" else value
+                value.clip(0) if name in ("bias2", "excess") else value
             )  # Being unbiased, it may be under 0.
             assert ((low <= value) & (value <= high)).all() and (name == "bias" or low.min() >= 0)
             by_t = 2 * stats.t.ppf(0.975, study.keys["trials"] - 1) * seeds[f"{name}_se"].mean()

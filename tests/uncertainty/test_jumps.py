@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from knnexp import run_study
+from knnexp.distributions import CENTERED_CUBE
 from knnexp.samplers.jumps import Jumps
 from knnexp.simulations.registry import parse_study
 from knnexp.study.batch import Batch, Place
@@ -154,7 +155,7 @@ def test_a_pole_that_the_search_runs_into_fails_no_study():
 @pytest.mark.parametrize("d", [1, 3, 20])
 def test_the_rate_of_crossing_is_unbiased(d):
     searches = (
-        Jumps(lambda x: 3.0 * half(x), Batch(Place({}), {"d": d, "seed": s}, 0, 2))
+        Jumps(lambda x: 3.0 * half(x), CENTERED_CUBE, Batch(Place({}), {"d": d, "seed": s}, 0, 2))
         for s in range(10)
     )
     found = np.mean([one.over_cube(1, np.array([1]), False)[:, 0] for one in searches], axis=0)

@@ -64,13 +64,13 @@ def test_tiny_errors_are_checked(target, n, noise2):
     x = nearest_on_a_line(n)[None]
     errors = x if target == "linear" else np.expm1(-8 * x * x)
     theory = expected_parts(knn_prediction(target, 1, n, 1), noise2, 1, subtracts=False)
-    sds = {name: np.array([theory[name].trial_sd]) for name in ("epe", "variance", "bias")}
+    sds = {name: np.array([theory[name].trial_sd]) for name in ("excess", "variance", "bias")}
 
     def least_chance(errors):
         parts = decomposition.at_one_point(errors, np.full(errors.shape, noise2))
-        parts["epe"] += noise2
         measured = {name: Moments.of(values) for name, values in parts.items()}
-        estimates = decomposition.of_one_point(measured, sds | {"K": 1}, noise2, True)
+        estimates = decomposition.of_one_point(measured, sds | {"K": 1}, True)
+        estimates["epe"] = estimates["excess"].shifted(noise2)
         return min(chances(theory, estimates).values())
 
     assert least_chance(errors) > 0.01
@@ -82,6 +82,7 @@ def test_tiny_errors_are_checked(target, n, noise2):
 def test_no_class_starves_among_very_many_points(n):
     distance = pooled(np.random.default_rng(0).random(8))
     wide, plain = (
-        error_intervals.of_distance(distance, *np.array([[2], [n], [10**6]]), gap) for gap in (8, 0)
+        error_intervals.of_distance(distance, *np.array([[2], [n], [10**6]]), gap, 1, 100)
+        for gap in (8, 0)
     )
     assert np.array_equal(wide, plain)

@@ -20,5 +20,5 @@ dependencies:
   - pyyaml>=6
   - rich>=13
   - scikit-learn>=1.6
-  - scipy>=1.14
+  - scipy>=1.15
   - threadpoolctl>=3.5

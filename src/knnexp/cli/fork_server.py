@@ -169,7 +169,9 @@ def _address_of(listener: socket.socket) -> Iterator[str]:
     It is then reached through this process's open files, which Linux closes to other users.
     """
     with temporary_folder() as folder:
-        listener.bind(f"{folder}/warm")
+        short = os.open(folder, os.O_PATH)  # A socket's path may have only 107 characters.
+        listener.bind(f"/proc/self/fd/{short}/warm")
+        os.close(short)
         handle = os.open(f"{folder}/warm", os.O_PATH)
     try:
         yield f"{Path('/proc/self').resolve()}/fd/{handle}"

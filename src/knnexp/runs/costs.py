@@ -103,11 +103,12 @@ def _pool(simulation: Any, d: int) -> Cost:
 
 def _local(run: Run, place: Place) -> Cost:
     sampler, d, k = run.simulation.sampler(), place.d, place.largest_k
-    price = sum(sampler.local_price(d, n, int(ks[-1])) for n, ks in place.sizes.items())
-    queries = sampler.queries * sampler.batch_size(d, True)
-    if getattr(sampler, "can_focus", False):  # Each focus has draws of its own.
-        foci = {(n, focus_of(d, n, k)) for n, ks in place.sizes.items() for k in ks.tolist()}
-        price += sum(sampler.local_price(d, n, focus.k) for n, focus in foci if focus) / 3
+    queries, price = sampler.queries * sampler.batch_size(d, True), 0.0
+    for n, ks in place.sizes.items():
+        # Each focus has a draw of its own, in one step. The other values of K share one.
+        can_focus = getattr(sampler, "can_focus", False)
+        largest = {focus_of(d, n, k) if can_focus else None: k for k in ks.tolist()}
+        price += sum(sampler.local_price(d, n, k) / (2 if own else 1) for own, k in largest.items())
     held = 40 * max(GROUP, rungs_to(k)[-1])
     pool = _pool(run.simulation, d) if hasattr(run.simulation, "chosen_problem") else Cost(0, 0)
     held += pool.values + queries * (6 * d + 8 * _cell_count(place))

@@ -86,7 +86,8 @@ def compare_with(theory: Theory, row: Row) -> dict[str, float]:
     columns: dict[str, float] = {}
     for name, known in theory.items():
         if isinstance(known, Expectation):
-            columns |= _compare(name, known, row)
+            # The table of an earlier release may lack the quantity.
+            columns |= _compare(name, known, row) if name in row else {}
         else:
             columns[name] = known(row) if callable(known) else known
     return columns

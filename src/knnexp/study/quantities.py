@@ -70,7 +70,7 @@ QUANTITIES = {
     ),
     "excess": Quantity(
         "Excess error",
-        shown_in=("explorer",),
+        shown_in=(),
         may_stray=True,
         meaning="How far the error lies above the least that any rule can have: the Bayes error, "
         "or in regression the variance of the noise.",
