@@ -57,8 +57,10 @@ studies:
     d: 2
     n: 1e30
     K: [1, 3, 9, 31, 101, 301, 1001, 3001, 10001, 30001, 100001, 1e6]
-    trials: 8
+    seed: 0..1
+    trials: 4
     test_points: 12  # They are placed where the vote is close, so a few will do.
+    fan_out: [seed]
 
   # --- The curse of dimensionality ---
   error_vs_dimension:

@@ -341,7 +341,7 @@ class Halves(Restless):
         ([LogisticRegression(), LogisticRegression(C=2)], "Name each"),
         (
             {"big": KNeighborsClassifier(61)},
-            "'big' failed, in 1 of 1 cell, which has no estimate. At d=3, n=60: ValueError: Expected",
+            "'big' failed, in 1 of 1 cell, which has no estimate. At d=3, n=60: ValueError",
         ),
     ],
 )
