@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 from scipy.stats import gmean
-from wait import BASELINE, export_baseline
 
 from knnexp import run_study
 
@@ -37,7 +36,7 @@ def stairs(rng, n, d):
     return x, np.floor(5 * x[:, 0]) / 5 + 0.05
 
 
-ERROR = {"simulation": "knn_error", "trials": 24}
+ERROR = {"simulation": "knn_error", "trials": 16}
 JOINT = {f.__name__: f for f in (ripples, shell, three_classes, stairs)}
 # The excess by quadrature, to about 2%, and the exact one.
 RATES = {
@@ -46,7 +45,7 @@ RATES = {
         [0.003581, 0.00074213, 0.00014759, 2.9433e-05],
     ),
     "gaussians": (
-        {"separation": 2, "d": 6, "n": "1e3..1e11 log 5", "K": "n^0.4", "test_points": 80},
+        {"separation": 2, "d": 6, "n": "1e3..1e11 log 5", "K": "n^0.4", "trials": 24, "test_points": 80},
         None,
     ),
 }
@@ -75,6 +74,8 @@ def joint_costs() -> dict[str, float]:
 
 
 def against_the_release() -> None:
+    from wait import BASELINE, export_baseline  # The release runs this file, and cannot import it.
+
     with tempfile.TemporaryDirectory() as scratch:
         env = os.environ | {"PYTHONPATH": str(export_baseline(Path(scratch, "old")) / "src")}
         then = json.loads(subprocess.check_output([sys.executable, __file__, "joint"], env=env))

@@ -60,5 +60,6 @@ def test_a_paper_of_0_2_0(project):
 
 def test_the_lectures_of_0_2_0(project):
     said = verify(project, "0.2.0/lectures")
-    assert "verdict" not in left_out_of(said, "tables/claims.csv")
+    # It lacks the study on which the claim of twice the Bayes error now rests.
+    assert "verdict (where it was or is 'not run')" in left_out_of(said, "tables/claims.csv")
     assert not re.search(r"\bedge\b", left_out_of(said, "tables/cube_edge.csv"))
