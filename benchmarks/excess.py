@@ -45,7 +45,14 @@ RATES = {
         [0.003581, 0.00074213, 0.00014759, 2.9433e-05],
     ),
     "gaussians": (
-        {"separation": 2, "d": 6, "n": "1e3..1e11 log 5", "K": "n^0.4", "trials": 24, "test_points": 80},
+        {
+            "separation": 2,
+            "d": 6,
+            "n": "1e3..1e11 log 5",
+            "K": "n^0.4",
+            "trials": 24,
+            "test_points": 80,
+        },
         None,
     ),
 }

@@ -14,7 +14,7 @@ from knnexp.runs.config import Config
 from knnexp.study.expectations import theory_of
 from knnexp.study.keys import unknown
 from knnexp.study.quantities import DIFF
-from knnexp.study.simulation import Variant
+from knnexp.study.simulation import Variant, about_with_records
 
 
 def _require_free(kind: str, names: Iterable[str], config: Config, lectures: Iterable[str]) -> None:
@@ -54,7 +54,7 @@ def _has(variant: Variant, name: str) -> bool:
     if not name.endswith("_exact"):  # A difference is the whole study's, and no variant's.
         return name.replace(DIFF, "") in {
             "K",
-            *with_companions(simulation.about([variant]).quantities),
+            *with_companions(about_with_records(type(simulation), [variant]).quantities),
         }
     known = (theory_of(simulation, cell) for cell in simulation.cells())
     return any(name in theory or name.removesuffix("_exact") in theory for theory in known)
