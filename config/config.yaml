@@ -96,7 +96,7 @@ studies:
     fan_out: []
 
   gaussians_any_n:
-    title: The error of K-NN on two Gaussians, against K and n
+    title: The error of K-NN on two Gaussians, with many training points
     simulation: knn_error
     problem: gaussians
     separation: 2

@@ -9,8 +9,8 @@ studies:
     K: &ks [1, 5, 11, 21, 41, 71]
     trials: 16
     estimator:
-      Fixed K: knn
-      Tuned K:
+      In hindsight: knn
+      Cross-validated:
         use: sklearn.model_selection.GridSearchCV
         estimator: {use: knnexp.KNNClassifier}
         param_grid: {n_neighbors: *ks}
