@@ -12,6 +12,7 @@ import numpy as np
 from knnexp.basics.text import counted
 from knnexp.prediction.foreign import Fit
 from knnexp.study.axes import cell_name, is_filled
+from knnexp.uncertainty.intervals import ENDS
 from knnexp.uncertainty.moments import Moments
 
 if TYPE_CHECKING:
@@ -44,9 +45,8 @@ def without_failed(table: "pd.DataFrame") -> "pd.DataFrame":
     if "failed" not in table:
         return table
     names = tuple(str(name).removesuffix("_se") for name in table if str(name).endswith("_se"))
-    ends = ("", "_se", "_low", "_high")
     table = table.copy()
-    table.loc[table["failed"] > 0, [name + end for name in names for end in ends]] = np.nan
+    table.loc[table["failed"] > 0, [name + end for name in names for end in ENDS]] = np.nan
     return table
 
 
