@@ -61,8 +61,8 @@ gallery: all
 	mv docs/architecture.new docs/architecture.md
 
 # Needs uv. run.txt is what the pipeline and its tests need; all.txt adds linters and peers.
-COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
-	--fork-strategy fewest --no-header --no-annotate
+COMPILE := uv pip compile pyproject.toml --quiet --universal --upgrade \
+	--no-header --no-annotate
 lock:
 	$(COMPILE) --all-extras --output-file requirements/all.txt
 	$(COMPILE) --extra slurm --extra test --constraints requirements/all.txt --output-file requirements/run.txt

@@ -24,19 +24,14 @@ BIN = VENV / ("Scripts" if WINDOWS else "bin")
 PYTHON = BIN / ("python.exe" if WINDOWS else "python")
 UNFINISHED, LOG = VENV / "unfinished", VENV / "install.log"
 
-# The versions of Python 3 that the locks serve. .ci/resolve-locks holds these tables to the locks.
-PYTHONS = {
-    "Linux x86_64": range(11, 16),
-    "Linux aarch64": range(11, 16),
-    "macOS arm64": range(11, 16),
-    "macOS x86_64": range(11, 14),
-    "Windows amd64": range(11, 16),
-}
+# What the locks serve. .ci/resolve-locks holds these tables to the locks.
+VERSION = (3, 15)
+PLATFORMS = ("Linux x86_64", "Linux aarch64", "macOS arm64", "Windows amd64")
 OLDEST_GLIBC, OLDEST_MACOS = (2, 28), (12, 0)
 # The only packages that may come as source. This one is plain Python.
 PLAIN_SOURCE = "connection-pool"
-# These are C, and have no wheels from this version of Python 3 on.
-COMPILED_FROM = {"immutables": 14, "pykdtree": 15}
+# These are C, and have no wheels for this Python.
+COMPILED = ("immutables", "pykdtree")
 SLURM_PLUGIN = "snakemake-executor-plugin-slurm"
 
 ADVICE = "docs/install.md has other ways"
@@ -71,14 +66,6 @@ def _dotted(numbers: tuple) -> str:
     return ".".join(map(str, numbers))
 
 
-def _easiest_python(machine: Machine) -> str:
-    """The command for the newest Python that compiles nothing."""
-    minor = min(COMPILED_FROM.values()) - 1
-    if machine.system == "Windows":
-        return rf"py -3.{minor} requirements\install.py"
-    return f"make PYTHON=python3.{minor}"
-
-
 def refusal(machine: Machine) -> Optional[str]:
     """Why some locked package has no wheel for this machine, and what to do instead."""
     system, name = machine.system, f"{machine.system} {machine.processor}"
@@ -87,14 +74,13 @@ def refusal(machine: Machine) -> Optional[str]:
         return f"knnexp's packages have no wheels for {machine.build}. Use the usual 64-bit Python."
     if name == "Windows arm64":
         return "PyArrow has no wheels for Windows on Arm. Use Python's x86-64 build."
-    if name not in PYTHONS:
+    if name not in PLATFORMS:
         return f"knnexp's packages have no wheels for {name}: {ADVICE}."
-    minors = PYTHONS[name]
-    if machine.python not in [(3, minor) for minor in minors]:
-        return (
-            f"On {name} knnexp needs Python 3.{minors[0]} to 3.{minors[-1]}, not "
-            f"{_dotted(machine.python)}. Try: {_easiest_python(machine)}"
-        )
+    if machine.python != VERSION:
+        needed = _dotted(VERSION)
+        windows = rf"py -{needed} requirements\install.py"
+        command = windows if system == "Windows" else f"make PYTHON=python{needed}"
+        return f"knnexp needs Python {needed}, not {_dotted(machine.python)}. Try: {command}"
     if system == "Linux" and release < OLDEST_GLIBC:
         found = machine.release or "another C library"
         return f"The wheels need glibc {_dotted(OLDEST_GLIBC)} or newer, not {found}: {ADVICE}."
@@ -103,9 +89,9 @@ def refusal(machine: Machine) -> Optional[str]:
     return None
 
 
-def compiled(minor: int, lock: str) -> list:
-    """The packages in the text of a lock that this version of Python 3 has to compile."""
-    return [name for name, first in COMPILED_FROM.items() if minor >= first and f"{name}==" in lock]
+def compiled(lock: str) -> list:
+    """The packages in the text of a lock that pip has to compile."""
+    return [name for name in COMPILED if f"{name}==" in lock]
 
 
 def _missing_for_compiling() -> Optional[str]:
@@ -132,17 +118,13 @@ def _output(command: list) -> bytes:
 
 
 def _require_possible(lock: str) -> None:
-    machine = this_machine()
-    reason = refusal(machine)
+    reason = refusal(this_machine())
     if reason:
         sys.exit(reason)
-    names = compiled(machine.python[1], lock)
+    names = compiled(lock)
     missing = names and _missing_for_compiling()
     if missing:
-        sys.exit(
-            f"On Python {_dotted(machine.python)}, {' and '.join(names)} must be compiled, which "
-            f"needs {missing}. Install that, or try: {_easiest_python(machine)}"
-        )
+        sys.exit(f"{' and '.join(names)} must be compiled, which needs {missing}: {ADVICE}.")
 
 
 def _can_be_kept() -> bool:
@@ -209,7 +191,7 @@ def install(name: str) -> None:
     if record.exists() and record.read_text() == wanted and PYTHON.exists():
         return
     _require_possible(wanted)
-    started, names = time.monotonic(), compiled(sys.version_info[1], wanted)
+    started, names = time.monotonic(), compiled(wanted)
     what = "knnexp and its libraries" if name == "run" else "the linters and the benchmarks' peers"
     print(f"Installing {what} in .venv, on Python {platform.python_version()} ...", flush=True)
     if names:

@@ -17,7 +17,7 @@ from conftest import ROOT
 from packaging.requirements import Requirement
 
 INSTALLER = runpy.run_path(str(ROOT / "requirements" / "install.py"))
-LINUX = INSTALLER["Machine"]("Linux", "x86_64", "2.28", (3, 11), "CPython")
+LINUX = INSTALLER["Machine"]("Linux", "x86_64", "2.28", (3, 15), "CPython")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PLUGIN = "snakemake-executor-plugin-slurm"
 
@@ -46,14 +46,14 @@ def build_editable(folder, *_, **__):
     ("change", "words"),
     [
         ({}, None),
-        ({"processor": "aarch64", "release": "2.41", "python": (3, 15)}, None),
-        ({"system": "macOS", "release": "26", "python": (3, 13)}, None),
+        ({"processor": "aarch64", "release": "2.41"}, None),
+        ({"system": "macOS", "processor": "arm64", "release": "26"}, None),
         ({"system": "Windows", "processor": "amd64", "release": ""}, None),
-        ({"python": (3, 9)}, "3.11 to 3.15, not 3.9. Try: make PYTHON=python3.13"),
-        ({"python": (3, 16)}, "3.11 to 3.15, not 3.16"),
-        ({"system": "macOS", "release": "15.1", "python": (3, 14)}, "3.11 to 3.13, not 3.14"),
-        ({"system": "macOS", "release": "11.7.10"}, "macOS 12 or newer, not 11.7.10"),
-        ({"system": "Windows", "processor": "amd64", "python": (3, 10)}, "py -3.13"),
+        ({"python": (3, 14)}, "needs Python 3.15, not 3.14. Try: make PYTHON=python3.15"),
+        ({"python": (3, 16)}, "needs Python 3.15, not 3.16"),
+        ({"system": "macOS", "release": "15.1"}, "no wheels for macOS x86_64"),
+        ({"system": "macOS", "processor": "arm64", "release": "11.7.10"}, "or newer, not 11.7.10"),
+        ({"system": "Windows", "processor": "amd64", "python": (3, 10)}, "py -3.15"),
         ({"system": "Windows", "processor": "arm64"}, "x86-64 build"),
         ({"release": "2.17"}, "glibc 2.28 or newer, not 2.17"),
         ({"release": ""}, "another C library"),
@@ -66,13 +66,8 @@ def test_which_machines_are_refused(change, words):
     assert words in reason if words else reason is None
 
 
-def test_the_manual_gives_the_pythons_that_are_accepted():
-    page = (ROOT / "docs" / "install.md").read_text(encoding="utf-8")
-    rows = [line for line in page.splitlines() if line.startswith("| ") and "| 3.11 to" in line]
-    stated = [row.split("|")[2].strip() for row in rows]
-    assert stated == [
-        f"3.{minors[0]} to 3.{minors[-1]}" for minors in INSTALLER["PYTHONS"].values()
-    ]
+def test_the_installer_asks_for_the_projects_python():
+    assert PROJECT["requires-python"] == ">={}.{}".format(*INSTALLER["VERSION"])
 
 
 def test_windows_gets_no_slurm_plugin():
@@ -88,12 +83,8 @@ def test_windows_gets_no_slurm_plugin():
 def test_the_conda_environment_has_the_packages_dependencies():
     environment = yaml.safe_load((ROOT / "workflow/envs/knnexp.yaml").read_text())
     listed = {name.replace("matplotlib-base", "matplotlib") for name in environment["dependencies"]}
-    # Snakemake lends itself to its jobs. conda-forge has today's numba for every platform.
-    expected = {
-        line.partition(";")[0]
-        for line in PROJECT["dependencies"]
-        if not line.startswith("snakemake") and "sys_platform == 'darwin'" not in line
-    }
+    # Snakemake lends itself to its jobs.
+    expected = {line for line in PROJECT["dependencies"] if not line.startswith("snakemake")}
     assert listed == expected | {PROJECT["requires-python"].replace(">=", "python=")}
 
 
@@ -210,8 +201,6 @@ def test_the_slurm_plugin_is_installed_only_where_it_can_load(checkout, tmp_path
 
 
 def test_a_missing_compiler_is_named_before_anything_is_installed(checkout):
-    installer = checkout.folder / "requirements" / "install.py"
-    installer.write_text(installer.read_text().replace('"immutables": 14', '"immutables": 11'))
     checkout.lock.write_text("immutables==0.21\n")
     said = checkout.make(succeeds=False, CC="no-such-cc").splitlines()[0]
     assert "immutables must be compiled, which needs a C compiler (no-such-cc)" in said

@@ -4,7 +4,7 @@ from base64 import b64encode
 from dataclasses import dataclass, field
 from html import escape
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -20,9 +20,10 @@ from knnexp.study.csv_files import as_read
 from knnexp.study.grid import Study
 from knnexp.study.jobs import Job
 from knnexp.study.validation import read_study
-
-if TYPE_CHECKING:
-    from knnexp.plotting.canvas import Page
+lazy from knnexp.lectures.catalog import study_figure
+lazy from knnexp.plotting.canvas import Page
+lazy from knnexp.plotting.render import compose
+lazy from knnexp.plotting.style import styled
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,8 @@ class Diagnosis:
     _study: Study = field(repr=False)
     _parts: dict[str, pd.DataFrame] = field(repr=False)
 
-    def figure(self, style: str = "paper") -> "Page":
+    def figure(self, style: str = "paper") -> Page:
         """The figure of `knnexp data`, as a matplotlib figure."""
-        from knnexp.lectures.catalog import study_figure
-        from knnexp.plotting.render import compose
-        from knnexp.plotting.style import styled
-
         parts = self._parts | {"profile": pd.DataFrame([self.profile])}
         tables = {"data": self.table} | {f"data/{name}": part for name, part in parts.items()}
         kind = "study_plot" if self._study.about.figure == "study_plot" else "diagnosis"

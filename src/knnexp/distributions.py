@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
+lazy from scipy.special import gammainc, ndtri
 
 # The shapes whose densities the local sampler knows.
 CUBE, GAUSSIANS, SHEET = "cube", "gaussians", "sheet"
@@ -89,15 +90,11 @@ def _cube(low: int, title: str) -> Distribution:
 
 
 def _spread_normally(u: np.ndarray) -> Weighted:
-    from scipy.special import ndtri  # Reading a config must not wait for SciPy.
-
     return ndtri(u), 1.0
 
 
 def _into_ball(normal: np.ndarray) -> np.ndarray:
     """Each point keeps its direction, and the share of all points that are nearer to the origin."""
-    from scipy.special import gammainc
-
     squares, d = np.square(normal).sum(axis=1, keepdims=True), normal.shape[1]
     return normal * (gammainc(d / 2, squares / 2) ** (1 / d) / np.sqrt(squares + 1e-300))
 

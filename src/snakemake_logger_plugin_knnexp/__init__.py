@@ -9,13 +9,16 @@ import re
 import sys
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
+lazy from rich import progress
+lazy from rich.console import Console
 
-if TYPE_CHECKING:
-    import rich.progress
+lazy from knnexp.basics.errors import KnnexpError
+lazy from knnexp.basics.text import counted
+lazy from knnexp.cli.main import spare_odd_characters
+lazy from knnexp.cli.overrides import check_overrides
 
 # With one of these flags the user has asked for Snakemake's own words.
 DETAILED = ("dryrun", "verbose", "printshellcmds", "debug_dag", "show_failed_logs")
@@ -43,10 +46,7 @@ class Screen:
         self.steps_shown = 0
 
     @cached_property
-    def _bar(self) -> "rich.progress.Progress":
-        from rich import progress
-        from rich.console import Console
-
+    def _bar(self) -> progress.Progress:
         return progress.Progress(
             "Jobs",
             progress.BarColumn(),
@@ -62,8 +62,6 @@ class Screen:
         print(text, file=sys.stderr, flush=True)
 
     def start(self, jobs: int) -> None:
-        from knnexp.basics.text import counted
-
         self.is_bar_shown = sys.stderr.isatty() and self._bar.console.is_interactive
         if self.is_bar_shown:
             self._task = self._bar.add_task("", total=jobs)
@@ -84,8 +82,6 @@ class Screen:
         for error in errors:
             self.say(error)
         if summary:
-            from knnexp.cli.main import spare_odd_characters
-
             spare_odd_characters()
             print(summary, flush=True)
 
@@ -94,9 +90,6 @@ class LogHandler(LogHandlerBase):
     writes_to_file = needs_rulegraph = has_filter = has_formatter = False
 
     def __post_init__(self) -> None:
-        from knnexp.basics.errors import KnnexpError
-        from knnexp.cli.overrides import check_overrides
-
         # No other code of ours runs before Snakemake reads --config.
         try:
             check_overrides(sys.argv[1:])

@@ -3,22 +3,22 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
-  - filelock>=3.30
+  - python=3.15
+  - filelock>=4.7
   - jinja2>=3.1
-  - joblib>=1.5
+  - joblib>=1.6
   - matplotlib-base>=3.11
-  - numba>=0.61
-  - numpy>=2.1
-  - pandas>=2.2
-  - platformdirs>=4
-  - plotly>=6
-  - psutil>=5.9
-  - pyarrow>=17
-  - pydantic>=2.9
-  - python-calamine>=0.6
-  - pyyaml>=6
-  - rich>=13
-  - scikit-learn>=1.6
-  - scipy>=1.15
-  - threadpoolctl>=3.5
+  - numba>=0.68
+  - numpy>=2.5
+  - pandas>=3.1
+  - platformdirs>=4.16
+  - plotly>=7.3
+  - psutil>=7.2
+  - pyarrow>=27.0
+  - pydantic>=2.14
+  - python-calamine>=0.12
+  - pyyaml>=6.0
+  - rich>=15.0
+  - scikit-learn>=1.10
+  - scipy>=1.18
+  - threadpoolctl>=3.8

@@ -23,7 +23,7 @@ def file_digest(path: str | Path) -> str:
 
 
 def _imports(nodes: Iterable[ast.AST], package: list[str]) -> Iterator[str]:
-    """Each name that may be a module, also if it is imported inside a function."""
+    """Each name that may be a module, also if it is imported lazily or inside a function."""
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)

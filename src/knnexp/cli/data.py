@@ -19,6 +19,8 @@ from knnexp.runs.paths import Paths
 from knnexp.runs.safeguards import require_name_free
 from knnexp.simulations.registry import keys_of
 from knnexp.study.grid import Study
+lazy from knnexp.datasets.reading.loader import load_data
+lazy from knnexp.datasets.splits import training_rows
 
 # A file with fewer values than this is read once before the run, to check it.
 QUICKLY_READ = 3e6
@@ -26,9 +28,6 @@ QUICKLY_READ = 3e6
 
 def _try_reading(study: Study, given: dict[str, Any], other_flags: list[str]) -> int:
     """Read the file now, so that a bad one is refused at once. Returns its number of values."""
-    from knnexp.datasets.reading.loader import load_data
-    from knnexp.datasets.splits import training_rows
-
     options = {key: given[key] for key in READING_KEYS[1:] if key in given}
     data = load_data(study.keys["data"], **options, other_flags=other_flags)
     if data.task:

@@ -5,6 +5,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from itertools import takewhile, zip_longest
 
+lazy from snakemake.cli import get_argument_parser
+
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.spelling import nearest
 
@@ -15,7 +17,7 @@ def flags_of(parser: ArgumentParser) -> list[str]:
     """The parser's flags, read from its help because argparse has no public list of them."""
     uncoloured = re.sub(r"\x1b\[[\d;]*m", "", parser.format_help())
     entries = re.findall(r"^  (-\S+(?: \S+)*)", uncoloured, re.MULTILINE)
-    return [flag for entry in entries for flag in re.findall(f"(?:^|, )({_FLAG})", entry)]
+    return [*re.findall(f"(?:^|, )({_FLAG})", entry) for entry in entries]
 
 
 def _is_snakemakes(flag: str, theirs: Sequence[str], own: Sequence[str]) -> bool:
@@ -39,8 +41,6 @@ def require_known_flags(
     ]
     if not given:
         return
-    from snakemake.cli import get_argument_parser
-
     theirs = flags_of(get_argument_parser())
     for flag, value in given:
         if not _is_snakemakes(flag, theirs, own):

@@ -28,6 +28,8 @@ from typing import NamedTuple
 
 import knnexp.cli.job  # noqa: F401
 
+lazy from snakemake.shell import shell
+
 from knnexp.basics.leftovers import temporary_folder
 from knnexp.cli import fork_client
 from knnexp.cli.fork_client import STARTED
@@ -214,8 +216,6 @@ def start_jobs_warm(scripts: Path, modules: Iterable[str]) -> None:
 
     This works only on Linux. Windows cannot fork, and on macOS it is unsafe.
     """
-    from snakemake.shell import shell
-
     if sys.platform != "linux":
         return
     until_exit = ExitStack()

@@ -7,6 +7,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
+lazy from importlib.metadata import version
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import HOME, STARTER
@@ -23,8 +24,6 @@ class _Parser(argparse.ArgumentParser):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        from importlib.metadata import version
-
         print(f"knnexp {version('knnexp')}")
         parser.exit()
 

@@ -14,6 +14,9 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import LECTURE_CONFIGS
 from knnexp.basics.text import quoted
 from knnexp.runs.yaml_file import check_yaml, studies_in
+lazy from knnexp.runs.config import Config
+lazy from knnexp.simulations.registry import SIMULATIONS, keys_of
+lazy from knnexp.study.keys import unknown
 
 
 def _for_a_shell(entry: str) -> str:
@@ -42,9 +45,6 @@ def studies_run(files: Sequence[str]) -> dict[str, str]:
 
 def way_to_set(key: str, value: str, studies: Mapping[str, str]) -> str | None:
     """A sentence with the option that does what `key=value` was meant to, if that is plain."""
-    from knnexp.runs.config import Config
-    from knnexp.simulations.registry import SIMULATIONS, keys_of
-
     first, *rest = key.split(".")
     if first in Config.model_fields:
         return f"Write {_option([first, *rest], value)}"
@@ -59,9 +59,6 @@ def way_to_set(key: str, value: str, studies: Mapping[str, str]) -> str | None:
 
 
 def _check_entry(entry: str, files: Sequence[str]) -> None:
-    from knnexp.runs.config import Config
-    from knnexp.study.keys import unknown
-
     key, equals, value = entry.partition("=")
     if not (key and equals):
         raise KnnexpError(
@@ -93,7 +90,7 @@ def check_overrides(arguments: Sequence[str]) -> None:
         return
     for file in given.configfile:
         check_yaml(file)
-    entries = [entry for group in given.config for entry in group]
+    entries = [*group for group in given.config]
     for entry in entries:
         _check_entry(entry, given.configfile)
     if len(given.config) > 1:

@@ -9,6 +9,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
+lazy from platformdirs import user_cache_path
+lazy from snakemake.cli import args_to_api, get_argument_parser, parse_args
+
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import HOME, SNAKEFILE, STARTER
 from knnexp.cli.flags import require_known_flags
@@ -58,8 +61,6 @@ def snakemake_arguments(
 
 def _require_cache_folder() -> None:
     """Snakemake cannot start without a cache folder that it can write to."""
-    from platformdirs import user_cache_path
-
     folder = user_cache_path("snakemake", "snakemake")
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -78,8 +79,6 @@ def run_workflow(configs: Sequence[str], cores: str | None, others: Sequence[str
     # Without an activated environment, jobs would find another Python, or none.
     os.environ["PATH"] = path_with_this_python()
     os.environ["PYTHONSAFEPATH"] = "1"  # Or a random.py in the working folder would be run.
-    from snakemake.cli import args_to_api, parse_args
-
     with _short_usage_errors():
         parser, options = parse_args(arguments)
     return int(not args_to_api(options, parser))
@@ -92,8 +91,6 @@ def _is_config(argument: str) -> bool:
 
 
 def main(options: argparse.Namespace, others: list[str]) -> int:
-    from snakemake.cli import get_argument_parser
-
     files = [word for word in others if word.lower().endswith((".yaml", ".yml"))]
     require_known_flags(others, options.flags, lambda k, v: way_to_set(k, v, studies_run(files)))
     # Only Snakemake's parser knows which of its flags take a value.

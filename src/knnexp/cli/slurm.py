@@ -53,7 +53,7 @@ def _ask(*command: str) -> list[str] | None:
         done = subprocess.run(
             command, env=env, capture_output=True, errors="replace", timeout=60, check=True
         )
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     # With SLURM_CLUSTERS, some releases print this heading in spite of --noheader.
     return [line for line in done.stdout.splitlines() if not line.startswith("CLUSTER: ")]

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy from snakemake.shell import shell
+
 
 class SlurmSettings(NamedTuple):
     run: str  # The name of each of this run's jobs in the queue.
@@ -156,8 +158,6 @@ class Internals:
     @property
     def has_usual_shell(self) -> bool:
         """Whether all jobs run in bash, and nobody has called `shell.prefix`."""
-        from snakemake.shell import shell
-
         is_bash = Path(shell.get_executable() or "").name == "bash"
         has_other = any("shell_exec" in rule.resources for rule in self._workflow.rules)
         return is_bash and not has_other and shell._process_prefix is None

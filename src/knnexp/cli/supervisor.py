@@ -162,7 +162,7 @@ class Supervisor(logging.Handler):
         if self.internals.only_touches:  # It makes nothing, so nothing goes out of date.
             return
         if self.internals.has_usual_shell and not self.internals.deploys_software:
-            modules = {module for own in self.plan.brought.values() for module in own.modules()}
+            modules = {*own.modules() for own in self.plan.brought.values()}
             start_jobs_warm(self.recipes.scripts, modules)
         remove_unfinished(self.plan.paths.root)
         if self.internals.is_submitting:

@@ -75,7 +75,7 @@ def _findings(verification: Verification) -> Iterator[str]:
         if not found:
             continue
         yield f"{heading}: {len(found):,} of {len(findings):,} files"
-        lines = [line for name, each in found.items() for line in _described(name, each)]
+        lines = [*_described(name, each) for name, each in found.items()]
         if heading == NOT_COMPARED:
             yield from (f"  {name}: {each.reason}" for name, each in found.items() if each.reason)
             if others := ", ".join(name for name, each in found.items() if not each.reason):

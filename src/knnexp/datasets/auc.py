@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.stats import rankdata
 
 from knnexp.datasets.neighbors import Neighborhoods, NeighborLists
 from knnexp.prediction.knn import Knn
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    from scipy.stats import rankdata  # It takes a second, and data without a label never need it.
-
     return rankdata(values, axis=0)
 
 
@@ -22,8 +21,8 @@ def _shares(
     weights = rule.among_all(found.distances[:, :k], near.case.points.shape[1]).weights
     places = (np.arange(len(labels))[:, None] * classes + labels).ravel()
     votes = np.bincount(places, None if weights is None else weights.ravel(), len(labels) * classes)
-    votes = votes.reshape(-1, classes)
-    return votes / votes.sum(axis=1, keepdims=True)
+    by_class = votes.reshape(-1, classes)
+    return by_class / by_class.sum(axis=1, keepdims=True)
 
 
 def k_for_ranking(near: Neighborhoods, rule: Knn) -> int:

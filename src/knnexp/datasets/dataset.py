@@ -20,6 +20,8 @@ from knnexp.study.estimator_choice import KNN, Baseline, EstimatorKey
 from knnexp.study.keys import MetricName, as_list, count, one_of, read_axis
 from knnexp.study.quantities import GUESSING_LEVEL, QUANTITIES
 from knnexp.study.simulation import About, Cell, Simulation, Variant
+lazy from knnexp.datasets.leaks import separated
+lazy from knnexp.datasets.reading.loader import load_data
 
 # The keys that say how to read the file.
 READING_KEYS = ("data", "label", "labels", "group", "test", "task", "ignore", "features", "decimal")
@@ -220,9 +222,5 @@ class Dataset(Simulation):
         return data.is_table if self.scale is None else self.scale == "standard"
 
     def read(self, threads: int | None = None) -> Data:
-        # Planning a run imports this module, and should not wait for pandas and SciPy.
-        from knnexp.datasets.leaks import separated
-        from knnexp.datasets.reading.loader import load_data
-
         data = load_data(self.data, **{key: getattr(self, key) for key in READING_KEYS[1:]})
         return separated(data, usable_threads(threads))

@@ -179,7 +179,7 @@ class Neighborhoods:
     def best_k(self, rule: Knn) -> int:
         return self.ks[self.validation_errors(rule).argmin()]
 
-    def at(self, *ks: int) -> "Neighborhoods":
+    def at(self, *ks: int) -> Neighborhoods:
         """The same case with only these K, so that the held-out rows need a shorter search."""
         return replace(self, ks=sorted(set(ks)))
 

@@ -47,7 +47,7 @@ class Data:
         """The number of coordinates of a row, once its categories are one-hot coded."""
         return len(feature_of(self.levels, self.X.shape[1]))
 
-    def with_test_rows(self, rows: np.ndarray) -> "Data":
+    def with_test_rows(self, rows: np.ndarray) -> Data:
         parts = {name: getattr(self, name) for name in ("X_test", "y_test", "groups_test")}
         return replace(self, **{k: part[rows] for k, part in parts.items() if part is not None})
 

@@ -14,6 +14,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+lazy from sklearn import exceptions, linear_model
+lazy from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 
 from knnexp.basics.text import counted, listed, quoted
 from knnexp.datasets.neighbors import Neighborhoods, fitted
@@ -77,8 +84,6 @@ def rows_for_rivals(n: int, columns: int, classes: int, splits: int) -> int:
 
 
 def _fit_linear(contest: Contest) -> RivalScore:
-    from sklearn import exceptions, linear_model
-
     case = contest.case
     points, queries = encode(case.points.astype(float), case.queries.astype(float))
     make = partial(linear_model.LogisticRegression, max_iter=200)
@@ -102,8 +107,6 @@ def _screened(case: Case) -> np.ndarray:
 
 
 def _fit_trees(contest: Contest) -> RivalScore:
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
     case = contest.case
     is_classes, columns = case.task == "classification", _screened(case)
     classes = len(np.unique(case.y)) if is_classes else 1
@@ -123,8 +126,6 @@ def _fit_trees(contest: Contest) -> RivalScore:
 
 def _ranked_features(case: Case, features: np.ndarray) -> np.ndarray:
     """The most useful first. Random trees also see features that matter only together."""
-    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-
     forest = ExtraTreesClassifier if case.task == "classification" else ExtraTreesRegressor
     columns, y = _screened(case), case.y[:_RANKING_ROWS]
     model = forest(24, max_features=0.4, min_samples_leaf=max(2, len(y) // 200), random_state=0)
@@ -167,7 +168,7 @@ def subspace_words(chosen: list[Subspace], data: Data) -> str:
     half, mostly = len(chosen) / 2, "mostly " if len(set(chosen)) > 1 else ""
     if len(components := sorted(one.components for one in chosen if one.components)) > half:
         return mostly + counted(components[len(components) // 2], "principal component")
-    votes = Counter(feature for one in chosen for feature in one.features)
+    votes = Counter(*one.features for one in chosen)
     names = [
         data.columns[i] if data.columns else str(i + 1) for i in sorted(votes) if votes[i] > half
     ]

@@ -22,7 +22,7 @@ class Split(NamedTuple):
     # None if the rows of the test file are scored.
     held_out: np.ndarray | None
 
-    def first(self, n: int) -> "Split":
+    def first(self, n: int) -> Split:
         return self._replace(training=self.training[:n])
 
 
@@ -77,7 +77,7 @@ class Case:
     query_groups: np.ndarray | None
 
     @classmethod
-    def of(cls, data: Data, split: Split, is_standardised: bool) -> "Case":
+    def of(cls, data: Data, split: Split, is_standardised: bool) -> Case:
         def take(values: np.ndarray | None, rows: np.ndarray) -> Any:
             return None if values is None else values[rows]
 
@@ -100,10 +100,10 @@ class Case:
             query_groups=take(groups, rows),
         )
 
-    def seen_as(self, view: Callable[[np.ndarray], np.ndarray]) -> "Case":
+    def seen_as(self, view: Callable[[np.ndarray], np.ndarray]) -> Case:
         return replace(self, points=view(self.points), queries=view(self.queries))
 
-    def on_components(self, dimensions: list[int]) -> Iterator[tuple[int, "Case"]]:
+    def on_components(self, dimensions: list[int]) -> Iterator[tuple[int, Case]]:
         """For each d, the case on d principal components. If d is every column, it is unchanged."""
         columns = self.points.shape[1]
         if min(dimensions) < columns:

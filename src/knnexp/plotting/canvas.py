@@ -111,7 +111,7 @@ class Canvas:
                 heights = [(1, y) for other in panels for y in other.dataLim.intervaly]
                 axes.update_datalim(heights, updatex=False)
                 axes.autoscale_view(scalex=False)
-        limits = ends or [end for axes in panels for end in axes.get_ylim()]
+        limits = ends or [*axes.get_ylim() for axes in panels]
         for axes in panels:
             axes.set_ylim(min(limits), max(limits))
             for line in axes.lines if ends else ():

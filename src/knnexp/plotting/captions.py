@@ -184,7 +184,7 @@ def _empty(choice: Choice) -> Iterator[str]:
 def context(choice: Choice, phrases: Phrases | None = None) -> list[str]:
     """The sentences after the first: the options, the user's own names, and any caveats."""
     writers = (_definitions, _idle, _best_k, _differences, _empty)
-    others = (sentence for write in writers for sentence in write(choice))
+    others = (*write(choice) for write in writers)
     return list(dict.fromkeys([*_options(choice, phrases or {}), *others]))
 
 

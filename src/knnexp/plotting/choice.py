@@ -59,7 +59,7 @@ class Choice:
 
     @property
     def placed(self) -> list[str]:
-        return [axis for axes in self.roles.values() for axis in axes]
+        return [*axes for axes in self.roles.values()]
 
     @cached_property
     def _digits(self) -> dict[str, int]:
@@ -143,7 +143,7 @@ def labelled(name: str, sources: Sequence[Source], beside: Axes = ()) -> Quantit
 
 
 def _check_quantities(key: str, names: Axes, sources: Sequence[Source], where: Where) -> None:
-    known = dict.fromkeys(name for source in sources for name in source.quantities)
+    known = dict.fromkeys(*source.quantities for source in sources)
     for name in names:
         is_chosen = BEST in where.get("K", ()) or all(K_RULE in s.axes for s in sources)
         if name == "K" and not is_chosen:

@@ -62,7 +62,7 @@ def matching(wanted: str, values: Sequence[Value]) -> list[Value]:
     if is_number(first) and is_number(last):
         return [value for value in values if is_number(value) and first <= value <= last]
     parts = [matching(part.strip(), values) for part in wanted.split(",") if "," in wanted]
-    return [value for part in parts for value in part] if all(parts) else []
+    return [*part for part in parts] if all(parts) else []
 
 
 def spelled(value: Value, digits: int = 2) -> str:

@@ -158,7 +158,7 @@ class Curves:
             return False
         columns = defaultdict(list)
         for panel, curves in enumerate(panels):
-            for point in (point for curve in curves.values() for point in curve):
+            for point in (*curve for curve in curves.values()):
                 height = math.log(point.number()) if log else point.number()
                 columns[panel, point.at.get(self.request.x)].append(height)
         near = 0.015 * np.ptp(np.concatenate([*columns.values()]))
@@ -176,7 +176,7 @@ class Curves:
             key: self._curves([point for point in members if not log or point.number() > 0])
             for key, members in panels.items()
         }
-        everything = [curve for members in curves.values() for curve in members.values()]
+        everything = [*members.values() for members in curves.values()]
         levels = fitting(everything, self.kinds, log, request.y_range)
         nudge = _NUDGE * self._hide_each_other(curves.values(), log)
         self.is_nudged |= bool(nudge)

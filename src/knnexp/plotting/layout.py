@@ -239,7 +239,7 @@ class _Layout:
 
     def measure(self) -> bool:
         """Widen the margins to hold the labels as they now stand. Says whether any had to grow."""
-        slots, grown = [slot for row in self.rows for slot in row], False
+        slots, grown = [*row for row in self.rows], False
         for slot in slots:
             axes = slot.panel.axes
             inner, outer = axes.bbox, axes.get_tightbbox(bbox_extra_artists=axes.texts)

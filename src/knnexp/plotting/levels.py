@@ -35,15 +35,15 @@ def fitting(
         finite = np.array([value for value in values if value > (0 if log else -math.inf)])
         return float(np.ptp(np.log(finite) if log else finite))
 
-    points = [point for curve in curves for point in curve]
+    points = [*curve for curve in curves]
     quantities = {point.quantity for point in points}
-    levels = dict.fromkeys(level for curve in curves for level in _levels_of(curve[0]))
+    levels = dict.fromkeys(*_levels_of(curve[0]) for curve in curves)
     shown = [point.number(end) for point in points for end in ("", "_low", "_high")]
     # A single point has no shape to lose.
     data, found = span(shown) if len(points) > 1 else math.inf, {}
     for kind in (kind for kind in LEAST_SHARE if kind in kinds):
         for level in (x for x in levels if x.kind == kind and x.column not in quantities):
-            if not (heights := [h for curve in curves for h in _heights(level, curve)]):
+            if not (heights := [*_heights(level, curve) for curve in curves]):
                 continue
             has_room = data >= LEAST_SHARE[kind] * span(shown + heights)
             found[level] = any(ends[0] <= h <= ends[1] for h in heights) if ends else has_room

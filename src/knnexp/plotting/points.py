@@ -97,7 +97,7 @@ def kept(
     A point stays whatever is asked of an axis that has no effect on it.
     """
     asked = {
-        axis: [value for word in words for value in _wanted(axis, word, values[axis], points)]
+        axis: [*_wanted(axis, word, values[axis], points) for word in words]
         for axis, words in where.items()
     }
     if BEST in asked.get("K", ()):

@@ -41,10 +41,10 @@ def _version(canvas: Canvas, svg: bytes) -> dict[str, Any]:
 
 def _words(canvas: Canvas) -> list[str]:
     page = canvas.figure
-    texts = [*page.texts, *(text for legend in page.legends for text in legend.texts)]
+    texts = [*page.texts, *(*legend.texts for legend in page.legends)]
     for axes in page.axes:
         texts += [axes.xaxis.label, axes.yaxis.label, *axes.texts]
-    texts += [text for p in canvas.panels if p.has_names for text in p.axes.get_xticklabels()]
+    texts += [*p.axes.get_xticklabels() for p in canvas.panels if p.has_names]
     return [*dict.fromkeys(" ".join(text.get_text().split()) for text in texts)]
 
 

@@ -8,7 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from knnexp.plotting.coordinates import STUDY, Cell, Value, as_label, meaning, tidy
 from knnexp.study.axes import K_RULE, USUAL_AXES, axes_among, label_of
@@ -16,9 +18,6 @@ from knnexp.study.fit_reports import MESSAGES
 from knnexp.study.grid import Study
 from knnexp.study.partners import BORROWED, borrowed_axes, planned_rows
 from knnexp.study.quantities import DIFF, QUANTITIES, Quantity
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 BEST_K = Quantity("Best K", least=1)
 # Columns that say how a cell was measured. They follow from its axes, and are not axes themselves.
@@ -96,7 +95,7 @@ class Source:
         return {estimator: axes for estimator, axes in varying.items() if axes}
 
 
-def of_table(name: str, table: "pd.DataFrame", also: Sequence[str] = ()) -> Source:
+def of_table(name: str, table: pd.DataFrame, also: Sequence[str] = ()) -> Source:
     """A source from a table without its study. Text columns and those in `also` are axes too."""
     borrowed = table[BORROWED].tolist() if BORROWED in table else []
     table = table.drop(columns=[BORROWED, *MESSAGES.values()], errors="ignore")
@@ -129,7 +128,7 @@ def _baseline(cells: list[Cell], columns: Mapping[str, Sequence[float]]) -> Valu
     return same.pop() if len(same) == 1 else None
 
 
-def of_study(name: str, study: Study, table: "pd.DataFrame | None" = None) -> Source:
+def of_study(name: str, study: Study, table: pd.DataFrame | None = None) -> Source:
     """Without a table, the source has the cells that the study is going to have."""
     idle, settings = study.idle_keys(), study.flat_settings()
     axes = {axis: known.label for axis, known in study.axes().items()}

@@ -19,7 +19,7 @@ class Predictions(NamedTuple):
     # How many of them a plain path has confirmed.
     redone: int = 0
 
-    def less(self, truth: np.ndarray | float) -> "Predictions":
+    def less(self, truth: np.ndarray | float) -> Predictions:
         return self._replace(values=self.values - truth)
 
 

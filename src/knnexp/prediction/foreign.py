@@ -11,6 +11,8 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from sklearn.base import BaseEstimator, clone
+lazy from sklearn.utils import get_tags
 
 from knnexp.basics.errors import KnnexpError, cause_of
 from knnexp.basics.threads import one_thread
@@ -39,9 +41,6 @@ def _tamed(seed: int) -> Iterator[None]:
 
 
 def _kind(model: Any) -> str | None:
-    from sklearn.base import BaseEstimator
-    from sklearn.utils import get_tags
-
     return get_tags(model).estimator_type if isinstance(model, BaseEstimator) else None
 
 
@@ -83,8 +82,6 @@ class Foreign(Fitter):
     log: list[Fit] | None = None
 
     def _fresh(self, seed: int, kind: str | None = None) -> Any:
-        from sklearn.base import clone
-
         model = self.make()
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
             raise KnnexpError(f"{model!r} is not an estimator with `fit` and `predict`.")
@@ -127,7 +124,7 @@ class Foreign(Fitter):
         with warnings.catch_warnings(record=True) as caught, redirect_stdout(io.StringIO()):
             try:
                 (found, recorded), failure = self._fit(kind, x, y, queries, seed), ""
-            except (MemoryError, OSError):  # These lie with the machine, and a rerun may not fail.
+            except MemoryError, OSError:  # These lie with the machine, and a rerun may not fail.
                 raise
             except (Exception, SystemExit) as error:
                 found, recorded, failure = np.zeros(len(queries), y.dtype), {}, _one_line(error)

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
+lazy from scipy.special import betainc
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.prediction.classes import Classes
 from knnexp.prediction.fits import Predictions
 from knnexp.search.spot_check import FEWEST_POINTS, require_same
+lazy from knnexp.prediction.votes import positive_vote_chance, vote
 
 
 def plain_vote(labels: Iterable[int], weights: Iterable[float] = repeat(1)) -> int:
@@ -77,8 +79,6 @@ def minority_wins(p: np.ndarray, k: int) -> np.ndarray:
     """The chance that a label wins an even vote of K, if each voter has it with chance p ≤ ½."""
     half = (k + 1) // 2
     if half > _LONGEST_SUM:
-        from scipy.special import betainc
-
         return betainc(half, half, p)
     # The same function as a short sum, which is faster. Term j is what two more voters take away.
     spread = p * (1 - p)
@@ -90,8 +90,6 @@ def minority_wins(p: np.ndarray, k: int) -> np.ndarray:
 
 
 def _positive_chance(coins: np.ndarray, ks: np.ndarray, redo: Numbers) -> np.ndarray:
-    from knnexp.prediction.votes import positive_vote_chance
-
     chance = positive_vote_chance(coins, ks)
     if len(redo):
         redo = _with_closest(redo, abs(coins.mean(axis=1) - 0.5))
@@ -108,8 +106,6 @@ class Vote:
 
     def winners(self, labels: np.ndarray, ks: Numbers, redo: Numbers = ()) -> np.ndarray:
         """The class that wins each vote."""
-        from knnexp.prediction.votes import vote  # Reading a config must not wait for numba.
-
         winners = vote(labels, ks, self.weights).T
         if len(redo):
             weights = np.broadcast_to(1 if self.weights is None else self.weights, labels.shape)

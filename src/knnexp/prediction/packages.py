@@ -14,6 +14,8 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+lazy from sklearn.base import BaseEstimator
+
 from knnexp.basics.errors import KnnexpError, cause_of
 
 # No part is private: a package's __main__ would start its program.
@@ -30,7 +32,7 @@ def _source_files(top: str) -> list[Path]:
     if not (spec := find_spec(top)):
         return []
     folders = spec.submodule_search_locations or []
-    files = [file for folder in folders for file in Path(folder).rglob("*.py")]
+    files = [*Path(folder).rglob("*.py") for folder in folders]
     return sorted(files) if folders else [Path(spec.origin or "")]
 
 
@@ -67,8 +69,6 @@ def _builds_on_sklearn(top: str) -> bool:
 
 @cache
 def estimator_class(path: str) -> type:
-    from sklearn.base import BaseEstimator
-
     module, _, name = path.rpartition(".")
     top = module.partition(".")[0]
     if not (IMPORT_PATH.fullmatch(path) and packages_of(top) and _builds_on_sklearn(top)):

@@ -61,7 +61,7 @@ class Outline:
     The template fills it in as it goes. As in LaTeX, it runs twice, and links use the first pass.
     """
 
-    def __init__(self, earlier: "Outline | None" = None) -> None:
+    def __init__(self, earlier: Outline | None = None) -> None:
         # The contents' words for each section, by its id.
         self.sections: dict[str, str] = {}
         # Such as `Figure 3`, by the id of each figure and table.
@@ -110,7 +110,7 @@ def least_width(sheet: PrintedTable) -> int:
     width = 0.0
     for column, (heading, *cells) in enumerate(zip(sheet.heading_line(), *sheet.rows, strict=True)):
         split = str.split if column < sheet.stubs else pieces
-        body = _longest(part for cell in cells for part in split(cell))
+        body = _longest(*split(cell) for cell in cells)
         width += PADDING + max(BOLD * _longest(heading.split()), body * (BOLD if sheet.bold else 1))
     return math.ceil(width)
 

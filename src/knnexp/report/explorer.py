@@ -55,7 +55,7 @@ def _about(source: Source) -> str:
 
 def _definitions(source: Source) -> dict[str, tuple[str, str]]:
     """For each column that a record defines: the heading, and the sentence."""
-    levels = (level for quantity in source.quantities.values() for level in quantity.levels)
+    levels = (*quantity.levels for quantity in source.quantities.values())
     found = {level.column: (level.label, level.meaning) for level in levels if level.meaning}
     # A study may lengthen a common quantity's label. The definition keeps the common one.
     for name, quantity in (source.quantities | QUANTITIES).items():
@@ -67,9 +67,9 @@ def _definitions(source: Source) -> dict[str, tuple[str, str]]:
 def _terms(sources: Sequence[Source], studies: list[dict[str, Any]]) -> list[tuple[str, str]]:
     """The definitions that a view of these studies needs, each once."""
     known = {column: term for source in sources for column, term in _definitions(source).items()}
-    panels = [panel for study in studies for panel in study["panels"]]
+    panels = [*study["panels"] for study in studies]
     lines = [line for panel in panels for line in panel["series"] + panel["levels"]]
-    lines += [line for study in studies for line in study["unplotted"]]
+    lines += [*study["unplotted"] for study in studies]
     by_meaning: dict[str, tuple[str, str]] = {}
     for heading, meaning in (known[x["column"]] for x in lines if x["column"] in known):
         by_meaning.setdefault(meaning, (heading, meaning))

@@ -69,7 +69,7 @@ def _as_json(values: np.ndarray) -> list[float | None]:
 
 def _readout(source: Source, name: str, label: str) -> dict[str, Any]:
     numbers = (column.tolist() for column in (_column(source, name), *_ends(source, name)))
-    return {"column": name, "label": label, "texts": [*map(with_interval, *numbers)]}
+    return {"column": name, "label": label, "texts": [*map(with_interval, *numbers, strict=True)]}
 
 
 def _series(source: Source, name: str, label: str, place: int) -> dict[str, Any]:
@@ -78,7 +78,13 @@ def _series(source: Source, name: str, label: str, place: int) -> dict[str, Any]
     series |= {"values": _as_json(values), "low": _as_json(low), "high": _as_json(high)}
     if _has(source, f"{name}_exact"):
         exact = _column(source, f"{name}_exact")
-        texts = [*map(exact_beside, *(column.tolist() for column in (exact, values, low, high)))]
+        texts = [
+            *map(
+                exact_beside,
+                *(column.tolist() for column in (exact, values, low, high)),
+                strict=True,
+            )
+        ]
         series["exact"] = {"values": _as_json(exact), "texts": texts}
     return series
 
@@ -92,7 +98,7 @@ def _scale(source: Source, measured: list[str], levels: list[str]) -> dict[str, 
     """The y axis. It spans the whole study, so that it stays put as the reader moves a slider."""
     exact = (f"{name}_exact" for name in measured)
     values = np.concatenate([_column(source, name) for name in (*measured, *exact, *levels)])
-    ends = np.concatenate([values, *(end for name in measured for end in _ends(source, name))])
+    ends = np.concatenate([values, *(*_ends(source, name) for name in measured)])
     main, top = _column(source, measured[0]), np.nanmax(ends)
     is_signed = source.quantities[measured[0]].least < 0
     is_log = not is_signed and wants_log_for_grid(main, top, is_alone=len(measured) == 1)
@@ -105,7 +111,7 @@ def _scale(source: Source, measured: list[str], levels: list[str]) -> dict[str, 
 
 
 def _panel(source: Source, title: str, quantities: dict[str, Quantity]) -> dict[str, Any]:
-    beside = dict.fromkeys(level for quantity in quantities.values() for level in quantity.levels)
+    beside = dict.fromkeys(*quantity.levels for quantity in quantities.values())
     levels = [level for level in beside if _has(source, level.column)]
     return {
         "title": title,

@@ -229,7 +229,7 @@ class _DataSize(NamedTuple):
     columns: int
 
     @classmethod
-    def of(cls, dataset: Any) -> "_DataSize":
+    def of(cls, dataset: Any) -> _DataSize:
         rows, columns = measure(dataset.data)
         return cls(rows, measure(dataset.test)[0] if dataset.test else 0, columns)
 

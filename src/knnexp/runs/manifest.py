@@ -12,6 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+lazy import numpy as np
+
 from knnexp.basics.fingerprints import file_digest
 
 FORMAT_VERSION = 1
@@ -34,8 +36,6 @@ MOST_ROWS = {"tables": 2000, "cells": 20}
 
 
 def _platform() -> dict[str, str]:
-    import numpy as np
-
     simd = np.show_config(mode="dicts")["SIMD Extensions"]
     return {
         "python": platform.python_version(),

@@ -25,6 +25,8 @@ from knnexp.runs.safeguards import require_analyses_spared
 from knnexp.study.grid import Study
 from knnexp.study.jobs import Job, jobs_of
 from knnexp.study.tryout import Inputs
+lazy from knnexp.plotting.style import read_style
+lazy from knnexp.runs.requirements import require_displays_possible
 
 MOST_JOBS = 50_000
 
@@ -54,8 +56,6 @@ class Plan:
         if self.config.lectures:
             self._check_reserved_names()
         if self.config.figures or self.config.tables:
-            from knnexp.runs.requirements import require_displays_possible  # No other run needs it.
-
             require_displays_possible(self.config)
         tables = (*THEORY_TABLES, "claims") if self.config.lectures else ()
         sources = dict.fromkeys([*tables, *self.config.tables, *self.figures])
@@ -72,8 +72,6 @@ class Plan:
 
     def check_style(self) -> None:
         if self.config.style_file:
-            from knnexp.plotting.style import read_style  # Only such a run waits for matplotlib.
-
             read_style(self.config.style_file)
 
     def inputs(self) -> dict[str, str]:

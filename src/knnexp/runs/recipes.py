@@ -116,7 +116,7 @@ class Recipes:
 
     def judge_claims(self) -> Recipe:
         studies = self.wanted(self.plan.lecture_studies)
-        tables = [*THEORY_TABLES, *(t for study in studies for t in self.plan.tables_of(study))]
+        tables = [*THEORY_TABLES, *(*self.plan.tables_of(study) for study in studies)]
         behind = [self._of_study("judge_claims", study, with_theory=True) for study in studies]
         return {"tables": tables, "studies": behind, "code": self._code("judge_claims")}
 
@@ -167,7 +167,7 @@ class Recipes:
         for keys in filter(None, (*config.figures.values(), *config.tables.values())):
             words += [keys.title or "", keys.caption or ""]
         for name, study in self.plan.studies.items():
-            labels = (label for values in study.varied().values() for label in values)
+            labels = (*values for values in study.varied().values())
             given = (name, study.title, *labels, *study.settings().values())
             words += [text for text in given if isinstance(text, str)]
         return sorted({" ".join(text.split()) for text in words})
@@ -178,7 +178,7 @@ class Recipes:
         studies = {name: plan.studies[name] for name in self.wanted(plan.studies)}
         own = {name: self.compose_table(name) for name in self.wanted_tables()}
         tables = [*studies, *plan.reading_tables, *own]
-        tables += [table for entry in figures.values() for table in entry.tables]
+        tables += [*entry.tables for entry in figures.values()]
         roots: tuple[Root, ...] = (
             *PACKAGE.glob("report/page/*"),
             *_STYLES,

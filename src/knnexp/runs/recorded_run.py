@@ -232,7 +232,7 @@ def stage(record: Record, inputs: dict[str, Path], scratch: Path) -> tuple[Path,
 
 def require_only_inputs(config: Config, inputs: dict[str, Path], scratch: Path) -> None:
     """Refuse a rerun whose config names a file that the manifest does not list."""
-    named = [file for study in config.studies.values() for file in study.files()]
+    named = [*study.files() for study in config.studies.values()]
     originals = {file.resolve() for file in inputs.values()}
     for file in [*named, *map(Path, filter(None, [config.style_file]))]:
         if file.resolve() not in originals and not file.resolve().is_relative_to(scratch.resolve()):
@@ -248,6 +248,6 @@ def what_it_runs(config: Config, inputs: dict[str, Path]) -> Iterator[str]:
     if code := code_among(inputs):
         yield "Verifying may run these Python files, and no others:"
         yield from (f"  {file}" for file in code)
-    uses = (use for study in config.studies.values() for use in study.own_code())
+    uses = (*study.own_code() for study in config.studies.values())
     if classes := [use for use in dict.fromkeys(map(str, uses)) if IMPORT_PATH.fullmatch(use)]:
         yield f"Verifying imports and fits {listed(classes)}."

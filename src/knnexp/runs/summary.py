@@ -120,7 +120,7 @@ def _unused_wording(plan: Plan, files: set[Path]) -> Iterable[str]:
     """Name the entries of `wording` that matched nothing. Only a whole run can tell."""
     if Path(plan.paths.manifest()) in files or Path(plan.paths.report()) in files:
         folder = Path(plan.paths.wording("*", "*")).parents[1]
-        used = {words for file in files if folder in file.parents for words in read_json(file)}
+        used = {*read_json(file) for file in files if folder in file.parents}
         for words in (words for words in plan.config.wording if words not in used):
             yield (
                 f"Note: `wording` has {quoted(words)}, which is in no figure, table or caption. "

@@ -170,6 +170,6 @@ class Verification:
     def _agrees(self, name: str) -> bool:
         try:
             tables = read_table(self.beside / name), read_table(self.rerun / name)
-        except (ValueError, OSError):
+        except ValueError, OSError:
             return False
         return compare(*tables).verdict <= Verdict.ROUNDING_ONLY

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,9 +29,8 @@ from knnexp.samplers.pool import (
     pool_size,
 )
 from knnexp.study.batch import Batch
-
-if TYPE_CHECKING:
-    from knnexp.samplers.local.nearby import Nearby
+lazy from knnexp.samplers.local.nearby import LocalSets, Nearby
+lazy from knnexp.samplers.local.spaces import space_of
 
 
 @dataclass(frozen=True)
@@ -162,7 +161,7 @@ class Trial:
                 training = (vote.winners(labels[rows], ks) != labels[: len(rows)]).mean(axis=1)
         return Mistakes(self.classes.mistake(odds, self.draw.eta), sampled, training)
 
-    def of_nearby(self, rule: Knn, found: "Nearby") -> list[np.ndarray]:
+    def of_nearby(self, rule: Knn, found: Nearby) -> list[np.ndarray]:
         """The first two fields of `Mistakes`, at the test points of one group of a local draw."""
         vote, ks = rule.among(found.distances, self.batch.d), found.ks
         odds = vote.odds(self.classes, found.values, ks, found.rng, found.redo)
@@ -216,14 +215,11 @@ def in_full(trial: Trial, rules: list[Knn], sizes: KsByN, metric: str) -> Iterat
 def locally(
     trial: Trial, rules: list[Knn], sizes: KsByN, metric: str, problem: Problem
 ) -> Iterator[Voted]:
-    from knnexp.samplers.local.nearby import LocalSets  # Other jobs need not wait for SciPy.
-    from knnexp.samplers.local.spaces import space_of
-
     def odds(queries: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return problem.eta(queries + offsets)
 
-    def summary(found: "Nearby") -> np.ndarray:
-        votes = (field for rule in rules for field in trial.of_nearby(rule, found))
+    def summary(found: Nearby) -> np.ndarray:
+        votes = (*trial.of_nearby(rule, found) for rule in rules)
         return np.array([kth_distance(found), *votes])
 
     batch = trial.batch

@@ -15,6 +15,8 @@ from knnexp.search.plain import Witness
 from knnexp.search.spot_check import require_same
 from knnexp.study.batch import Batch
 from knnexp.targets import Target
+lazy from knnexp.samplers.local.nearby import LocalSets
+lazy from knnexp.samplers.local.spaces import space_of
 
 # Numbers in a block of points: the least that hides Python's overhead, and the most to hold.
 SMALL_BLOCK, LARGE_BLOCK = 2**17, 2**21
@@ -69,9 +71,6 @@ class OneQuery(PricedSampler):
             for n, found in self._in_full(batch, queries):
                 yield n, found.ks, summary(found), len(found.redo)
             return
-        from knnexp.samplers.local.nearby import LocalSets  # Other jobs need not wait for SciPy.
-        from knnexp.samplers.local.spaces import space_of
-
         space = space_of(self.distribution, batch.d, POWERS[self.metric], {})
         for n, ks in batch.place.sizes.items():
             sets = LocalSets(batch, space, n, self.target.change if self.target else None)

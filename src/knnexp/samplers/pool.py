@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+lazy from scipy.stats.qmc import Sobol
 
 from knnexp.distributions import Distribution, Weighted
 from knnexp.prediction.classes import classes_of
@@ -39,8 +40,6 @@ def pool_points(distribution: Distribution, rng: Generator, test_points: int, d:
     """Scrambled Sobol points if the distribution can spread them, and else independent ones."""
     if not distribution.spread:
         return distribution.draw(rng, pool_size(test_points, d, INDEPENDENT_POINTS), d), 1.0
-    from scipy.stats.qmc import Sobol  # Slow to import.
-
     d = distribution.own_dimension or d
     sobol = Sobol(min(d, _SOBOL_DIMENSIONS), rng=rng)
     u = sobol.random(pool_size(test_points, d, SOBOL_POINTS))
@@ -96,7 +95,7 @@ class Pool(NamedTuple):
     pool_variance: float
 
     @classmethod
-    def of(cls, eta: np.ndarray, weights: np.ndarray | float = 1.0) -> "Pool":
+    def of(cls, eta: np.ndarray, weights: np.ndarray | float = 1.0) -> Pool:
         classes, weights = classes_of(eta), np.broadcast_to(weights, len(eta))
         bayes, shares = weights * classes.bayes_error(eta), weights * classes.of_each(eta)
         means = bayes.mean(), shares.mean(axis=1).min(), bayes.var() / len(eta)

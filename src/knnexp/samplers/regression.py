@@ -79,7 +79,7 @@ class SetAndPoints:
     @classmethod
     def drawn(
         cls, batch: Batch, trial: int, problem: DrawSample, noise: float, test_points: int
-    ) -> "SetAndPoints":
+    ) -> SetAndPoints:
         """`problem` gives points with the target's values."""
         queries = problem(batch.rng("test"), test_points, batch.d)
         return cls(

@@ -1,7 +1,5 @@
 """The search functions that users call, and the choice between the plain and the tuned search."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from knnexp.basics.errors import KnnexpError
@@ -15,17 +13,13 @@ from knnexp.search.arguments import (
 )
 from knnexp.search.metrics import Metric, as_metric
 from knnexp.search.plain import Best, PlainEngine, no_neighbors
-
-if TYPE_CHECKING:
-    from knnexp.search.fast.engine import FastEngine, IndexCache
+lazy from knnexp.search.fast.engine import FastEngine, IndexCache, has_kernels
 
 
 def _engine(
-    metric: Metric, d: int, threads: int | None = 1, cache: "IndexCache | None" = None
-) -> "FastEngine | PlainEngine":
+    metric: Metric, d: int, threads: int | None = 1, cache: IndexCache | None = None
+) -> FastEngine | PlainEngine:
     """The tuned search if it can be used, else the plain one. numba is not loaded before this."""
-    from knnexp.search.fast.engine import FastEngine, has_kernels
-
     metric.require_in_range(d)
     threads = check_threads(threads)
     return FastEngine(metric, threads, cache) if has_kernels(metric) else PlainEngine(metric)
@@ -59,7 +53,7 @@ def _nearest(
     k: int,
     metric: str | Metric,
     threads: int | None,
-    cache: "IndexCache | None" = None,
+    cache: IndexCache | None = None,
 ) -> Best:
     queries = as_numbers(queries, "queries", 2)
     _check_columns(train, queries)
@@ -92,8 +86,6 @@ class RepeatedSearch:
     """
 
     def __init__(self, train: np.ndarray) -> None:
-        from knnexp.search.fast.engine import IndexCache
-
         self.train, self._cache = as_numbers(train, "training set", 2).view(), IndexCache()
         self.train.flags.writeable = False
 

@@ -19,6 +19,7 @@ from typing import Any
 
 import numba
 from numba.extending import overload, register_jitable
+lazy from filelock import FileLock
 
 from knnexp.basics.fingerprints import source_digest, sources
 from knnexp.search.numba_internals import cpu_features, known_options, speed_up_loading
@@ -51,8 +52,6 @@ def _cache_folder(source: Path) -> Path | None:
 
 def _wait_for_turn(lock: str) -> None:
     """Take the folder's lock, so that one job compiles and the others then load its result."""
-    from filelock import FileLock
-
     _turn.held = ExitStack()
     with suppress(OSError, NotImplementedError):
         _turn.held.enter_context(FileLock(lock, timeout=60))
@@ -79,7 +78,7 @@ def kernel(function: Callable[..., Any], **options: bool) -> Any:
             if must_lock and tuple(map(numba.typeof, arguments)) not in compiled.signatures:
                 wait()
             return compiled(*arguments)
-        except (pickle.UnpicklingError, EOFError, OSError):  # A damaged file, or a full disk.
+        except pickle.UnpicklingError, EOFError, OSError:  # A damaged file, or a full disk.
             shutil.rmtree(str(folder), ignore_errors=True)
             return compiled(*arguments)
         finally:

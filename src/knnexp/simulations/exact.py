@@ -15,6 +15,7 @@ from knnexp.theory import ball, limits, neighbor
 from knnexp.theory.law import Law
 from knnexp.theory.prediction import IN_BALL, Prediction, knn_prediction
 from knnexp.theory.two_points import LARGEST_KURTOSIS, PAIR_LAWS
+lazy from knnexp.theory import gaussians
 
 if TYPE_CHECKING:  # A table's job loads only its own simulation, so an edit of another spares it.
     from knnexp.simulations.cube_edge import CubeEdge
@@ -28,14 +29,14 @@ if TYPE_CHECKING:  # A table's job loads only its own simulation, so an edit of 
 _MANY_PARTS = 5
 
 
-def cube_edge(simulation: "CubeEdge", cell: Cell) -> Theory:
+def cube_edge(simulation: CubeEdge, cell: Cell) -> Theory:
     return {
         "edge": mean_of(neighbor.cube_edge(cell["d"], cell["n"], cell["K"])),
         "rule_of_thumb": neighbor.edge_for_fraction(cell["K"] / cell["n"], cell["d"]),
     }
 
 
-def _as_in_cube(simulation: "NnDistance | Epe", d: int) -> str | None:
+def _as_in_cube(simulation: NnDistance | Epe, d: int) -> str | None:
     """The metric under which the cube has the same shares around its origin, if theory knows one.
 
     A radius r holds the share r^d of the unit ball, as it does of the cube under Chebyshev's.
@@ -48,7 +49,7 @@ def _as_in_cube(simulation: "NnDistance | Epe", d: int) -> str | None:
     return metric if metric in ball.KNOWN_METRICS else "chebyshev" if d == 1 else None
 
 
-def nn_distance(simulation: "NnDistance", cell: Cell) -> Theory:
+def nn_distance(simulation: NnDistance, cell: Cell) -> Theory:
     if not (metric := _as_in_cube(simulation, cell["d"])):
         return {}
     place = (cell["d"], cell["n"], cell["K"], metric)
@@ -58,7 +59,7 @@ def nn_distance(simulation: "NnDistance", cell: Cell) -> Theory:
     }
 
 
-def pair_distance(simulation: "PairDistance", cell: Cell) -> Theory:
+def pair_distance(simulation: PairDistance, cell: Cell) -> Theory:
     if simulation.metric not in PAIR_LAWS or distribution_of(simulation, UNIT_CUBE) != UNIT_CUBE:
         return {}
     law = PAIR_LAWS[simulation.metric](cell["d"])
@@ -71,7 +72,7 @@ def pair_distance(simulation: "PairDistance", cell: Cell) -> Theory:
     return {"distance": mean_of(law), "spread": spread}
 
 
-def hubness(simulation: "Hubness", cell: Cell) -> Theory:
+def hubness(simulation: Hubness, cell: Cell) -> Theory:
     """On a line, a point is no one's nearest if both its gaps are wider than the next ones."""
     distribution = simulation.chosen_problem.distribution
     is_line = cell["d"] == 1 and distribution and distribution.shape == CUBE
@@ -104,7 +105,7 @@ def expected_parts(exact: Prediction, noise2: float, k: int, subtracts: bool) ->
     }
 
 
-def epe(simulation: "Epe", cell: Cell) -> Theory:
+def epe(simulation: Epe, cell: Cell) -> Theory:
     noise2, k, rule = simulation.noise**2, cell["K"], simulation.estimator.rule()
     is_even = rule == Knn() or (isinstance(rule, Knn) and k == 1)
     is_euclidean = simulation.metric == "euclidean" or cell["d"] == 1
@@ -123,13 +124,13 @@ def _chance_below(bayes: float, points: float, row: Row) -> float:
     return Law.share(bayes).chance_of_gap(shortfall, row["trials"] * points)
 
 
-def _plain_points(simulation: "KnnError", cell: Cell) -> float:
+def _plain_points(simulation: KnnError, cell: Cell) -> float:
     """The weighted test points are worth at least so many plain ones: 1 over the top weight."""
     is_weighted = simulation.chosen_problem.name == "gaussians"
     return simulation.even_points(cell) / (1 + is_weighted * simulation.separation / 2)
 
 
-def knn_error(simulation: "KnnError", cell: Cell) -> Theory:
+def knn_error(simulation: KnnError, cell: Cell) -> Theory:
     points, estimator = _plain_points(simulation, cell), simulation.estimator
     problem, record = simulation.chosen_problem.known_as, simulation.chosen_problem.record
     if not (record and problem in limits.ETA_NODES):
@@ -154,7 +155,7 @@ def _at_most(law: Law, copies: float) -> Expectation:
     return mean_of(about_zero, copies, variance_is_exact=False)
 
 
-def _exact_excess(simulation: "KnnError", cell: Cell, bayes: float) -> Law | None:
+def _exact_excess(simulation: KnnError, cell: Cell, bayes: float) -> Law | None:
     """At one test point."""
     d, n, k = cell["d"], cell["n"], cell["K"]
     problem, metric = simulation.chosen_problem.known_as, simulation.metric
@@ -165,13 +166,11 @@ def _exact_excess(simulation: "KnnError", cell: Cell, bayes: float) -> Law | Non
     if problem == "ramp" and d == 1 and k <= 2 and is_euclidean:
         return Law.share(limits.ramp_one_dimension(n) - bayes)
     if problem == "gaussians" and is_euclidean:
-        from knnexp.theory import gaussians  # Slow to import.
-
         return gaussians.excess(d, n, k, simulation.separation)
     return None
 
 
-def _of_even_vote(simulation: "KnnError", cell: Cell, bayes: float) -> Theory:
+def _of_even_vote(simulation: KnnError, cell: Cell, bayes: float) -> Theory:
     d, n, k, metric = cell["d"], cell["n"], cell["K"], simulation.metric
     known: Theory = {}
     if excess := _exact_excess(simulation, cell, bayes):

@@ -60,7 +60,7 @@ def distribution_of(simulation: Any, usual: Distribution = CENTERED_CUBE) -> Dis
 def try_own_distribution(simulation: Any) -> list[np.ndarray]:
     name, distribution = simulation.distribution, distribution_of(simulation)
     dimensions = () if distribution.spread else simulation.d
-    return [x for d in dimensions for x in try_distribution(name, distribution, d)]
+    return [*try_distribution(name, distribution, d) for d in dimensions]
 
 
 def points_in(simulations: list[Any], usual: Distribution = CENTERED_CUBE) -> str:

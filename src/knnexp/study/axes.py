@@ -58,7 +58,7 @@ def grid_name(grid: Mapping[str, tuple[Any, ...]]) -> str:
 class Several(dict[Any, Any]):
     """An option's values, by the labels that stand for them in the tables."""
 
-    def only(self, *labels: Any) -> "Several":
+    def only(self, *labels: Any) -> Several:
         return Several({label: value for label, value in self.items() if label in labels})
 
 

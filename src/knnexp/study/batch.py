@@ -32,7 +32,7 @@ class Place:
 
     @property
     def all_sizes(self) -> list[int]:
-        return sorted({*self.sizes, *(n for _, sizes in self.fits for n in sizes)})
+        return sorted({*self.sizes, *(*sizes for _, sizes in self.fits)})
 
     @property
     def largest_k(self) -> int:

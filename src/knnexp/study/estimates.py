@@ -41,7 +41,7 @@ def _estimate(
     simulation = variant.simulation
     about = about_with_records(type(simulation), [variant])
     known: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(keys), np.nan))
-    for name in {name for cell in theory for name in cell}:
+    for name in {*cell for cell in theory}:
         sds = [getattr(cell.get(name), "trial_sd", np.nan) for cell in theory]
         known[name] = np.repeat(sds, len(keys) // len(theory))
     known.update({str(axis): keys[axis].to_numpy() for axis in keys})
@@ -67,7 +67,7 @@ def _estimate(
 
 def with_theory(table: pd.DataFrame, theory: list[Theory]) -> pd.DataFrame:
     """Put beside each estimate its exact value, the gap, and the chance of such a gap."""
-    rows = map(compare_with, theory, table.to_dict("records"))
+    rows = map(compare_with, theory, table.to_dict("records"), strict=True)
     joined = pd.concat([table, pd.DataFrame(list(rows))], axis=1)
     quantities = [name.removesuffix("_se") for name in table.columns if name.endswith("_se")]
     grouped = [name + end for name in quantities for end in (*ENDS, "_exact", "_gap", "_chance")]

@@ -49,7 +49,7 @@ def _parameter(value: Any) -> Any:
     return [*map(_parameter, value)] if isinstance(value, list) else plain_value(value)
 
 
-def _replace_choices(value: Any, method: Callable[["EstimatorChoice"], Any]) -> Any:
+def _replace_choices(value: Any, method: Callable[[EstimatorChoice], Any]) -> Any:
     """Parameters may hold further estimators, as those of a pipeline do."""
     if isinstance(value, dict):
         return {key: _replace_choices(item, method) for key, item in value.items()}
@@ -58,19 +58,19 @@ def _replace_choices(value: Any, method: Callable[["EstimatorChoice"], Any]) -> 
     return method(value) if isinstance(value, EstimatorChoice) else value
 
 
-def _parts(value: Any) -> list["EstimatorChoice"]:
+def _parts(value: Any) -> list[EstimatorChoice]:
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
-        return [part for item in items for part in _parts(item)]
+        return [*_parts(item) for item in items]
     return [value, *_parts(value.parameters)] if isinstance(value, EstimatorChoice) else []
 
 
 def _entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     """Each single value at any depth, with the key nearest above it, as in a search's grid."""
     if isinstance(value, dict):
-        yield from (entry for name, item in value.items() for entry in _entries(item, str(name)))
+        yield from (*_entries(item, str(name)) for name, item in value.items())
     elif isinstance(value, list | tuple):
-        yield from (entry for item in value for entry in _entries(item, key))
+        yield from (*_entries(item, key) for item in value)
     else:
         yield key, value
 
@@ -129,7 +129,7 @@ class EstimatorChoice:
     keywords: Keywords = field(default_factory=dict)
 
     @classmethod
-    def read(cls, given: Any) -> "EstimatorChoice":
+    def read(cls, given: Any) -> EstimatorChoice:
         """It imports nothing: `build` does, and checks what it finds."""
         keys = dict(given) if isinstance(given, Mapping) else {"use": given}
         use, takes = keys.pop("use", None), keys.pop("takes", None)
@@ -189,7 +189,7 @@ class EstimatorChoice:
         """The attribute behind each quantity that it records."""
         return {path.rpartition(".")[2]: path for path in self.record}
 
-    def inspected(self, keywords: Keywords) -> "EstimatorChoice":
+    def inspected(self, keywords: Keywords) -> EstimatorChoice:
         """With `takes` worked out. That runs its code, so the jobs are given the answer."""
         if self.takes is not None or self.is_built_in:
             return self

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
+lazy from scipy.special import stdtr
+
 from knnexp.study.simulation import Cell, Simulation
 from knnexp.theory.law import Law
 
@@ -70,8 +72,6 @@ def _compare(name: str, expected: Expectation, row: Row) -> dict[str, float]:
     in_ses = 0.0 if abs(gap) <= rounding else gap / se if se > 0 else math.nan
     chance = law.chance_of_gap(abs(gap) - allowed, count)
     if expected.is_nearly_normal and row["trials"] >= _MANY_TRIALS and se > 0:
-        from scipy.special import stdtr
-
         by_student = 2 * stdtr(row["trials"] - 1, -(abs(gap) - allowed) / (_CAUTION * se))
         chance = min(chance, float(by_student))
     return {

@@ -5,18 +5,16 @@ A cell with a failed fit has no estimate, because a mean over the other fits wou
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from knnexp.basics.text import counted
 from knnexp.prediction.foreign import Fit
 from knnexp.study.axes import cell_name, is_filled
 from knnexp.uncertainty.intervals import ENDS
 from knnexp.uncertainty.moments import Moments
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # The columns that count a cell's fits, each with the column that holds one of their messages.
 MESSAGES = {"failed": "failure", "warned": "warning"}
@@ -40,7 +38,7 @@ def recorded_moments(fits: Sequence[Fit], attributes: Mapping[str, str]) -> dict
     return {k: Moments.of(np.array([x])) if x else Moments.of_none(1) for k, x in values.items()}
 
 
-def without_failed(table: "pd.DataFrame") -> "pd.DataFrame":
+def without_failed(table: pd.DataFrame) -> pd.DataFrame:
     """The table, with no estimates in the cells where a fit failed."""
     if "failed" not in table:
         return table

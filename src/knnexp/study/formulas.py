@@ -57,7 +57,7 @@ def value_of(text: str, at: Mapping[str, Any]) -> float:
     try:
         if not math.isnan(value := formula(at)):
             return value
-    except (ArithmeticError, LookupError, ValueError):
+    except ArithmeticError, LookupError, ValueError:
         pass
     place = ", ".join(f"{name} = {at[name]:g}" for name in ("d", "n") if at.get(name))
     raise ValueError(f"the formula {text} has no value{f' at {place}' * bool(place)}.")

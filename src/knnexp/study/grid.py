@@ -141,14 +141,14 @@ class Study:
         return settings | parameters
 
     def own_code(self) -> list[Reference]:
-        return [use for _, simulation in self.variants for use in simulation.own_code()]
+        return [*simulation.own_code() for _, simulation in self.variants]
 
     def files(self) -> list[Path]:
         """The user's files that the config names. Their code may use more."""
-        data = (name for _, simulation in self.variants for name in simulation.data_files())
+        data = (*simulation.data_files() for _, simulation in self.variants)
         places = (Path(name).expanduser() for name in (*data, *(self.inputs or ())))
         code = filter(None, map(file_of, self.own_code()))
-        return [*dict.fromkeys([*code, *(file for place in places for file in files_in(place))])]
+        return [*dict.fromkeys([*code, *(*files_in(place) for place in places)])]
 
     @cached_property
     def about(self) -> About:

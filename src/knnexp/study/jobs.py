@@ -50,7 +50,7 @@ class Run:
         return next(own.estimator for at, own in self.variants if at["estimator"] == label)
 
     def own_code(self) -> list[Reference]:
-        return [use for _, simulation in self.variants for use in simulation.own_code()]
+        return [*simulation.own_code() for _, simulation in self.variants]
 
     def needs_processes(self) -> bool:
         """Whether it runs code that threads cannot share."""
@@ -66,7 +66,7 @@ def _place(at: dict[str, Any], is_local: bool, members: list[tuple[Variant, _Siz
             searched = sizes
             voters += [variant.contender()] if variant.estimator else []
         else:
-            for k in sorted({k for ks in sizes.values() for k in ks}):
+            for k in sorted({*ks for ks in sizes.values()}):
                 fits.append((variant.contender(k), [n for n in sizes if k in sizes[n]]))
     return Place(at, is_local, {n: np.unique(ks) for n, ks in searched.items()}, voters, fits)
 
@@ -102,7 +102,7 @@ class Job:
 
     def sampled_runs(self) -> list[Run]:
         """Each is sampled in one way, and knows its cells."""
-        return [one_way for run in self.runs() for one_way in _sampled(run)]
+        return [*_sampled(run) for run in self.runs()]
 
 
 def _without_baseline(part: Study) -> Study:

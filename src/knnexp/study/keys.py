@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from decimal import Context, Decimal
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -234,10 +234,7 @@ class Model(BaseModel):
         return given
 
 
-M = TypeVar("M", bound=BaseModel)
-
-
-def validate(model: type[M], given: dict[str, Any], place: str) -> M:
+def validate[M: BaseModel](model: type[M], given: dict[str, Any], place: str) -> M:
     """The model, or one clear message."""
     try:
         return model.model_validate(given)

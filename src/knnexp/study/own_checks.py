@@ -38,7 +38,7 @@ def try_draws(
 
     first = sample(0)  # This loads the file, whose top may seed the global stream.
     global_stream = pickle.dumps(np.random.get_state())  # noqa: NPY002
-    if not all(map(np.array_equal, first, sample(0))):
+    if not all(map(np.array_equal, first, sample(0), strict=True)):
         raise KnnexpError(f"{reference} does not repeat. Draw from its `rng` alone.")
     # Five rows of a few levels may match by chance.
     if is_fixed(5) and is_fixed(1000):
@@ -50,7 +50,7 @@ def try_draws(
         raise KnnexpError(
             f"{reference} draws from np.random, which all threads share. Draw from its `rng` alone."
         )
-    return [array for seed in _seeds(reference) for array in sample(seed)]
+    return [*sample(seed) for seed in _seeds(reference)]
 
 
 def try_distribution(reference: Reference, distribution: Distribution, d: int) -> list[np.ndarray]:

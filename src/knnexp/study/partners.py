@@ -67,4 +67,4 @@ def _paired(block: Block, own: list[Cell], base: list[Cell], base_labels: Cell) 
 def planned_rows(study: Study) -> list[Cell]:
     """The coordinates that the table's rows are going to have."""
     cells = [(variant, own) for variant in study.variants if (own := [*variant.simulation.cells()])]
-    return [cell for block in blocks(study, cells) for cell in block.coordinates]
+    return [*block.coordinates for block in blocks(study, cells)]

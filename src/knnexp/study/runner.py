@@ -124,7 +124,7 @@ def _measure_run(run: Run, threads: int, progress: Progress) -> list[Found]:
         results = _on_processes(run, list(batches), workers, progress)
     else:
         results = _on_threads(run, batches, workers, progress)
-    pooled = [found for *_, own in starts for found in _pool(islice(results, len(own)))]
+    pooled = [*_pool(islice(results, len(own))) for *_, own in starts]
     next(results, None)  # Lets joblib close its workers.
     return pooled
 

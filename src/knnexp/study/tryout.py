@@ -44,14 +44,14 @@ def _try_out(study: Study, results: Path | None) -> _Needs:
     streams = _global_streams()
     with running(study.own_code()) as used, noting_names(code):
         again = variant.simulation.try_out() if code else first
-    if not all(map(np.array_equal, first, again)) or _global_streams() != streams:
+    if not all(map(np.array_equal, first, again, strict=True)) or _global_streams() != streams:
         raise KnnexpError(
             f"{listed(map(str, dict.fromkeys(code)))} does not repeat: it draws other numbers each "
             "time it is loaded. Give those draws a seed, as in np.random.default_rng(0)."
         )
     # The same file may hold a script that names the results in order to plot them.
     named = [file for file in used if not (results and file.resolve().is_relative_to(results))]
-    editable = [file for module in brought for file in editable_files(module)]
+    editable = [*editable_files(module) for module in brought]
     files = {str(file): file_digest(file) for file in [*study.files(), *read, *named, *editable]}
     packages = {name: version(name) for module in brought for name in packages_of(module)}
     modules = {module for module in brought if packages_of(module) and not editable_files(module)}
@@ -71,7 +71,7 @@ class Inputs:
         for variant in study.variants:
             if (key := _what_it_brings(variant)) not in self._needs:
                 self._needs[key] = _try_out(study.only([variant]), folder)
-        taken = sorted({name for needs in self._needs.values() for name in needs.names})
+        taken = sorted({*needs.names for needs in self._needs.values()})
         for name in sorted(study.parameters.keys() - taken):
             near = f" Did you mean {word!r}?" if (word := nearest(name, taken)) else ""
             raise KnnexpError(f"no function of yours takes the parameter {name!r}.{near}")
@@ -81,11 +81,11 @@ class Inputs:
 
     def files(self, part: Study) -> dict[str, str]:
         """The hash of each file that the config names, or that the user's code has used."""
-        return dict(sorted(item for needs in self._of(part) for item in needs.files.items()))
+        return dict(sorted(*needs.files.items() for needs in self._of(part)))
 
     def packages(self, part: Study) -> dict[str, str]:
         """The version of each."""
-        return dict(sorted(item for needs in self._of(part) for item in needs.packages.items()))
+        return dict(sorted(*needs.packages.items() for needs in self._of(part)))
 
     def modules(self) -> set[str]:
-        return {module for needs in self._needs.values() for module in needs.modules}
+        return {*needs.modules for needs in self._needs.values()}

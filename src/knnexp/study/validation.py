@@ -120,7 +120,7 @@ def _check_name(study: Study, name: str, kind: str) -> None:
 def _check(study: Study, given: Iterable[str]) -> None:
     for name in study.parameters:
         _check_name(study, name, "parameter")
-    for name in (name for one in study.values("estimator") for name in one.recorded):
+    for name in (*one.recorded for one in study.values("estimator")):
         _check_name(study, name, "recorded attribute")
     if (size := study.size()) > MOST_CELLS:
         raise ValueError(f"the grid has {size:,} cells; the limit is {MOST_CELLS:,}.")

@@ -18,7 +18,7 @@ from itertools import pairwise
 from multiprocessing import active_children, get_context
 from pathlib import Path
 from pickle import PicklingError
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, delayed
 
@@ -29,9 +29,6 @@ from knnexp.study.axes import grid_name
 from knnexp.study.jobs import Run
 from knnexp.study.own_code import Reference, running
 from knnexp.study.own_files import count_as_used
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 # Fewer would leave a process idle at the end, and each share loads the user's files anew.
 SHARES_OF_A_PROCESS = 16
@@ -95,12 +92,12 @@ def _can_be_sent(run: Run, workers: int) -> bool:
         return True
     try:
         _parallel(workers)([delayed(bool)(run)])
-    except (BrokenExecutor, PicklingError):
+    except BrokenExecutor, PicklingError:
         return False
     return True
 
 
-def on_processes(
+def on_processes[Task, Result](
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int, run: Run
 ) -> Iterator[Result]:
     """In order. The files that the user's code reads, and its warnings, count as this process's."""

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import dawsn, erf, erfc, expit, gammaln, logit
+lazy from scipy.interpolate import make_interp_spline
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
@@ -54,8 +55,6 @@ def _log_odds(log_share: np.ndarray) -> np.ndarray:
 
 def _spline(x: np.ndarray, y: np.ndarray, degree: int) -> Transform:
     """Past its ends it stays level."""
-    from scipy.interpolate import make_interp_spline  # Slow to import, and often not needed.
-
     spline = make_interp_spline(x, y, degree)
     return lambda at: spline(np.clip(at, x[0], x[-1]))
 

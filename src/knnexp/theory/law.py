@@ -28,12 +28,12 @@ class Law:
     def variance(self) -> float:
         return self.sd**2
 
-    def times(self, factor: float) -> "Law":
+    def times(self, factor: float) -> Law:
         """For a tiny number, whose powers would underflow unless they are taken before this."""
         return Law(*(factor * part for part in vars(self).values()))
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray) -> "Law":
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> Law:
         """The law given by quadrature nodes and weights that sum to 1."""
         nearest = values[abs(values).argmin()]  # Measured from it, a tiny mean keeps its digits.
         mean = nearest + np.sum(weights * (values - nearest))
@@ -41,11 +41,11 @@ class Law:
         return cls(float(mean), sd, float(values.min()), float(values.max()))
 
     @classmethod
-    def share(cls, probability: float) -> "Law":
+    def share(cls, probability: float) -> Law:
         """A coin. Nothing else in [0, 1] with this mean varies more."""
         return cls(probability, math.sqrt(probability * (1 - probability)), 0.0, 1.0)
 
-    def squared_about(self, center: float, third: float, fourth: float) -> "Law":
+    def squared_about(self, center: float, third: float, fourth: float) -> Law:
         """The law of (X - center)², given the third and fourth central moments of X."""
         offset = self.mean - center
         variance = 4 * offset**2 * self.variance + 4 * offset * third + fourth - self.variance**2

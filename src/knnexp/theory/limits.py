@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
+lazy from scipy.special import betainc
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.problems import WAVE_HEIGHT, WAVE_STEEPNESS, logistic
@@ -20,8 +21,6 @@ def majority_chance(p: np.ndarray, k: int) -> np.ndarray:
 
     A tie drops one voter, so an even K votes as K - 1 does.
     """
-    from scipy.special import betainc
-
     return betainc((k + 1) // 2, (k + 1) // 2, p)
 
 

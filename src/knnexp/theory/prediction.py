@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_expit
+lazy from scipy.optimize import brentq
 
 from knnexp.targets import BUMP_DECAY
 from knnexp.theory.ball import Ball, ball
@@ -123,7 +124,6 @@ def knn_prediction(target: str, d: int, n: float, k: int, metric: str = "euclide
 
 def samples_needed(threshold: float, d: int) -> float:
     """The n, as a real number, from which the EPE of 1-NN on `bump` stays under `threshold`."""
-    from scipy.optimize import brentq
 
     def excess(log_n: float) -> float:
         distance = ball(d, "euclidean").radius(log_shares(np.exp(log_n), 1))

@@ -26,7 +26,7 @@ class Groups:
     def __init__(self, cells: int, most: int) -> None:
         self.sums, self.trials = np.zeros((most, cells)), 0
 
-    def add(self, values: np.ndarray) -> "Groups":
+    def add(self, values: np.ndarray) -> Groups:
         """The next trials, (cells, trials)."""
         turns = self.trials + np.arange(values.shape[1])
         np.add.at(self.sums, turns % len(self.sums), values.T)
@@ -70,10 +70,10 @@ class Span:
     high: float
 
     @classmethod
-    def of(cls, row: Any, quantity: str) -> "Span":
+    def of(cls, row: Any, quantity: str) -> Span:
         return cls(row[quantity], row[f"{quantity}_low"], row[f"{quantity}_high"])
 
-    def times(self, factor: float) -> "Span":
+    def times(self, factor: float) -> Span:
         return Span(factor * self.value, factor * self.low, factor * self.high)
 
     def beside(self, exact: float) -> str:

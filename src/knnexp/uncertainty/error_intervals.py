@@ -1,6 +1,7 @@
 """Intervals for a classifier's error, which often has few trials and a long tail."""
 
 import numpy as np
+lazy from scipy.special import betaincc
 
 from knnexp.uncertainty.intervals import NORMAL_REACH, UNSEEN, Estimate, around, of_mean, ratio
 from knnexp.uncertainty.moments import Moments
@@ -51,8 +52,6 @@ def _with_starved_classes(
     They may be too rare to be among so many `sets`, and yet make up most of the true mean. `steps`
     has for each class its share of the points, and how much its lack would add to a trial.
     """
-    from scipy.special import betaincc
-
     # SciPy's binomial takes no n past 2³¹. Past 10³⁰ points, these chances no longer change.
     others = np.minimum(n, 1e30) - fewest + 1
     chances = [betaincc(fewest, others, share.clip(0, 1)) for share, _ in steps]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import betaincinv, stdtrit
 
 from knnexp.uncertainty.moments import Moments
 
@@ -47,24 +48,24 @@ class Estimate(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
-    def within(self, least: ArrayLike, most: ArrayLike) -> "Estimate":
+    def within(self, least: ArrayLike, most: ArrayLike) -> Estimate:
         value, low, high = (np.clip(x, least, most) for x in (self.value, self.low, self.high))
         return Estimate(value, self.se, low, high)
 
-    def holding(self, low: ArrayLike, high: ArrayLike) -> "Estimate":
+    def holding(self, low: ArrayLike, high: ArrayLike) -> Estimate:
         """Widen it until it holds these two values."""
         return self._replace(low=np.minimum(self.low, low), high=np.maximum(self.high, high))
 
-    def allowing(self, below: ArrayLike, above: ArrayLike) -> "Estimate":
+    def allowing(self, below: ArrayLike, above: ArrayLike) -> Estimate:
         """Widen it for a second, independent source of error, of these sizes."""
         value = self.value
         low, high = np.hypot(value - self.low, below), np.hypot(self.high - value, above)
         return self._replace(low=value - low, high=value + high)
 
-    def shifted(self, by: float) -> "Estimate":
+    def shifted(self, by: float) -> Estimate:
         return Estimate(self.value + by, self.se, self.low + by, self.high + by)
 
-    def plus(self, other: "Estimate") -> "Estimate":
+    def plus(self, other: Estimate) -> Estimate:
         """The sum. The two may come from the same trials, so their errors are taken to add up."""
         return Estimate(*(a + b for a, b in zip(self, other, strict=True)))
 
@@ -92,8 +93,6 @@ def around(
     sd: ArrayLike = np.nan,
 ) -> Estimate:
     """For a mean of trials with this `skew`. `sd` is that of one, where theory knows it."""
-    from scipy.special import stdtrit  # A simulating job does without SciPy.
-
     t = stdtrit(np.maximum(trials - 1, 1), 1 - TAIL)
     # Trials that miss a long tail have too small a mean and too small an SE at once. To first
     # order this is Edgeworth's correction of t.
@@ -140,8 +139,6 @@ def of_square(mean: Estimate) -> Estimate:
 
 def of_share(share: np.ndarray, se: np.ndarray, trials: np.ndarray) -> Estimate:
     """Clopper and Pearson's exact interval, for a share of so many independent trials."""
-    from scipy.special import betaincinv
-
     hits, misses = share * trials, (1 - share) * trials
     low = np.where(hits > _NO_HITS, betaincinv(hits, misses + 1, TAIL), 0)
     high = np.where(misses > _NO_HITS, betaincinv(hits + 1, misses, 1 - TAIL), 1)

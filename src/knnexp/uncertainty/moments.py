@@ -26,7 +26,7 @@ class Moments(NamedTuple):
     unit: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Moments":
+    def of(cls, values: np.ndarray) -> Moments:
         """From values with the trials along the last axis."""
         values = np.ascontiguousarray(values, dtype=np.float64)
         # Measured from the first trial, equal values give a spread of exactly 0.
@@ -39,25 +39,25 @@ class Moments(NamedTuple):
         return cls(np.full(mean.shape, float(values.shape[-1])), mean, m2, m3, m4, unit)
 
     @classmethod
-    def of_one(cls, values: np.ndarray) -> "Moments":
+    def of_one(cls, values: np.ndarray) -> Moments:
         """From a single trial."""
         none = np.zeros(values.shape)
         return cls(none + 1, none + values, none, none, none, _unit_for(none))
 
     @classmethod
-    def of_none(cls, cells: int) -> "Moments":
+    def of_none(cls, cells: int) -> Moments:
         """From no trials, so that pooling passes over it."""
         return cls.of_one(np.zeros(cells))._replace(trials=np.zeros(cells))
 
     @classmethod
-    def of_share(cls, hits: np.ndarray, trials: int) -> "Moments":
+    def of_share(cls, hits: np.ndarray, trials: int) -> Moments:
         """From how many of the trials were 1 and not 0."""
         p = hits / trials
         m2 = hits * (1 - p)
         m3, m4 = m2 * (1 - 2 * p), m2 * (1 - 3 * p * (1 - p))
         return cls(np.full(p.shape, float(trials)), p, m2, m3, m4, np.ones(p.shape))
 
-    def pooled(self) -> "Moments":
+    def pooled(self) -> Moments:
         """Merge the groups that lie along the last axis."""
         trials, mean, m2, m3, m4, units = map(np.ascontiguousarray, self)
         total = trials.sum(axis=-1)

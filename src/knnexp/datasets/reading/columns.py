@@ -63,7 +63,7 @@ def choose_features(table: Table) -> None:
     for reason, keys in left_out.items():
         remarks.name(f"Left out, {reason}: {{}}.", keys)
     remarks.name("Taken as categories: {}.", [c.key for c in table.features if c.levels])
-    similar = [name for column in table.features for name in tables.alike(column.levels or ())]
+    similar = [*tables.alike(column.levels or ()) for column in table.features]
     remarks.name("The levels {} look alike, but count as different.", similar)
 
 

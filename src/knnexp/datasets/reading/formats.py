@@ -22,6 +22,7 @@ from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.lib import format as npy
+lazy from pyarrow.parquet import read_metadata
 
 from knnexp.basics.errors import KnnexpError
 
@@ -80,7 +81,7 @@ def reading(name: str | Path) -> Iterator[None]:
     """Turn a reader's complaint about a damaged file into a message that names the file."""
     try:
         yield
-    except (KnnexpError, MemoryError):
+    except KnnexpError, MemoryError:
         raise
     except UnicodeDecodeError:
         raise KnnexpError(f"{name} {NOT_TEXT}") from None
@@ -94,8 +95,6 @@ def _shape(path: Path, _size: int, _changed: int) -> tuple[int, ...]:
     """Cached until the file changes, since it is asked for once for every job."""
     kind = FORMATS.get(path.suffix.lower(), "text")
     if kind == "parquet":
-        from pyarrow.parquet import read_metadata
-
         return (metadata := read_metadata(path)).num_rows, metadata.num_columns
     with open_bytes(path) as file:
         if kind == "text":

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from scipy.io import loadmat
+lazy from sklearn import datasets
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import counted
@@ -74,7 +76,7 @@ def _load(source: Any, remarks: Remarks) -> Data:
     tables += [] if remarks.options["test"] is None else [_read_test(train)]
     Xs = [*map(_from_columns, tables)] if train.columns else _from_arrays(tables)
     if not remarks.faults:
-        Xs = list(map(_measured_rows, tables, Xs))
+        Xs = list(map(_measured_rows, tables, Xs, strict=True))
     is_flat = not remarks.faults and not (np.fmin.reduce(Xs[0]) < np.fmax.reduce(Xs[0])).any()
     if is_flat or not Xs[0].size:
         fault = f"The rows of {train.source} have the same features, or none. Use some that vary."
@@ -192,8 +194,6 @@ def _group_codes(tables: list[Table]) -> list[np.ndarray]:
 
 
 def _load_digits() -> Data:
-    from sklearn import datasets  # It takes a second, and a user's own file does not need it.
-
     X, y = datasets.load_digits(return_X_y=True)
     credit = "The digits are E. Alpaydin and C. Kaynak's, as bundled with scikit-learn."
     return _images(X, y, side=8, credit=credit)
@@ -201,8 +201,6 @@ def _load_digits() -> Data:
 
 def _load_faces() -> Data:
     """Load the faces from scikit-learn's data folder, downloading them the first time."""
-    from sklearn import datasets
-
     if (original := Path(datasets.get_data_home(), "olivettifaces.mat")).is_file():
         return _read_original(original)
     # A firewall that drops packets would hold the loader, which sets no timeout, for minutes.
@@ -224,8 +222,6 @@ def _load_faces() -> Data:
 
 def _read_original(path: Path) -> Data:
     """Scale and turn the pictures as scikit-learn does after a download."""
-    from scipy.io import loadmat
-
     with reading(path):
         X = loadmat(path)["faces"].T.reshape(400, 64, 64).transpose(0, 2, 1).astype(np.float32)
     X = (X - X.min()) / np.ptp(X)

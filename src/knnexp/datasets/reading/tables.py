@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from knnexp.basics.spelling import nearest
 from knnexp.basics.text import counted, quoted, quoted_list
 from knnexp.datasets.reading.formats import GAPS, GAPS_AMONG_NUMBERS
 
-Cells: TypeAlias = pa.ChunkedArray
+type Cells = pa.ChunkedArray
 # Squares of larger numbers, summed, would overflow.
 LARGEST = np.float64(1e100)
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
@@ -41,7 +41,7 @@ def to_cells(values: Any) -> tuple[Cells, bool]:
     if not isinstance(values, pa.ChunkedArray):
         try:
             values = pa.chunked_array(pa.array(values, from_pandas=True))
-        except (pa.ArrowException, OverflowError):  # Numbers and words are mixed.
+        except pa.ArrowException, OverflowError:  # Numbers and words are mixed.
             values = pa.chunked_array([["" if x is None else str(x) for x in values]])
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
         return values, False

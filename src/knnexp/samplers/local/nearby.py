@@ -51,7 +51,7 @@ class _Balls(NamedTuple):
     # Their distances, values and dice, (fields, queries, points). A short row ends in infinities.
     points: np.ndarray
 
-    def part(self, rows: slice) -> "_Balls":
+    def part(self, rows: slice) -> _Balls:
         own = [field[rows].copy() for field in self[:-1]]
         return _Balls._make([*own, self.points[:, rows]])
 

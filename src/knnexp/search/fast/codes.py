@@ -60,7 +60,7 @@ class CodedRows(NamedTuple):
     grid: Grid
     coded: Coded
 
-    def only(self, rows: slice) -> "CodedRows":
+    def only(self, rows: slice) -> CodedRows:
         coded = Coded(*(part[rows.start : rows.stop + TILE] for part in self.coded))
         return CodedRows(self.block[rows], self.grid, coded)
 
@@ -194,7 +194,7 @@ def code_bytes(
 
 
 def _fits(grid: Grid, coded: Coded) -> bool:
-    return grid.is_exact and coded.codes.view(np.uint16).max() <= LARGEST
+    return grid.is_exact and int(coded.codes.view(np.uint16).max()) <= LARGEST
 
 
 def packed(codes: np.ndarray) -> np.ndarray:

@@ -141,7 +141,7 @@ def gaps_of(w: Writer, train: Any, queries: Any, pairs: Any, column: Any, count:
     """Subtract eight pairs of points in eight columns. Return a column's gaps in each vector."""
     rows = _eight_points(w, train, pairs, INT64(0), column, count)
     asked = _eight_points(w, queries, pairs, INT64(1), column, count)
-    return _transposed(w, list(map(w.fsub, rows, asked)))
+    return _transposed(w, list(map(w.fsub, rows, asked, strict=True)))
 
 
 def gap_totals(

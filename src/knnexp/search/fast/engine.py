@@ -50,7 +50,7 @@ def _for_kernels(metric: Metric) -> Any:
 
 class FastEngine:
     def __init__(
-        self, metric: Metric, threads: int | None, cache: "IndexCache | None" = None
+        self, metric: Metric, threads: int | None, cache: IndexCache | None = None
     ) -> None:
         self.metric, self.workers, self.cache = _for_kernels(metric), Workers(threads), cache
 

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
+lazy from joblib import cpu_count
 
 from knnexp.search.plain import Best, no_neighbors
 
@@ -32,8 +33,6 @@ class Workers:
         if useful < 2:
             return 1
         if self._threads is None:
-            from joblib import cpu_count  # Imported late, since a short search does not need it.
-
             self._threads = cpu_count()
         return min(useful, self._threads)
 
@@ -69,7 +68,7 @@ class Workers:
 
     def share_rows(
         self,
-        search: Callable[[slice, Best, "Workers"], None],
+        search: Callable[[slice, Best, Workers], None],
         n: int,
         best: Best,
         nanoseconds: float,

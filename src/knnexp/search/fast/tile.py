@@ -33,7 +33,7 @@ def _pair_products(w: Writer, a: Any, b: Any) -> Any:
         return w.llvm("llvm.x86.avx512.pmaddw.d.512", SUMS, a, b)
     if "+avx2" in CPU_FEATURES:
         return w.llvm("llvm.x86.avx2.pmadd.wd", SUMS, a, b)
-    return w.add(*map(w.mul, _halves(w, a), _halves(w, b)))
+    return w.add(*map(w.mul, _halves(w, a), _halves(w, b), strict=True))
 
 
 def _byte_products(w: Writer, row: Any, queries: Any) -> Any:
@@ -44,7 +44,7 @@ def _byte_products(w: Writer, row: Any, queries: Any) -> Any:
         return w.llvm("llvm.x86.avx512.pmaddubs.w.512", PAIRS, a, b)
     if "+avx2" in CPU_FEATURES:
         return w.llvm("llvm.x86.avx2.pmadd.ub.sw", PAIRS, a, b)
-    return w.add(*map(w.mul, _halves(w, a, PAIRS), _halves(w, b, PAIRS)))
+    return w.add(*map(w.mul, _halves(w, a, PAIRS), _halves(w, b, PAIRS), strict=True))
 
 
 def _choose(w: Writer, better: str, a: Any, b: Any) -> Any:
