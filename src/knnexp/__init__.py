@@ -1,21 +1,28 @@
 """Experiments on k-nearest neighbours and the curse of dimensionality."""
 
-# Each name is imported on first use, so that a job pays only for what it needs.
-lazy from knnexp.basics.errors import KnnexpError
-lazy from knnexp.basics.files import SNAKEFILE
-lazy from knnexp.diagnosis import diagnose
-lazy from knnexp.estimators import KNNClassifier, KNNRegressor
-lazy from knnexp.notebook import run_study
-lazy from knnexp.plotting.requested import plot
-lazy from knnexp.search import nearest_neighbors
+from importlib import import_module
+from typing import Any
 
-__all__ = [
-    "SNAKEFILE",
-    "KNNClassifier",
-    "KNNRegressor",
-    "KnnexpError",
-    "diagnose",
-    "nearest_neighbors",
-    "plot",
-    "run_study",
-]
+# Each name is imported on first use, so that a job pays only for what it needs. `lazy import`
+# would put every module into every job's fingerprint, since all jobs import this file.
+_HOMES = {
+    "KNNClassifier": "knnexp.estimators",
+    "KNNRegressor": "knnexp.estimators",
+    "KnnexpError": "knnexp.basics.errors",
+    "SNAKEFILE": "knnexp.basics.files",
+    "diagnose": "knnexp.diagnosis",
+    "nearest_neighbors": "knnexp.search",
+    "plot": "knnexp.plotting.requested",
+    "run_study": "knnexp.notebook",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'knnexp' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,7 +8,7 @@ import pytest
 
 from knnexp import KnnexpError, run_study
 from knnexp.distributions import CENTERED_CUBE
-from knnexp.prediction import votes
+from knnexp.prediction import knn, votes
 from knnexp.prediction.classes import TwoClasses
 from knnexp.problems import PROBLEMS
 from knnexp.report.article import check_table
@@ -50,7 +50,7 @@ def test_the_wrong_cube_is_caught(d, sampling, monkeypatch):
 
 def test_the_wrong_number_of_voters_is_caught(monkeypatch):
     vote = votes.positive_vote_chance
-    monkeypatch.setattr(votes, "positive_vote_chance", lambda p, ks: vote(p, ks - 2))
+    monkeypatch.setattr(knn, "positive_vote_chance", lambda p, ks: vote(p, ks - 2))
     with pytest.raises(KnnexpError, match="K=3, seed=0: the check failed"):
         run_study(
             simulation="knn_error",
@@ -233,12 +233,12 @@ SEEN = {
 def test_a_planted_bug_in_the_vote_fails_a_study_without_an_exact_error(settings, bug, monkeypatch):
     chance, vote = votes.positive_vote_chance, votes.vote
     if bug == "inverted":
-        monkeypatch.setattr(votes, "positive_vote_chance", lambda p, ks: 1 - chance(p, ks))
-        monkeypatch.setattr(votes, "vote", lambda *given: 9 - vote(*given))
+        monkeypatch.setattr(knn, "positive_vote_chance", lambda p, ks: 1 - chance(p, ks))
+        monkeypatch.setattr(knn, "vote", lambda *given: 9 - vote(*given))
     else:
-        monkeypatch.setattr(votes, "positive_vote_chance", lambda p, ks: chance(p, ks - 2))
+        monkeypatch.setattr(knn, "positive_vote_chance", lambda p, ks: chance(p, ks - 2))
         monkeypatch.setattr(
-            votes, "vote", lambda y, ks, weights: vote(y, np.array(ks) - 2, weights)
+            knn, "vote", lambda y, ks, weights: vote(y, np.array(ks) - 2, weights)
         )
     with pytest.raises(KnnexpError, match="redone by a plain path"):
         run_study(settings)
