@@ -338,7 +338,7 @@ class Halves(Restless):
         ("least_sqares", "Did you mean 'least_squares'"),
         ("absent.py:make", "there is no file absent.py"),
         ({"=1+1": "knn"}, "must not be empty, or start with ="),
-        ([LogisticRegression(), LogisticRegression(C=2)], "Name each"),
+        ([LogisticRegression(), LogisticRegression(alpha=2)], "Name each"),
         (
             {"big": KNeighborsClassifier(61)},
             "'big' failed, in 1 of 1 cell, which has no estimate. At d=3, n=60: ValueError",
@@ -353,9 +353,9 @@ def test_a_bad_estimator_is_named(estimator, message):
 def test_parameters_as_yaml_leaves_them_and_estimators_inside_others():
     steps = [
         ["scale", {"use": "sklearn.preprocessing.StandardScaler", "with_mean": "false"}],
-        ["fit", {"use": "sklearn.linear_model.LogisticRegression", "C": "1e-2", "max_iter": "50"}],
+        ["fit", {"use": "sklearn.linear_model.LogisticRegression", "alpha": "1e2", "max_iter": "50"}],
     ]
-    model = make_pipeline(StandardScaler(with_mean=False), LogisticRegression(C=0.01, max_iter=50))
+    model = make_pipeline(StandardScaler(with_mean=False), LogisticRegression(alpha=100, max_iter=50))
     settings = ERROR | {"estimator": {"a": {"use": "sklearn.pipeline.Pipeline", "steps": steps}}}
     written_back = parse_study(settings).settings()
     assert run(written_back).equals(run(ERROR, estimator={"a": model}))
