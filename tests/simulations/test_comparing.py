@@ -353,9 +353,14 @@ def test_a_bad_estimator_is_named(estimator, message):
 def test_parameters_as_yaml_leaves_them_and_estimators_inside_others():
     steps = [
         ["scale", {"use": "sklearn.preprocessing.StandardScaler", "with_mean": "false"}],
-        ["fit", {"use": "sklearn.linear_model.LogisticRegression", "alpha": "1e2", "max_iter": "50"}],
+        [
+            "fit",
+            {"use": "sklearn.linear_model.LogisticRegression", "alpha": "1e2", "max_iter": "50"},
+        ],
     ]
-    model = make_pipeline(StandardScaler(with_mean=False), LogisticRegression(alpha=100, max_iter=50))
+    model = make_pipeline(
+        StandardScaler(with_mean=False), LogisticRegression(alpha=100, max_iter=50)
+    )
     settings = ERROR | {"estimator": {"a": {"use": "sklearn.pipeline.Pipeline", "steps": steps}}}
     written_back = parse_study(settings).settings()
     assert run(written_back).equals(run(ERROR, estimator={"a": model}))

@@ -237,9 +237,7 @@ def test_a_planted_bug_in_the_vote_fails_a_study_without_an_exact_error(settings
         monkeypatch.setattr(knn, "vote", lambda *given: 9 - vote(*given))
     else:
         monkeypatch.setattr(knn, "positive_vote_chance", lambda p, ks: chance(p, ks - 2))
-        monkeypatch.setattr(
-            knn, "vote", lambda y, ks, weights: vote(y, np.array(ks) - 2, weights)
-        )
+        monkeypatch.setattr(knn, "vote", lambda y, ks, weights: vote(y, np.array(ks) - 2, weights))
     with pytest.raises(KnnexpError, match="redone by a plain path"):
         run_study(settings)
 

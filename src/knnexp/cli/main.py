@@ -79,7 +79,7 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
 
     data = command("data", "find out whether the curse hits your data")
     option = data.add_argument
-    option("data", metavar="FILE", help="a text table, or .xlsx, ARFF, Parquet, .npy or .npz")
+    option("data", metavar="FILE", help="a text table, a workbook, ARFF, libsvm, Parquet or NumPy")
     option(
         "--label",
         metavar="COLUMN",
@@ -87,6 +87,13 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     )
     option("--labels", metavar="FILE", help="labels in a .npy or text file, one for each row")
     option("--group", metavar="COLUMN", help="keep rows with one value on one side of each split")
+    option("--time", metavar="COLUMN", help="train on earlier rows, and score later ones")
+    option(
+        "--independent",
+        action="store_const",
+        const=True,
+        help="the rows are independent draws, so look for no groups or order",
+    )
     option("--name", metavar="NAME", help="the name of the results (default: the file's)")
     option("--test", metavar="FILE", help="score on this file, in place of cross-validation")
     option("--folds", metavar="N", type=_several, help="folds of the cross-validation (default: 5)")
@@ -120,6 +127,7 @@ def _parser() -> tuple[_Parser, dict[str, _Parser]]:
     option("--ignore", metavar="COLUMN", nargs="+", action="extend", help="columns to leave out")
     option("--features", metavar="COLUMN", nargs="+", action="extend", help="the columns to use")
     option("--inputs", metavar="FILE", nargs="+", action="extend", help="further files it uses")
+    option("--gaps", metavar="CODES", type=_list, help="numbers that stand for a gap, or none")
     option("--decimal", metavar=".|,", help="the decimal mark, where a file leaves it in doubt")
 
     verify = command("verify", "rerun a manifest in a scratch folder and say what matches")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Final
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, FiniteFloat
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import usable_threads
@@ -24,8 +24,19 @@ lazy from knnexp.datasets.leaks import separated
 lazy from knnexp.datasets.reading.loader import load_data
 
 # The keys that say how to read the file.
-READING_KEYS = ("data", "label", "labels", "group", "test", "task", "ignore", "features", "decimal")
-
+_SINGLE_KEYS = (
+    "data",
+    "label",
+    "labels",
+    "group",
+    "time",
+    "independent",
+    "test",
+    "task",
+    "decimal",
+)
+_LIST_KEYS = ("ignore", "features", "gaps")
+READING_KEYS = _SINGLE_KEYS + _LIST_KEYS
 
 ALL: Final = "all"
 AUTO: Final = "auto"
@@ -76,6 +87,9 @@ Counts = Annotated[tuple[Any, ...], _axis_or(AUTO, largest=10**7), USUAL_AXES["K
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
 ]
+Codes = Annotated[
+    tuple[FiniteFloat, ...], BeforeValidator(lambda v: [x for x in as_list(v) if x != "none"])
+]
 FileName = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)]
 
 
@@ -90,9 +104,9 @@ class Dataset(Simulation):
     # The study is named after its file, so the name may also hold spaces and brackets.
     names = re.compile(r"\w([\w.() +-]*[\w)+])?")
     usual_fan_out = ()
-    list_keys = (*Simulation.list_keys, "ignore", "features")
+    list_keys = (*Simulation.list_keys, *_LIST_KEYS)
     single_keys = Simulation.single_keys | dict.fromkeys(
-        ("data", "label", "labels", "group", "test", "task", "decimal"),
+        _SINGLE_KEYS,
         "Write a study for each: a figure or a table can be `from` several.",
     )
 
@@ -117,6 +131,12 @@ class Dataset(Simulation):
     group: str | None = Field(
         None, description="A column; rows that share a value are never split."
     )
+    time: str | None = Field(
+        None, description="A column; each split trains on earlier rows and scores later ones."
+    )
+    independent: bool | None = Field(
+        None, description="`true` if the rows are independent; no groups or order are looked for."
+    )
     test: FileName | None = Field(None, description="A second file to score on.")
     task: Annotated[str, one_of("task", ("classification", "regression"))] | None = Field(
         None, description="`classification` or `regression`; by default the labels decide."
@@ -132,6 +152,9 @@ class Dataset(Simulation):
     )
     ignore: Names = Field((), description="Columns to leave out.")
     features: Names | None = Field(None, description="The columns to use; by default all the rest.")
+    gaps: Codes | None = Field(
+        None, description="Numbers that stand for a gap, or `none`; by default they are looked for."
+    )
     decimal: Annotated[str, one_of("decimal mark", (".", ","))] | None = Field(
         None, description="`.` or `,`, for a file that leaves it in doubt."
     )

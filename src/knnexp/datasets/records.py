@@ -10,7 +10,7 @@ from knnexp.datasets.transforms import feature_of
 
 # The profile counts the principal components that keep these percentages of the variance.
 PERCENTS = (80, 90, 95, 99)
-_ARRAYS = ("X", "y", "groups", "X_test", "y_test", "groups_test")
+_ARRAYS = ("X", "y", "groups", "time", "X_test", "y_test", "groups_test")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,12 @@ class Data:
     # Rows with the same group number belong together, also across the two files.
     groups: np.ndarray | None = None
     groups_test: np.ndarray | None = None
+    # With --time, each row's place in time: any numbers that rise with it. Rows may share one.
+    time: np.ndarray | None = None
+    # The name of a column of dates that are in order, rising or falling, if there is one.
+    dates: str = ""
+    # Whether the user has said that the rows are independent.
+    is_independent: bool = False
     # A sentence on what the groups are.
     grouping: str = ""
 

@@ -35,6 +35,9 @@ def load_data(
     label: Any = None,
     labels: str | Path | None = None,
     group: Any = None,
+    time: Any = None,
+    independent: bool | None = None,
+    gaps: Sequence[float] | None = None,
     test: Any = None,
     task: str | None = None,
     ignore: Sequence[str | int] = (),
@@ -58,7 +61,7 @@ def load_data(
     remarks = Remarks(options | {"task": task})
     data = _load(source, remarks)
     remarks.check(source, other_flags)
-    return replace(data, notes=tuple(remarks.notes))
+    return replace(data, notes=tuple(remarks.notes), is_independent=bool(independent))
 
 
 def _key(column: Any) -> Any:
