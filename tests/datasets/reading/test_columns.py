@@ -100,7 +100,8 @@ def test_free_text_and_dates_are_left_out(load):
     frame = BASE.assign(day=pd.date_range("2020-01-01", periods=N))
     frame["ticket"] = [f"PC {row}" if row % 4 == 0 else str(7919 * row % 997) for row in range(N)]
     assert load(frame).columns == ("a", "b")
-    assert "free text" in load(frame).notes[0] and "'day', 'ticket'" in load(frame).notes[0]
+    dates, text = load(frame).notes
+    assert "dates or times: 'day'" in dates and "free text" in text and "'ticket'" in text
     assert load(frame, ignore=["day"]).columns == ("a", "b")
     with pytest.raises(KnnexpError, match="Did you mean 'day'"):
         load(frame, ignore=["days"])
@@ -156,8 +157,8 @@ def test_a_row_with_no_label_is_left_out(load, y):
 @pytest.mark.parametrize(
     ("cells", "codes"),
     [
-        (["south", " north", "NA", "north "], [1, 0, np.nan, 0]),
-        (["None", "some", "?", "-"], [1, 2, np.nan, 0]),
+        (["south", " north", "NA", "north "], [1, 0, 2, 0]),
+        (["None", "some", "?", "-"], [1, 2, 3, 0]),
         (["2", "4", "more"], [0, 1, 2]),
     ],
 )
@@ -205,3 +206,36 @@ def test_well_known_tables_need_no_options(load, name):
     assert np.array_equal(data.X, X)
     assert np.array_equal(data.y, y)
     assert (data.task == "regression") == (name == "diabetes")
+
+
+def test_a_gap_is_a_level_of_a_category_however_many_there_are(load):
+    data = load(BASE.assign(coated=["Y", None, None, None] * (N // 4)))
+    assert (data.levels, data.X[:4, 2].tolist()) == ((0, 0, 2), [0, 1, 1, 1])
+    assert "A gap counts as a level of its own in 'coated'." in data.notes
+
+
+def test_spellings_of_a_word_are_one_class_or_level(load):
+    typed = ["Yes", "yes", "Yes", "No", "NO", "No"] * (N // 6)
+    data = load(BASE.assign(y=typed, smoker=typed[::-1]))
+    assert (data.classes, data.y[:6].tolist()) == (("No", "Yes"), [1, 1, 1, 0, 0, 0])
+    assert (data.levels, data.X[:6, 2].tolist()) == ((0, 0, 2), [0, 0, 0, 1, 1, 1])
+    assert sum("count as one: 'NO', 'No', 'Yes', 'yes'" in note for note in data.notes) == 2
+
+
+def test_a_test_file_may_spell_a_word_its_own_way():
+    train = BASE.assign(y=["<=50K", ">50K"] * (N // 2), site=["North", "south"] * (N // 2))
+    test = train[:2].assign(y=[">50K.", "<=50K."], site=["South", "NORTH"])
+    data = load_data(train, label="y", test=test)
+    assert (data.y_test.tolist(), data.X_test[:, 2].tolist()) == ([1, 0], [1, 0])
+
+
+@pytest.mark.parametrize("codes", [["a", "A", "b"], ["AA", "Aa", "aa"]])
+def test_short_codes_that_look_alike_are_asked_about(load, codes):
+    frame = BASE.assign(y=codes * (N // 3))
+    with pytest.raises(KnnexpError, match=r"look alike(?s:.*)--task classification$"):
+        load(frame)
+    assert load(frame, task="classification").classes == tuple(sorted(codes))
+    frame = BASE.assign(gene=codes * (N // 3))
+    with pytest.raises(KnnexpError, match=r"look alike.*--features"):
+        load(frame)
+    assert load(frame, features=["a", "gene"]).levels == (0, 3)

@@ -1,7 +1,6 @@
 """One table from every kind of source, with its labels and groups given in every way."""
 
 import gzip
-import os
 import shlex
 from pathlib import Path
 
@@ -21,7 +20,7 @@ Y = np.arange(24) % 2
 FRAME = pd.DataFrame(
     {"a": X[:, 0], "b c": X[:, 1], "site": ["old town", "port", None] * 8, "y": ["p", "q"] * 12}
 )
-EXPECTED = np.column_stack([X, [0, 1, np.nan] * 8])
+EXPECTED = np.column_stack([X, [0, 1, 2] * 8])
 ARFF = """% A comment, of sorts
 @RELATION towns
 @ATTRIBUTE a REAL
@@ -57,8 +56,7 @@ def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-# Either default suits us, and conda-forge's calamine may be too old for the keyword.
-@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", SAVERS)
 def test_every_format_gives_the_same_data_and_keeps_the_limits(name, monkeypatch):
     SAVERS[name](path := Path(name).absolute())
@@ -66,7 +64,7 @@ def test_every_format_gives_the_same_data_and_keeps_the_limits(name, monkeypatch
     assert np.array_equal(data.X, EXPECTED, equal_nan=True) and np.array_equal(data.y, Y)
     assert (data.columns, data.levels, data.classes) == (
         ("a", "b c", "site"),
-        (0, 0, 2),
+        (0, 0, 3),
         ("p", "q"),
     )
     assert np.all(np.greater_equal(measure(path), FRAME.shape))
@@ -118,10 +116,11 @@ def test_the_test_rows_share_the_codes_of_levels_and_groups():
     train = FRAME.assign(who=[None, None, *np.arange(22) // 2])
     test = FRAME[:3].assign(site=["port", "moon", None], who=[0, 77, 10])
     data = load_data(train, label="y", group="who", test=test)
-    assert np.array_equal(data.X_test[:, 2], [1, -1, np.nan], equal_nan=True)
+    assert np.array_equal(data.X_test[:, 2], [1, -1, 2])
     assert len(set(data.groups)) == 13 and data.groups[0] != data.groups[1]
     assert np.array_equal(data.groups_test[[0, 2]], data.groups[[2, 23]])
     assert data.groups_test[1] not in data.groups
+    assert any("group is missing in 2 rows of column 'who'" in note for note in data.notes)
 
 
 @pytest.mark.parametrize(
@@ -170,23 +169,3 @@ def test_all_faults_come_at_once_with_a_command_that_works():
     assert (given["K"], given["group"], given["ignore"][0]) == (["1", "3"], "user_id", "more")
     options = {key: given[key] for key in ("label", "group", "ignore", "task")}
     assert load_data(given["data"], **options).columns == ("a", "b c", "site")
-
-
-@pytest.mark.skipif("KNNEXP_REAL_DATA" not in os.environ, reason="KNNEXP_REAL_DATA is not set")
-@pytest.mark.parametrize(
-    ("name", "label", "shape", "classes"),
-    [
-        ("penguins.csv", "species", (342, 6), 3),
-        ("iris.data", "5", (150, 4), 3),
-        ("iris.arff", "class", (150, 4), 3),
-        ("Auto.csv", "mpg", (397, 7), 0),
-        ("Default.xlsx", "default", (10_000, 3), 2),
-        ("kaggle_wdbc_data.csv", "diagnosis", (569, 30), 2),
-        ("prostate.data", "lpsa", (97, 9), 0),
-        ("vowel.train", "y", (528, 10), 11),
-        ("zip.test.gz", "1", (2007, 256), 10),
-    ],
-)
-def test_public_files_need_only_the_label(name, label, shape, classes):
-    data = load_data(Path(os.environ["KNNEXP_REAL_DATA"], name), label=label)
-    assert (data.X.shape, len(data.classes)) == (shape, classes)

@@ -141,11 +141,6 @@ def test_every_digit_survives(load, mark):
     assert np.array_equal(load("\n".join(["a;b;c;kind", *rows]).replace(".", mark)).X, X)
 
 
-def test_levels_that_look_alike_are_pointed_out(load):
-    data = load("site,kind\n" + "North,x\nnorth,y\nsouth,x\n" * 3)
-    assert data.levels == (3,) and "'North', 'north' look alike" in data.notes[-1]
-
-
 def test_true_and_false_are_numbers(load):
     assert load("a,kind\nTRUE,x\nfalse,y\n").X.tolist() == [[1], [0]]
 
@@ -231,3 +226,45 @@ def test_a_test_file_may_spell_a_number_its_own_way(load):
 def test_a_column_that_is_constant_up_to_rounding_is_left_out(load):
     rows = ["1.0,1e-20,1e15,x", "0.9999999999999999,3e-20,1000000000000002,y"]
     assert load("\n".join(["total,tiny,time,kind", *rows])).columns == ("tiny", "time")
+
+
+@pytest.mark.parametrize("cell", ["x" * 200_000, '"' + "a line, of text\n" * 20_000 + '"'], ids=len)
+@pytest.mark.parametrize("row", [0, 29])
+def test_a_very_long_cell_is_free_text(load, cell, row):
+    lines = [f"{i}.5,{cell if i == row else f'note {i}'},{'xy'[i % 2]}\n" for i in range(30)]
+    data = load("a,text,kind\n" + "".join(lines))
+    assert np.array_equal(data.X.ravel(), np.arange(30) + 0.5) and data.y.tolist() == [0, 1] * 15
+
+
+@pytest.mark.parametrize("blank", ["nan,nan", ",", "nan nan"])
+@pytest.mark.parametrize("row", [0, 3, 7])
+@pytest.mark.parametrize("header", [[], ["a,b"]])
+def test_a_row_of_gaps_does_not_shift_the_labels(load, tmp_path, blank, row, header):
+    lines = header + [blank if i == row else f"{i}.5,{i * i}.5" for i in range(8)]
+    text = "\n".join(lines).replace(",", " " if " " in blank else ",") + "\n"
+    (tmp_path / "y.txt").write_text("\n".join(f"{i}.25" for i in range(8)))
+    data = load(text, label=None, labels=tmp_path / "y.txt", task="regression")
+    assert np.array_equal(data.y + 0.25, data.X[:, 0]) and len(data.y) == 7
+    assert "Left out 1 row with no measurement." in data.notes
+
+
+def test_a_row_of_gaps_does_not_shift_the_row_in_a_message(load):
+    with pytest.raises(KnnexpError, match="row 5, column 'b'"):
+        load("a,b,kind\n1.5,2.5,1\nnan,nan,nan\n2.5,1.5,0\n3.5,inf,1\n")
+
+
+@pytest.mark.parametrize("label", ["class", None])
+@pytest.mark.parametrize("place", [0, 60])
+def test_samples_in_columns_get_one_message(load, label, place):
+    rows = [f"G{i}," + ",".join(f"{i + j}.5" for j in range(12)) for i in range(60)]
+    rows.insert(place, "class," + ",".join(["normal", "tumour"] * 6))
+    header = "gene," + ",".join(f"S{j}" for j in range(12))
+    with pytest.raises(KnnexpError, match=r"^[^\n]*samples in columns[^\n]*transpose[^\n]*$"):
+        load("\n".join([header, *rows]), label=label)
+
+
+def test_numbers_and_a_repeated_word_make_a_header(load):
+    rows = [f"G{i}," + ",".join(f"{i * j - 7},{'AP'[i % 2]}" for j in range(6)) for i in range(20)]
+    header = "Gene," + ",".join(f"{j},call" for j in (1, 2, 3, 7, 8, 5))
+    with pytest.raises(KnnexpError, match="samples in columns: 6 columns are called 'call'"):
+        load("\n".join([header, *rows]), label=None)

@@ -9,9 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted
-from knnexp.datasets.reading import tables
+from knnexp.datasets.reading import cells
+from knnexp.datasets.reading.dates import holds_dates
+from knnexp.datasets.reading.formats import GAPS
 from knnexp.datasets.reading.tables import Column, Table
+from knnexp.datasets.reading.vectors import unpack
 from knnexp.datasets.transforms import is_constant
 
 MOST_LEVELS = 60
@@ -31,30 +35,39 @@ _FEWEST_GROUPS = 5
 
 def choose_features(table: Table) -> None:
     """Judge each column on the rows in use. Those in --features are not doubted."""
-    remarks, columns = table.remarks, _candidates(table)
+    remarks, as_given = table.remarks, table.remarks.options["features"] is not None
+    columns = _candidates(table)
+    dates = [] if as_given else [column for column in columns if holds_dates(column)]
+    left_out = defaultdict(list, {"as dates or times": [column.key for column in dates]})
+    columns = [*unpack(table, column) for column in columns if column not in dates]
     for column in columns:
-        if not column.is_numeric:
-            column.levels = tables.levels(column.cells.filter(table.used))
+        if not column.is_numeric:  # A declared category may have a level called NA.
+            gaps = {""} if column.is_category else GAPS
+            column.levels = cells.levels(column.cells.filter(table.used), gaps)
     _convert(table, columns)
-    as_given, names = remarks.options["features"] is not None, Counter(c.name for c in columns)
-    values, left_out = [column.values for column in columns], defaultdict[str, list[str]](list)
+    values, names = [c.values for c in columns], Counter(c.name for c in columns if c.name)
+    strays = {column: _strays(table, column) for column in columns}
+    _refuse_transposed(table, names, strays)
     for column in columns:
-        known, strays = column.values[table.used & ~np.isnan(column.values)], _strays(table, column)
+        known = column.values[table.used & ~np.isnan(column.values)]
+        filled, rows = len(known) + len(strays[column]), table.used.sum()
         most = MOST_LEVELS if as_given or column.is_category else max(2, len(known) / 2)
         is_free_text = len(column.levels or ()) > min(most, MOST_LEVELS)
-        if as_given and (is_free_text or not len(known) + len(strays)):
+        # In a category a gap is a level, so it counts as a value.
+        has_gap_level = bool(column.levels) and filled < rows
+        if as_given and (is_free_text or not filled):
             remarks.refuse(f"{table.source}, {column} is empty or free text.", ignore=column.key)
-        elif not as_given and 2 * (len(known) + len(strays)) < table.used.sum():
+        elif not as_given and 2 * filled < rows and not has_gap_level:
             left_out["as mostly gaps"] += [column.key] if column.name or len(known) else []
         elif not as_given and _is_identifier(table, column, values):
             continue
         elif is_free_text:
             left_out["as free text, with too many values for a category"].append(column.key)
-        elif strays:
-            _refuse_strays(table, column, strays)
-        elif not as_given and is_constant(known):
+        elif strays[column]:
+            _refuse_strays(table, column, strays[column])
+        elif not as_given and not has_gap_level and is_constant(known):
             left_out["with the same value in every row"].append(column.key)
-        elif column.name and names[column.name] > 1:
+        elif names[column.name] > 1:
             fault = f"{table.source} has {names[column.name]} columns called {quoted(column.name)}."
             remarks.refuse(f"{fault} Rename one.", ignore=str(table.columns.index(column) + 1))
             names[column.name] -= 1
@@ -62,26 +75,55 @@ def choose_features(table: Table) -> None:
             table.features.append(column)
     for reason, keys in left_out.items():
         remarks.name(f"Left out, {reason}: {{}}.", keys)
-    remarks.name("Taken as categories: {}.", [c.key for c in table.features if c.levels])
-    similar = [*tables.alike(column.levels or ()) for column in table.features]
-    remarks.name("The levels {} look alike, but count as different.", similar)
+    categories = [column for column in table.features if column.levels]
+    remarks.name("Taken as categories: {}.", [column.key for column in categories])
+    advice = None if as_given else "If they differ, list the column in --features."
+    for column in categories:
+        spellings = column.cells.filter(table.used & ~np.isnan(column.values)).unique()
+        table.check_spellings(
+            column, spellings.cast("string").to_pylist(), advice, ignore=column.key
+        )
 
 
 def match_features(test: Table, train: Table) -> None:
     """Find the training rows' features among the test file's columns, by name."""
+    elements: dict[str, Column] = {}
+    for key, length in train.vectors.items():
+        elements |= {c.key: c for c in unpack(test, test.find(key, "a feature", by_number=False))}
+        if test.vectors.get(key) != length:
+            raise KnnexpError(
+                f"{test.source} needs vectors of {length:,} numbers in {quoted(key)}."
+            )
     for model in train.features:
         with test.remarks.catching(ignore=model.key):
-            test.features.append(test.find(model.key, "a feature", by_number=False))
-            test.features[-1].levels = model.levels
+            column = elements.get(model.key) or test.find(model.key, "a feature", by_number=False)
+            if cells.is_list(column.cells):
+                raise KnnexpError(f"{test.source}, {column} holds lists, unlike the training file.")
+            column.levels = model.levels
+            test.features.append(column)
     _convert(test, test.features, train.mark if test.separator == train.separator else None)
     for column in test.features:
         if strays := _strays(test, column):
             _refuse_strays(test, column, strays)
 
 
+def _refuse_transposed(table: Table, names: Counter[str], strays: dict[Column, list[int]]) -> None:
+    """With its samples in columns, a table would get the same complaint about each of them."""
+    word_rows = Counter(rows[0] for rows in strays.values() if rows)
+    if names.total() - len(names) >= max(4, len(strays) / 3):
+        name, count = names.most_common(1)[0]
+        sign, other = f"{count} columns are called {quoted(name)}", "give each column its own name"
+    elif word_rows and max(word_rows.values()) >= max(4, 0.9 * (len(strays) - 1)):
+        row = table.row_number(word_rows.most_common(1)[0][0])
+        sign, other = f"row {row} has words where the others have numbers", "delete that row"
+    else:
+        return
+    raise KnnexpError(f"{table.transposed(sign)} Otherwise, {other}.")
+
+
 def _candidates(table: Table) -> list[Column]:
     ignore, listed = table.remarks.options["ignore"], table.remarks.options["features"]
-    taken = {table.label, table.group, *(c for c in table.columns if c.name in ignore)}
+    taken = {table.label, table.group, table.time, *(c for c in table.columns if c.name in ignore)}
     names = {column.name for column in table.columns}
     taken |= {table.find(key, "from --ignore") for key in ignore if key not in names}
     table.remarks.name("Left out, as asked: {}.", ignore)
@@ -94,13 +136,13 @@ def _candidates(table: Table) -> list[Column]:
 def _convert(table: Table, columns: list[Column], usual: str | None = None) -> None:
     """Convert the cells to values. Ask for the decimal mark if the cells leave it in doubt."""
     numeric = [c for c in columns if c.levels is None]
-    numeric += [table.label] if table.label and table.label.is_numeric else []
-    texts = {c: tables.bare(c.cells) for c in numeric if not table.mark and tables.is_text(c.cells)}
-    table.mark = table.mark or next(filter(None, map(tables.proven_mark, texts.values())), usual)
+    numeric += [c for c in (table.label, table.time) if c and c.is_numeric]
+    texts = {c: cells.bare(c.cells) for c in numeric if not table.mark and cells.is_text(c.cells)}
+    table.mark = table.mark or next(filter(None, map(cells.proven_mark, texts.values())), usual)
     for column, amounts in texts.items():
         # Where commas separate the columns, nobody writes a thousand as 1.000.
         signs = "," if table.separator in (",", None) else ".,"
-        rows = np.flatnonzero(tables.matches(amounts, rf"^[+\-−]?[1-9]\d?\d?[{signs}]\d{{3}}$"))
+        rows = np.flatnonzero(cells.matches(amounts, rf"^[+\-−]?[1-9]\d?\d?[{signs}]\d{{3}}$"))
         if len(rows) and not table.mark:
             sign, other = (",", ".") if "," in (text := str(amounts[rows[0]])) else (".", ",")
             table.mark = "." if table.separator == "," else sign
@@ -111,19 +153,22 @@ def _convert(table: Table, columns: list[Column], usual: str | None = None) -> N
                 decimal=table.mark,
             )
     for column in columns:
-        column.values = tables.to_values(column.cells, column.levels, table.mark)
+        if column.levels is None:
+            column.values = cells.to_numbers(column.cells, table.mark)
+        else:
+            column.values = cells.to_codes(column.cells, column.levels)
 
 
 def _strays(table: Table, column: Column) -> list[int]:
-    odd = table.used & ~(np.abs(column.values) <= tables.LARGEST) & (column.levels is None)
-    return np.flatnonzero(odd & ~tables.is_gap(column.cells)).tolist() if odd.any() else []
+    odd = table.used & ~(np.abs(column.values) <= cells.LARGEST) & (column.levels is None)
+    return np.flatnonzero(odd & ~cells.is_gap(column.cells)).tolist() if odd.any() else []
 
 
 def _refuse_strays(table: Table, column: Column, rows: list[int]) -> None:
     cell, fault = column.cells[rows[0] : rows[0] + 1], "is not a number"
     if not np.isnan(column.values[rows[0]]):
-        fault = f"is too large (the limit is {tables.LARGEST:g})"
-    elif tables.matches(tables.bare(cell), tables.ANY_NUMBER)[0]:
+        fault = f"is too large (the limit is {cells.LARGEST:g})"
+    elif cells.matches(cells.bare(cell), cells.ANY_NUMBER)[0]:
         fault = f"does not fit the decimal mark {table.mark or '.'!r}, which --decimal sets"
     fault += f" (the first of {len(rows):,} such cells)" if rows[1:] else ""
     fault = f"{table.place(rows[0], column)}: {quoted(str(cell[0]))} {fault}. Correct or empty it"
@@ -140,7 +185,8 @@ def _is_identifier(table: Table, column: Column, columns: list[np.ndarray]) -> b
     """Leave out a certain ID, or ask about a possible one. `columns` has every column's values."""
     if not (doubt := _suspect(column, columns)):
         return False
-    is_taken = table.group or any("group" in way_out for _, way_out in table.remarks.faults)
+    is_taken = table.group or table.time or table.remarks.options["independent"]
+    is_taken = is_taken or any("group" in way_out for _, way_out in table.remarks.faults)
     key, way = quoted(column.key), "group" if doubt.groups_rows and not is_taken else "ignore"
     advice = f"If rows with one value belong together, give --group {key}. " * (way == "group")
     if doubt.certain:

@@ -6,11 +6,13 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted, quoted_list
+from knnexp.datasets.reading.cells import LARGEST, level_names, to_numbers
 from knnexp.datasets.reading.formats import GAPS_AMONG_NUMBERS, tidy
-from knnexp.datasets.reading.tables import LARGEST, Table, alike, to_values
+from knnexp.datasets.reading.tables import Table
 from knnexp.datasets.records import Data
 
 _FEW_CLASSES = 20
@@ -20,9 +22,10 @@ def with_labels(data: Data, tables: list[Table]) -> Data:
     """Add the task, the classes and the labels of the training and the test rows in use."""
     parts = [(t, t.label, t.label.cells.filter(t.used)) for t in tables if t.label]
     texts = [cells.cast("string").to_pylist() for _, _, cells in parts]
-    numbers = [np.array(to_values(cells, None, t.mark), float) for t, _, cells in parts]
+    numbers = [np.array(to_numbers(cells, t.mark), float) for t, _, cells in parts]
     (train, label, _), rows, remarks = parts[0], len(numbers[0]), tables[0].remarks
-    names = _class_names(texts, numbers)
+    spellings = _class_names(texts, numbers)
+    names = _one_spelling(spellings) if np.isnan(np.concatenate(numbers)).any() else spellings
     counts, title = Counter(names[:rows]), f"{train.source}, {label}"
     if len(counts) < 2:
         raise KnnexpError(f"{title} is {quoted(names[0])} in every row. Use a label that varies.")
@@ -52,7 +55,8 @@ def with_labels(data: Data, tables: list[Table]) -> Data:
     classes = (*sorted(counts, key=_class_order), *unseen)
     remarks.name("Only the test file has the label {}, so those rows count as errors.", unseen)
     remarks.name("The label {} is a class, not a gap.", sorted(GAPS_AMONG_NUMBERS & {*classes}))
-    remarks.name("The labels {} look alike, but are separate classes.", alike(classes))
+    advice = None if remarks.options["task"] else "If they differ, give --task classification."
+    train.check_spellings(label, sorted({*spellings}), advice, task="classification")
     position = {name: code for code, name in enumerate(classes)}
     y, y_test = np.split(np.array([position[name] for name in names], np.int64), [rows])
     data = replace(data, task="classification", classes=classes)
@@ -66,6 +70,16 @@ def _class_names(texts: list[list[str]], numbers: list[np.ndarray]) -> list[str]
     codes = {number for counts in ways for number, count in counts.items() if count > 1}
     name = cache(lambda text, n: (_spelling if n in codes else _class_name)(tidy(text), n))
     return [name(text, f[text]) for f, part in zip(files, texts, strict=True) for text in part]
+
+
+def _one_spelling(names: list[str]) -> list[str]:
+    """Name a class such as Yes or yes by its most common spelling."""
+    counts = Counter(names)
+    rarest_first = sorted(sorted(counts, reverse=True), key=counts.__getitem__)
+    words = level_names(pa.chunked_array([rarest_first])).to_pylist()
+    usual = dict(zip(words, rarest_first, strict=True))
+    renamed = {name: usual[word] for name, word in zip(rarest_first, words, strict=True)}
+    return [renamed[name] for name in names]
 
 
 def _spelling(text: str, number: float) -> str:

@@ -1,7 +1,8 @@
-"""A reader for each kind of source: text, workbooks, Parquet, arrays and DataFrames."""
+"""A reader for each kind of source."""
 
 import csv
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,24 +13,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
-from python_calamine import load_workbook
+lazy from sklearn.datasets import load_svmlight_files
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import listed
 from knnexp.datasets.reading import formats
-from knnexp.datasets.reading.formats import Record, TextLayout
-from knnexp.datasets.reading.tables import (
+from knnexp.datasets.reading.arff import read_arff
+from knnexp.datasets.reading.cells import (
     ANY_NUMBER,
     Cells,
-    Column,
-    Remarks,
-    Table,
     is_gap,
+    is_list,
     is_text,
     matches,
     proven_mark,
     to_cells,
+    to_columns,
 )
+from knnexp.datasets.reading.formats import Record, TextLayout
+from knnexp.datasets.reading.tables import Column, Remarks, Table
+from knnexp.datasets.reading.workbooks import sheet_rows
 
 Walk = Callable[[], Iterator[Record]]
 _TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|average|mean):?$"
@@ -40,25 +43,37 @@ def read_source(source: Any, label: str | None, as_text: set[str], remarks: Rema
     formats.measure(source)
     path = formats.as_path(source)
     table = Table(formats.name_of(source), remarks, mark=remarks.options["decimal"])
-    kind = formats.FORMATS.get(path.suffix.lower(), "text") if path else None
     with formats.reading(table.source):
-        if path is None or kind == "npy":
-            _read_object(table, np.load(path) if path else source)
-        elif kind == "text":
-            _read_text(table, path, label, as_text)
-        elif kind == "xlsx":
-            _read_workbook(table, path, label)
-        elif kind == "parquet":
-            _read_parquet(table, path)
+        if path:
+            _read_file(table, path, label, as_text)
         else:
+            _read_object(table, source)
+    if (table.array is None and not table.columns) or not table.rows:
+        raise KnnexpError(f"{table.source} has no rows of data. Check that it is the right one.")
+    return table
+
+
+def _read_file(table: Table, path: Path, label: str | None, as_text: set[str]) -> None:
+    match kind := formats.format_of(path):
+        case "npy":
+            _read_object(table, np.load(path))
+        case "npz":
             with np.load(path) as archive:
                 _read_object(table, archive["X"])
                 table.label = own_column(table, archive["y"], "y") if "y" in archive else None
-                remarks.name("The arrays {} were not used.", sorted({*archive} - {"X", "y"}))
-    if (table.array is None and not table.columns) or not table.rows:
-        raise KnnexpError(f"{table.source} has no rows of data. Check that it is the right one.")
-    table.used = np.ones(table.rows, bool)
-    return table
+                table.remarks.name("The arrays {} were not used.", sorted({*archive} - {"X", "y"}))
+        case "parquet":
+            _read_parquet(table, path)
+        case "workbook":
+            _read_workbook(table, path, label)
+        case "arff":
+            read_arff(table, path)
+        case "libsvm":
+            _read_libsvm(table, path)
+        case "word2vec" | "glove" if not as_text:  # If an option names a column, it is a table.
+            _read_word_vectors(table, path, has_header=kind == "word2vec")
+        case _:
+            _read_text(table, path, label, as_text)
 
 
 def own_column(table: Table, values: Any, name: str) -> Column:
@@ -71,8 +86,11 @@ def own_column(table: Table, values: Any, name: str) -> Column:
         advice = " For one-hot labels, use y.argmax(axis=1)." if np.ndim(values) == 2 else ""
         raise KnnexpError(f"{fault}, but has the shape {np.shape(values)}.{advice}")
     column = Column(name, name, *to_cells(np.ravel(values) if np.ndim(values) == 2 else values))
+    table.used[:] = True  # Even a blank row has its value.
     # With label=frame["y"] or np.log(frame["y"]), that column must not be a feature as well.
-    twins, texts = table.columns, column.cells.cast("string")
+    if is_list(column.cells):
+        return column
+    twins, texts = [c for c in table.columns if not is_list(c.cells)], column.cells.cast("string")
     for rows in (slice(100), slice(None)):  # The first rows rule out most columns.
         twins = [twin for twin in twins if twin.cells[rows].cast("string").equals(texts[rows])]
     origins = [c.key for c in table.columns if c.name == getattr(values, "name", None)]
@@ -100,10 +118,39 @@ def _read_parquet(table: Table, path: Path) -> None:
         table.columns[-1].is_index = name in facts.get("index_columns", [])
 
 
+def _read_libsvm(table: Table, path: Path) -> None:
+    # A file states neither its width nor its first index, so training and test are read together.
+    paths = [path]
+    for other in map(formats.as_path, (table.remarks.source, table.remarks.options["test"])):
+        if other and other != path:
+            formats.measure(other)
+            paths += [other] if formats.format_of(other) == "libsvm" else []
+    with ExitStack() as stack:
+        X, y, *_ = load_svmlight_files([stack.enter_context(formats.open_bytes(p)) for p in paths])
+    formats.check_size(table.source, *X.shape)
+    table.array = X.toarray()
+    table.label = own_column(table, y, "1")
+
+
+def _read_word_vectors(table: Table, path: Path, *, has_header: bool) -> None:
+    # Counting from the end of the line skips the word, even if it holds a space.
+    numbers = range(-formats.measure(path)[1], 0)
+    with formats.open_text(path) as file:
+        table.array = np.loadtxt(
+            file, comments=None, skiprows=int(has_header), usecols=numbers, ndmin=2
+        )
+    table.remarks.notes.append(f"{path.name} was read as word vectors, without their words.")
+
+
 def _read_object(table: Table, X: Any) -> None:
+    if np.ma.is_masked(X) and X.dtype.kind in "biufO":
+        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
     if hasattr(X, "columns") or (X := np.asarray(X)).dtype.kind == "O":
         for number, (name, values) in enumerate(pd.DataFrame(X).items(), 1):
             table.add(formats.tidy(str(name if hasattr(X, "columns") else number)), values)
+        index = getattr(X, "index", None)
+        if isinstance(index, pd.DatetimeIndex) and index.name not in X.columns:
+            table.add(str(index.name or "index"), index)
     elif X.dtype.kind not in "biuf" or X.ndim == 0 or X.size == 0:
         raise KnnexpError(f"{table.source}: X must hold real numbers, not {X.dtype} {X.shape}.")
     else:
@@ -122,18 +169,10 @@ def _read_text(table: Table, path: Path, label: str | None, as_text: set[str]) -
 
 def _read_workbook(table: Table, path: Path, label: str | None) -> None:
     """Read the first sheet that names the label, or else the longest."""
-    mark = table.mark = table.mark or "."
-
-    def text(x: object) -> str:
-        return str(x).removesuffix(".0").replace(".", mark) if type(x) is float else str(x).strip()
-
-    sheets = []
-    with load_workbook(path) as book:
-        for name in book.sheet_names:
-            grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            rows = [(i, cells) for i, row in enumerate(grid, 1) if any(cells := [*map(text, row)])]
-            if layout := formats.arrange(rows[:1000], label):
-                sheets.append((name, layout, [row for row in rows if row[0] > layout.header_line]))
+    table.mark, sheets = table.mark or ".", []
+    for name, rows in sheet_rows(path, table.mark):
+        if layout := formats.arrange(rows[:1000], label):
+            sheets.append((name, layout, rows[layout.header_line :]))
     if not sheets:
         raise KnnexpError(f"{path} holds no table. It needs two or more rows and columns.")
     name, layout, body = max(sheets, key=lambda s: np.inf if s[1].fit.names_label else len(s[2]))
@@ -146,20 +185,24 @@ def _fill(table: Table, layout: TextLayout, walk: Walk, columns: list[Cells]) ->
     if layout.has_header is None:
         fault = f"{table.source}, row {layout.header_line}: this could be a header or data."
         raise KnnexpError(f"{fault} Give the table a first row that names the columns in words.")
-    if not columns:
-        rows, kind = (cells for _, cells in walk()), pa.list_(pa.string())
-        lists = pa.chunked_array(iter(lambda: list(islice(rows, 1000)), []), kind)
-        columns = [pc.list_element(lists, column) for column in range(len(layout.names))]
+    columns = columns or to_columns((cells for _, cells in walk()), len(layout.names))
     name, start = Path(table.source).name, layout.header_line + (not layout.has_header)
     if not layout.has_header:
         table.remarks.notes.append(f"{name} has no header, so its columns go by their numbers.")
     if layout.has_title:
         table.remarks.notes.append(f"The rows of {name} above row {start} were skipped.")
-    texts = (cells for cells in columns if is_text(cells) and matches(cells[-1:], _TOTAL).any())
-    if has_total := any(matches(cells, _TOTAL).sum() == 1 for cells in texts):
+    # Blank rows keep their places, since labels from another file are matched by position.
+    blank = np.ones(len(columns[0]), bool)
+    for cells in columns:
+        blank &= blank.any() and is_gap(cells, {""})
+    last = max(np.flatnonzero(~blank)[-1:], default=0)
+    texts = (c for c in columns if is_text(c) and matches(c[last : last + 1], _TOTAL).any())
+    if any(matches(cells, _TOTAL).sum() == 1 for cells in texts):
         table.remarks.notes.append(f"Left out the last row of {name}: it sums up the others.")
-    for place, (name, cells) in enumerate(zip(layout.names, columns, strict=True)):
-        table.add(name, cells[:-1] if has_total else cells, place in layout.categories)
+        columns, blank = [cells[:last] for cells in columns], blank[:last]
+    for name, cells in zip(layout.names, columns, strict=True):
+        table.add(name, cells)
+    table.used = ~blank
     table.row_number = lambda row: next(islice(walk(), row, None))[0]
 
 
@@ -185,7 +228,7 @@ def _parse(path: Path, layout: TextLayout, types: dict[int, Any], mark: str | No
 
     named = {str(column): types.get(column, pa.string()) for column in range(len(layout.names))}
     read = ReadOptions(column_names=[*named], skip_rows=layout.header_line, block_size=1 << 24)
-    parse = ParseOptions(delimiter=layout.separator, quote_char=layout.quote)
+    parse = ParseOptions(delimiter=layout.separator)
     read.use_threads, parse.newlines_in_values, parse.invalid_row_handler = False, True, on_ragged
     convert = ConvertOptions(column_types=named, decimal_point=mark or ".")
     convert.null_values = formats.GAPS_AMONG_NUMBERS
@@ -195,13 +238,9 @@ def _parse(path: Path, layout: TextLayout, types: dict[int, Any], mark: str | No
     except pa.ArrowInvalid:
         return []
     columns = [pc.utf8_trim_whitespace(cells) if is_text(cells) else cells for cells in parsed]
-    # Arrow misreads unclosed quotes, comments and quotes after a space. Look for their traces.
-    if any(matches(cells, "\n|^[\"'%]").any() for cells in columns if is_text(cells)):
-        return []
-    blank = np.ones(len(columns[0]), bool)
-    for cells in columns:
-        blank &= blank.any() and is_gap(cells, {""})
-    return [cells.filter(~blank) for cells in columns] if blank.any() else columns
+    # Arrow misreads unclosed quotes, and quotes after a space. Look for their traces.
+    is_misread = any(matches(cells, '\n|^"').any() for cells in columns if is_text(cells))
+    return [] if is_misread else columns
 
 
 def _rows(path: Path, layout: TextLayout) -> Iterator[Record]:
@@ -210,9 +249,11 @@ def _rows(path: Path, layout: TextLayout) -> Iterator[Record]:
     with formats.open_text(path) as file:
         try:
             for line, cells in layout.records(islice(file, last, None), strict=True):
-                yield (last := layout.header_line + line), cells
-                if len(cells) < width or any(cells[width:]):
+                last = layout.header_line + line
+                if any(cells) and (len(cells) < width or any(cells[width:])):
                     ragged.append(f"row {last} has {len(cells)}")
+                elif any(cells) or len(cells) == width:
+                    yield last, cells
         except csv.Error:
             raise KnnexpError(f"{path}, row {last + 1}: a quotation mark is not closed.") from None
     if ragged:
