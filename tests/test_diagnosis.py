@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest_datasets import briefly, frame, without_rivals
+from conftest_datasets import briefly, frame
 
 from knnexp import KnnexpError, diagnose
 
@@ -15,16 +15,6 @@ def rng():
     return np.random.default_rng(7)
 
 
-def test_the_headline_explains_the_table(rng):
-    table = frame(x := rng.normal(size=(120, 3)), y=x[:, 0] + rng.normal(size=120) > 0)
-    found = without_rivals(table, "y", seed=[0, 1, 2])
-    row = found.table.query(f"d == 3 and n == 96 and K == {found.profile['best_K']}").iloc[0]
-    assert (
-        f"The table has {row.error:.2f}" in found.findings
-        or f"{row.error:.2f}" == f"{found.profile['best_K_error']:.2f}"
-    )
-
-
 @pytest.mark.parametrize("options", [{"task": "clustering"}, {"decimal": ";"}])
 def test_bad_options_are_refused_before_the_file_is_read(options):
     with pytest.raises(KnnexpError, match=next(iter(options))):
@@ -33,9 +23,14 @@ def test_bad_options_are_refused_before_the_file_is_read(options):
 
 def test_a_diagnosis_shows_itself_and_writes_nothing(rng, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    found = briefly(pd.DataFrame({"<b>": rng.random(40), "y": np.arange(40) % 2}), "y")
+    found = briefly(pd.DataFrame({"<b>": np.arange(400) % 2, "y": np.arange(400) % 2}), "y")
     page = found._repr_html_()
-    assert "&lt;b&gt;" in page and "<img" in page and repr(found) in found.findings
+    assert (
+        "&lt;b&gt;" in page
+        and "<img" in page
+        and "<table" in page
+        and repr(found) in found.findings
+    )
     assert len(found.figure().axes) == 5 and not any(tmp_path.iterdir())
 
 

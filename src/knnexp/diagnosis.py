@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from knnexp.basics.text import split_at_tables
 from knnexp.basics.threads import usable_threads
-from knnexp.datasets.dataset import READING_KEYS, Dataset, usual_study
+from knnexp.datasets.dataset import READING_KEYS, USUAL_STUDY, Dataset
 from knnexp.datasets.description import describe
 from knnexp.datasets.findings import findings
 from knnexp.datasets.leaks import separated
@@ -52,12 +53,17 @@ class Diagnosis:
         return self.findings.rstrip()
 
     def _repr_html_(self) -> str:
-        answer, *details = map(escape, self.findings.splitlines())
+        answer, *details = split_at_tables(self.findings)
+        body = "".join(
+            f"<p>{escape(part)}</p>"
+            if isinstance(part, str)
+            else pd.DataFrame(part[1:], columns=part[0]).to_html(index=False)
+            for part in details
+        )
         picture = b64encode(self.figure().encode("svg")).decode()
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{answer}</b></p>'
-            f'<img alt="The diagnosis" width="720" src="data:image/svg+xml;base64,{picture}">'
-            f"<ul>{''.join(f'<li>{detail}</li>' for detail in details)}</ul></div>"
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(str(answer))}</b></p>{body}'
+            f'<img alt="The diagnosis" width="720" src="data:image/svg+xml;base64,{picture}"></div>'
         )
 
 
@@ -76,15 +82,13 @@ def diagnose(
     named = {
         key: str(value) if isinstance(value, str | int | PathLike) else key
         for key, value in reading.items()
-        if key not in ("ignore", "features")
+        if key not in ("ignore", "features", "gaps")
     }
     keys = {key: value for key, value in options.items() if value is not None and key != "name"}
-    read_study(Dataset, usual_study(0) | named | keys, "diagnose")  # Find bad keys early.
-    threads = usable_threads(threads)
+    keys |= named | {"gaps": reading.get("gaps")}
+    study, threads = read_study(Dataset, USUAL_STUDY | keys, "diagnose"), usable_threads(threads)
+    reading |= {key: study.keys[key] for key in ("gaps", "independent")}
     rows = separated(load_data(reading.pop("data", None), **reading), threads)
-    if not isinstance(label, str | int):
-        named.pop("label", None)
-    study = read_study(Dataset, usual_study(rows.X.size) | named | keys, "diagnose")
     facts, parts = describe(study.first_with_neighbors.simulation, rows, threads)
     scores = tabulate_scores(study, score(Job(study), rows, threads), facts)
     (row,) = as_read(pd.DataFrame([scores.profile])).to_dict("records")

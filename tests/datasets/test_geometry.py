@@ -1,6 +1,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from scipy.spatial.distance import pdist, squareform
@@ -55,6 +56,8 @@ def test_no_estimate_without_distinct_distances(rng, X):
         (lambda rng: rng.random((500, 12)) @ rng.normal(size=(12, 80)), "softened"),
         (lambda rng: rng.exponential(size=(100, 30)), "applies"),
         (lambda rng: rng.lognormal(size=(500, 100)), "applies"),
+        (lambda rng: rng.lognormal(0, 2, (1000, 30)), "applies"),
+        (lambda rng: pd.DataFrame(rng.integers(60, size=(500, 4))).map("v{}".format), "applies"),
     ],
 )
 def test_the_curse_needs_no_label(draw, curse):
@@ -71,3 +74,8 @@ def test_the_geometry_against_a_distance_matrix():
     assert p["shuffled_ratio"] == pytest.approx(1, abs=0.03)
     counts = np.bincount(distances.argsort(axis=1)[:, :5].ravel(), minlength=400)
     assert p["hubness"] == pytest.approx(stats.skew(counts))
+
+
+def test_no_dimension_is_estimated_above_the_number_of_columns(rng):
+    p = diagnose(pd.DataFrame(rng.integers(2, size=(300, 8)))).profile
+    assert all((p[name] or 0) <= 8 for name in ("twonn", "levina_bickel"))

@@ -13,6 +13,11 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
+from knnexp.datasets.profile import tabulate_scores
+from knnexp.datasets.records import Data
+from knnexp.datasets.split_scores import score
+from knnexp.simulations.registry import parse_study
+from knnexp.study.jobs import Job
 from knnexp.theory.limits import bayes_range
 
 pytestmark = pytest.mark.slow
@@ -30,7 +35,7 @@ def test_the_bayes_range_of_a_settled_problem(rng):
     assert (
         bayes / 2 < found.profile["bayes_low"] < bayes < found.profile["bayes_high"] < bayes + 0.05
     )
-    assert "More rows show no clear gain" in found.findings
+    assert f"lies between {found.profile['bayes_low']:.3f} and" in found.findings
 
 
 def test_a_rare_class_is_judged_by_its_auc(rng):
@@ -88,3 +93,37 @@ def test_the_lower_end_is_reached_when_wrong_classes_are_equally_likely(classes,
 def test_bayes_range_stops_at_guessing():
     assert bayes_range(0.6, 2) == (0.5, 0.5)
     assert bayes_range(1, 4) == (0.75, 0.75)
+
+
+TARGETS = {
+    "square": lambda x, noise: x[:, 0] ** 2 + x[:, 1] + noise / 10,
+    "prices": lambda x, noise: np.exp(0.8 * x[:, 0] + noise / 10),
+    "skewed noise": lambda x, noise: np.exp(0.5 * x[:, 0] + 0.7 * noise),
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_intervals_for_regression_cover_and_are_of_use(target, rng):
+    def draw(rows):
+        return (x := rng.normal(size=(rows, 3))), TARGETS[target](x, rng.normal(size=rows))
+
+    def fresh_error():
+        x, y = draw(2000)
+        return np.mean((KNeighborsRegressor(5).fit(*draw(400)).predict(x) - y) ** 2)
+
+    truth, rows = np.mean([fresh_error() for _ in range(60)]), []
+    study = parse_study({"simulation": "dataset", "data": "digits", "K": 5})
+    for _ in range(100):
+        data = Data(*draw(500), task="regression")
+        facts = {"numbers": study.variants[0].simulation.counts(data), "evidence": {}}
+        rows.append(tabulate_scores(study, score(Job(study), data, 1), facts).table)
+    table = pd.concat(rows)
+    assert ((table.error_low <= truth) & (truth <= table.error_high)).mean() >= 0.92
+    assert (table.error_high / table.error).median() < 8 and (table.error_low > 0).all()
+
+
+def test_the_curse_applies_where_fewer_columns_do_much_better(rng):
+    x = rng.lognormal(0, 2, (600, 12))
+    assert briefly(frame(x)).profile["curse"] == "mild"
+    found = briefly(frame(x, y=np.log(x[:, 0]) + rng.normal(size=600) > 0), "y")
+    assert found.profile["curse"] == "applies" and "on fewer columns" in found.findings

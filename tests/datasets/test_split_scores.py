@@ -100,7 +100,8 @@ def test_digits(monkeypatch):
         PCA().fit(data.X).explained_variance_ratio_[:61]
     )
     text = findings(study, facts, tabulate_scores(study, score(Job(study), data, 1), facts))
-    assert "errs on 21 of 1,797" in text and "softens" in text and "not scaled" in text
+    assert "is softened" in text and "not scaled" in text
+    assert (facts["numbers"]["leave_one_out_mistakes"], data.dependence) == (21, "none")
 
 
 def test_cells_that_the_data_cannot_fill():

@@ -5,8 +5,9 @@ A result is rounded, by `number`, `percent` or `with_interval`. What was given o
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import groupby
 
 INTERVAL_NOTE = "Each ± or range is a 95% interval."
 # Past this, the digits of a whole number are too many to read.
@@ -177,3 +178,20 @@ def quoted(text: str) -> str:
 def quoted_list(names: Sequence[str], most: int = 8) -> str:
     shown = ", ".join(map(quoted, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def as_table(rows: Sequence[Sequence[str]]) -> str:
+    """Lines of aligned cells between bars, which `split_at_tables` reads back."""
+    rows = [[" ".join(cell.split()).replace("|", "¦") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (" | ".join(map(str.ljust, row, widths, strict=True)) for row in rows)
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def split_at_tables(text: str) -> Iterator[str | list[list[str]]]:
+    """Each line of the text, but for each table its rows of cells."""
+    for is_table, lines in groupby(text.splitlines(), lambda line: line.startswith("| ")):
+        if is_table:
+            yield [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+        else:
+            yield from lines

@@ -12,7 +12,7 @@ from knnexp.basics.files import write_file
 from knnexp.cli.flags import require_known_flags
 from knnexp.cli.overrides import way_to_set
 from knnexp.cli.run import run_workflow
-from knnexp.datasets.dataset import READING_KEYS, usual_study
+from knnexp.datasets.dataset import READING_KEYS, USUAL_STUDY
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.runs.config import name_for_file, parse_config
 from knnexp.runs.paths import Paths
@@ -26,13 +26,12 @@ lazy from knnexp.datasets.splits import training_rows
 QUICKLY_READ = 3e6
 
 
-def _try_reading(study: Study, given: dict[str, Any], other_flags: list[str]) -> int:
-    """Read the file now, so that a bad one is refused at once. Returns its number of values."""
-    options = {key: given[key] for key in READING_KEYS[1:] if key in given}
+def _try_reading(study: Study, given: dict[str, Any], other_flags: list[str]) -> None:
+    """Read the file now, so that a bad one is refused at once."""
+    options = {key: study.keys[key] for key in READING_KEYS[1:] if key in given}
     data = load_data(study.keys["data"], **options, other_flags=other_flags)
     if data.task:
         training_rows(data, max(study.values("folds")))  # There may be too few for the folds.
-    return data.X.size
 
 
 def _as_flag(key: str, value: str | list[str]) -> str:
@@ -45,15 +44,15 @@ def main(options: Namespace, others: list[str]) -> int:
     given = {k: v for k, v in vars(options).items() if k in keys and v is not None}
     values = math.prod(measure(options.data))
     name = name_for_file(options.data) if options.name is None else options.name
-    (parsed,) = parse_config({"studies": {name: usual_study(values) | given}}).studies.values()
+    (parsed,) = parse_config({"studies": {name: USUAL_STUDY | given}}).studies.values()
     paths = Paths("results")
     require_name_free(paths, name, options.data)
     if values < QUICKLY_READ and options.data not in BUILT_IN:
         flags = {k: v for k, v in given.items() if k not in READING_KEYS} | {"name": options.name}
         typed = [_as_flag(key, value) for key, value in flags.items() if value]
-        values = _try_reading(parsed, given, [*typed, *others])
+        _try_reading(parsed, given, [*typed, *others])
 
-    study = usual_study(values) | {"title": Path(options.data).name} | given
+    study = USUAL_STUDY | {"title": Path(options.data).name} | given
     text = yaml.safe_dump(
         {"studies": {name: study}}, sort_keys=False, allow_unicode=True, default_flow_style=None
     )

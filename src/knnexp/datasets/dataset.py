@@ -74,12 +74,8 @@ def _axis_or(*words: str, largest: int) -> BeforeValidator:
     return BeforeValidator(read)
 
 
-def usual_study(values: int) -> dict[str, Any]:
-    """The keys that `knnexp data` starts from. `values` is rows times columns."""
-    # Repeating the cross-validation reduces the noise, which only a small data set needs.
-    seeds = [0, 1, 2] if values < 1e6 else [0]
-    return {"simulation": "dataset", "d": AUTO, "n": AUTO, "seed": seeds}
-
+# The keys that `knnexp data` starts from.
+USUAL_STUDY: Final[dict[str, Any]] = {"simulation": "dataset", "d": AUTO, "n": AUTO, "seed": [0]}
 
 Sizes = Annotated[tuple[Any, ...], _axis_or(ALL, AUTO, largest=10**9)]
 Counts = Annotated[tuple[Any, ...], _axis_or(AUTO, largest=10**7), USUAL_AXES["K"]]
@@ -162,10 +158,10 @@ class Dataset(Simulation):
     @classmethod
     def about(cls, variants: Sequence[Variant]) -> About:
         at, first = variants[0]
-        figure = "faces" if first.data == "faces" else "diagnosis"
-        if at or not first.estimator.has_neighbors:
+        figure = "faces" if first.data == "faces" and not at else "diagnosis"
+        if not all(variant.has_neighbors for variant in variants):
             figure = "study_plot"
-        short = "Error" if figure == "study_plot" else "K-NN"
+        short = "Error" if at or figure == "study_plot" else "K-NN"
         error = replace(
             QUANTITIES["error"], label="Error", unit="", short=short, levels=(GUESSING_LEVEL,)
         )
@@ -236,9 +232,9 @@ class Dataset(Simulation):
             "columns": data.X.shape[1],
             "dimensions": data.width,
             "training_rows": training_rows(data, self.folds),
-            "test_rows": 0 if data.X_test is None else len(data.X_test),
+            "test_rows": 0 if data.X_test is None else len(data.scorable_rows()),
             "classes": int(classes),
-            "groups": 0 if data.groups is None else len(np.unique(data.groups)),
+            "groups": 0 if data.groups is None or data.time is not None else len({*data.groups}),
         }
 
     def is_standardised(self, data: Data) -> bool:

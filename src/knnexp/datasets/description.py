@@ -1,11 +1,11 @@
 """What is measured once for a data set: its geometry, and how K-NN compares with other rules.
 
 K-NN is compared with guessing, with itself on fewer rows, and with its rivals. All are scored on
-the first seed's splits, so their differences are paired.
+the same splits, so their differences are paired.
 """
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,19 +14,21 @@ import pandas as pd
 from knnexp.basics.threads import one_thread, usable_threads
 from knnexp.datasets import neighbors, rivals
 from knnexp.datasets.auc import auc_record, k_for_ranking
-from knnexp.datasets.dataset import AUTO, FURTHER_K, Dataset
-from knnexp.datasets.geometry import curse, measure_geometry
+from knnexp.datasets.dataset import Dataset
+from knnexp.datasets.geometry import measure_geometry
+from knnexp.datasets.leaks import giveaways
 from knnexp.datasets.neighbors import Neighborhoods
 from knnexp.datasets.records import Data
 from knnexp.datasets.rivals import RIVALS, Contest, Subspace
+from knnexp.datasets.split_scores import grid_of
 from knnexp.datasets.splits import Case, Split, splits
 from knnexp.datasets.standard_errors import pool_records
 from knnexp.datasets.transforms import encode, principal_axes, project
 from knnexp.prediction.knn import Knn
 from knnexp.uncertainty.intervals import columns_of
 
-# These limits save time. With more training values than this, the largest K are not tried here.
-_LARGE = 5e6
+# K-NN is also compared with itself, with the number of its training rows divided by this.
+FEWER_ROWS = 4
 # Wide data are scored on fewer held-out rows here than for the table.
 _MOST_TEST_VALUES, _FEWEST_TEST_ROWS = 3_000_000, 2000
 _MOST_LEAVE_ONE_OUT_ROWS = 10_000
@@ -39,23 +41,28 @@ class _Scorer:
         self.dataset, self.data, self.threads = dataset, data, threads
         rule = dataset.estimator.rule()
         assert isinstance(rule, Knn)
-        self.rule = rule
+        self.rule, self.is_standardised = rule, dataset.is_standardised(data)
         self.records = defaultdict[str, list[dict[str, Any]]](list)
         self.subspaces = defaultdict[str, list[Subspace]](list)
+        # The table's largest cell, so that K-NN's error here is the one that the findings report.
+        sizes = grid_of(dataset, data, threads)
+        self.n, self.d = max(((n, d) for n in sizes for d in sizes[n]), default=(0, 0))
+        self.ks = sizes[self.n][self.d] if sizes else []
 
-    def splits(self) -> list[Split]:
-        dataset = self.dataset
-        return [*splits(self.data, dataset.seed[0], dataset.folds, dataset.test_points)]
+    def splits(self) -> Iterator[Split]:
+        dataset, most = self.dataset, max(_MOST_TEST_VALUES // self.data.width, _FEWEST_TEST_ROWS)
+        for seed in dataset.seed if self.ks else ():
+            for split in splits(self.data, seed, dataset.folds, min(dataset.test_points, most)):
+                if len(split.held_out) > most:
+                    rows = np.random.default_rng(0).permutation(split.held_out)
+                    split = split._replace(held_out=rows[:most])
+                yield split
 
     def near(self, split: Split, n: int, d: int) -> Neighborhoods:
-        dataset = self.dataset
-        whole = Case.of(self.data, split.first(n), dataset.is_standardised(self.data))
+        whole = Case.of(self.data, split.first(n), self.is_standardised)
         ((_, case),) = whole.on_components([d])
-        if AUTO in dataset.K:
-            steps = 2 if case.points.size > _LARGE else len(FURTHER_K)
-            return neighbors.search_past_best_k(case, dataset.metric, self.threads, steps)[0]
-        ks = [k for k in dataset.K if k <= n] or [n]
-        return Neighborhoods(case, ks, dataset.metric, self.threads)
+        ks = [k for k in self.ks if k <= n] or [n]
+        return Neighborhoods(case, ks, self.dataset.metric, self.threads)
 
     def keep(self, case: Case, **losses: np.ndarray) -> None:
         for name, values in losses.items():
@@ -74,59 +81,66 @@ class _Scorer:
         if record := auc_record(near, rule, ranking):
             self.records["auc"].append(record)
 
-    def against_rivals(self, near: Neighborhoods) -> None:
-        contest = Contest(data=self.data, case=near.case, neighborhoods=near, rule=self.rule)
-        self.keep(near.case, knn_error=(own := near.losses_at_best(self.rule)))
-        # The profile has the rivals' columns in alphabetical order.
-        for rival in sorted(RIVALS, key=lambda rival: rival.name):
-            if rival.applies(self.data):
-                score, error = rival.fit(contest), f"{rival.name}_error"
-                self.keep(near.case, **{error: score.losses, f"{error}_diff": score.losses - own})
-                if score.subspace is not None:
-                    self.subspaces[rival.name].append(score.subspace)
+    def against_rivals(self, near: Neighborhoods, suspects: list[int]) -> None:
+        case, own = near.case, near.losses_at_best(self.rule)
+        contest = Contest(self.data, case, near, self.rule, self.is_standardised, suspects)
+        guess = neighbors.guessing_losses(self.data, case.truth)
+        self.keep(case, knn_error=own)
+        for rival in (rival for rival in RIVALS if rival.applies(contest)):
+            (losses, subspace), error = rival.fit(contest), f"{rival.name}_error"
+            self.keep(case, **{error: losses, f"{error}_diff": losses - own})
+            self.keep(case, **{f"gain_{rival.name}": guess - losses})
+            if subspace is not None:
+                self.subspaces[rival.name].append(subspace)
+
+    def pooled(self) -> dict[str, Any]:
+        numbers, counts = dict[str, Any](), self.dataset.counts(self.data)
+        for name, records in self.records.items():
+            is_signed = name.startswith(("gain", "auc")) or name.endswith("_diff")
+            estimate = pool_records(records, counts, is_signed=is_signed)
+            estimate = estimate.within(0, 1) if name == "auc" else estimate
+            numbers |= {key: value.item() for key, value in columns_of(name, estimate).items()}
+        return numbers
 
 
 def _independent_rows(data: Data) -> float:
     """Kish's effective number of scored rows, if the rows of each group were all alike."""
-    X, groups = (data.X, data.groups) if data.X_test is None else (data.X_test, data.groups_test)
-    return len(X) if groups is None else len(X) ** 2 / float(np.sum(np.bincount(groups) ** 2))
+    rows, groups = data.scorable_rows(), data.groups if data.X_test is None else data.groups_test
+    return len(rows) if groups is None else len(rows) ** 2 / np.sum(np.bincount(groups[rows]) ** 2)
+
+
+def _ungrouped(dataset: Dataset, data: Data, threads: int) -> dict[str, Any]:
+    """K-NN's error as --independent would report it."""
+    scorer = _Scorer(dataset, data.as_independent(), threads)
+    for near in (scorer.near(split, scorer.n, scorer.d) for split in scorer.splits()):
+        scorer.keep(near.case, ungrouped_error=near.losses_at_best(scorer.rule))
+    return scorer.pooled()
 
 
 def _compare(dataset: Dataset, data: Data, threads: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return numbers for the profile, and evidence that only the verdict and the findings use."""
-    test_rows = min(dataset.test_points, max(_MOST_TEST_VALUES // data.width, _FEWEST_TEST_ROWS))
-    dataset = dataset.model_copy(update={"test_points": test_rows})
-    if data.X_test is not None and len(data.X_test) > test_rows:
-        rows_kept = np.random.default_rng(0).permutation(len(data.X_test))[:test_rows]
-        data = data.with_test_rows(rows_kept)
-    scorer, counts = _Scorer(dataset, data, threads), dataset.counts(data)
-    if not (sizes := dataset.sizes(counts["training_rows"], data.width)):
+    scorer, classes = _Scorer(dataset, data, threads), dataset.counts(data)["classes"]
+    n, d, all_splits = scorer.n, scorer.d, [*scorer.splits()]
+    if not all_splits:
         return {}, {}
-    n, d, all_splits = max(sizes), max(sizes[max(sizes)]), scorer.splits()
-    rows = rivals.rows_for_rivals(n, data.width, classes=counts["classes"], splits=len(all_splits))
-    with one_thread():
-        for split in all_splits:
-            near = scorer.near(split, n, d)
-            scorer.against_guessing(near, few=scorer.near(split, max(n // rivals.FEWER_ROWS, 1), d))
-            if n > 2:
-                is_same = (rows, data.width) == (n, d)
-                scorer.against_rivals(near if is_same else scorer.near(split, rows, data.width))
-        if data.groups is not None and data.X_test is None:
-            ungrouped = _Scorer(dataset, replace(data, groups=None), threads)
-            for near in (ungrouped.near(split, n, d) for split in ungrouped.splits()):
-                scorer.keep(near.case, ungrouped_error=near.losses_at_best(scorer.rule))
-    numbers: dict[str, Any] = {"rival_rows": rows}
-    for name, records in scorer.records.items():
-        is_signed = name in ("gain", "auc") or name.endswith("_diff")
-        estimate = pool_records(records, counts, is_signed=is_signed)
-        estimate = estimate.within(0, 1) if name == "auc" else estimate
-        numbers |= {key: value.item() for key, value in columns_of(name, estimate).items()}
-    unreported = ("gain", "one_nn", *(() if counts["classes"] else ("auc",)))
+    rows = rivals.rows_for_rivals(n, data.width, classes, splits=len(all_splits))
+    found, recoded = giveaways(data, threads)
+    for split in all_splits:
+        near = scorer.near(split, n, d)
+        scorer.against_guessing(near, few=scorer.near(split, max(n // FEWER_ROWS, 1), d))
+        if n > 2:
+            near = near if (rows, data.width) == (n, d) else scorer.near(split, rows, data.width)
+            scorer.against_rivals(near, suspects=found + recoded)
+    numbers = {"rival_rows": rows} | scorer.pooled()
+    numbers |= _ungrouped(dataset, data, threads) if data.dependence != "none" else {}
+    unreported = ("gain", "one_nn", *(() if classes else ("auc",)))
     evidence = {key: numbers.pop(key) for key in [*numbers] if key.startswith(unreported)}
-    subspaces = {
-        name: rivals.subspace_words(chosen, data) for name, chosen in scorer.subspaces.items()
+    return numbers, evidence | {
+        "independent_rows": float(_independent_rows(data)),
+        "subspaces": {k: rivals.subspace_words(own, data) for k, own in scorer.subspaces.items()},
+        "giveaways": rivals.names_of(found, data),
+        "recoded": rivals.names_of(recoded, data),
     }
-    return numbers, evidence | {"independent_rows": _independent_rows(data), "subspaces": subspaces}
 
 
 def _leave_one_out(dataset: Dataset, data: Data, threads: int) -> dict[str, int]:
@@ -148,18 +162,18 @@ def describe(
     threads, is_standardised = usable_threads(threads), dataset.is_standardised(data)
     geometry, tables = measure_geometry(data, dataset.metric, is_standardised, threads)
     numbers = dataset.counts(data) | geometry | _leave_one_out(dataset, data, threads)
-    numbers["curse"] = curse(numbers, dataset.metric)
+    numbers |= {"dependence": data.dependence, "features": ",".join(data.columns) or None}
     is_compared = data.task and dataset.estimator.has_neighbors
-    compared, evidence = _compare(dataset, data, threads) if is_compared else ({}, {})
+    with one_thread():
+        compared, evidence = _compare(dataset, data, threads) if is_compared else ({}, {})
     facts = {
-        "source": dataset.data,
         "task": data.task,
         "numbers": numbers | compared,
         "evidence": evidence,
         "standardised": is_standardised,
-        "columns": data.columns,
         "notes": data.notes,
-        "grouping": data.grouping,
+        "sign": data.sign,
+        "shared_rows": 0 if data.is_shared is None else int(data.is_shared.sum()),
     }
     return facts, tables
 

@@ -1,11 +1,12 @@
 """The geometry of a data set: its dimension, and how near a row's neighbours are.
 
-Nothing is predicted here, so every row of the training file is used.
+Nothing is predicted here, so every row of the training file is used. Distances are Euclidean, so
+that the verdict on the curse does not turn on the scale of a metric. Only hubs follow the metric.
 """
 
 import math
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,14 +24,6 @@ _PAIRS = 10_000
 _HUB_ROWS, _HUB_K = 5000, 5
 _FEWEST_GROUPS = 20
 
-# Limits for `neighbor_ratio`. Under the first, the curse is mild. Under the second it is at worst
-# softened. From the third on it applies, whatever structure the data have.
-_NEAR, _NEAR_ENOUGH, _FAR = 0.25, 0.4, 0.72
-# With a `shuffled_ratio` under this, the features depend on each other enough to matter.
-_STRUCTURED = 0.8
-# The curse is also mild with at most so many features, or if this share of the rows is repeated.
-_FEW_FEATURES, MOSTLY_REPEATED = 4, 0.5
-
 
 def components_needed(variances: np.ndarray, share: float) -> int:
     """Return how many leading components keep `share` (0 to 1) of the variance."""
@@ -46,8 +39,8 @@ def intrinsic_dimension(
     """Estimate the dimension of the set that the rows lie on, as "twonn" and "levina_bickel".
 
     Copies of a row count once, and at most 2,000 rows serve as queries. An estimate is None with
-    fewer than 10 distinct rows, or when all neighbours are equally far. Both run low once the
-    dimension passes about 10, since no sample fills such a space.
+    fewer than 10 distinct rows, or when ties push it far past the number of columns. Both run low
+    once the dimension passes about 10, since no sample fills such a space.
     """
     rows = rng.permutation(distinct_rows(X))
     if len(rows) < _FEWEST_ROWS:
@@ -61,7 +54,8 @@ def intrinsic_dimension(
         logs = _log_distances(X, rows, k, threads)
     # Pooling the queries before inverting is MacKay and Ghahramani's correction.
     levina_bickel = _inverse_mean((logs[:, -1:] - logs[:, :-1]).ravel())
-    return {"twonn": _twonn(logs[:, 1] - logs[:, 0]), "levina_bickel": levina_bickel}
+    both = {"twonn": _twonn(logs[:, 1] - logs[:, 0]), "levina_bickel": levina_bickel}
+    return {k: min(x, X.shape[1]) if x and x < 2 * X.shape[1] else None for k, x in both.items()}
 
 
 def _log_distances(X: np.ndarray, rows: np.ndarray, k: int, threads: int | None) -> np.ndarray:
@@ -86,21 +80,19 @@ def _inverse_mean(values: np.ndarray) -> float | None:
     return float(1 / values.mean()) if values.sum() > _TIE * len(values) else None
 
 
-def _pair_distances(X: np.ndarray, rng: np.random.Generator, metric: str) -> np.ndarray:
+def _pair_distances(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The distances between random pairs of different rows."""
     first = rng.integers(len(X), size=_PAIRS)
     second = (first + rng.integers(1, len(X), size=_PAIRS)) % len(X)
     pairs = zip(np.split(first, 50), np.split(second, 50), strict=True)
-    return np.concatenate([paired_distances(X[a], X[b], metric) for a, b in pairs])
+    return np.concatenate([paired_distances(X[a], X[b], "euclidean") for a, b in pairs])
 
 
-def _nearest_distances(
-    X: np.ndarray, groups: np.ndarray | None, metric: str, threads: int
-) -> np.ndarray:
+def _nearest_distances(X: np.ndarray, groups: np.ndarray | None, threads: int) -> np.ndarray:
     """For a sample of rows, the distance to the nearest distinct row in another group."""
     rows = np.random.default_rng(0).permutation(distinct_rows(X))
     groups = groups[rows] if groups is not None and len(np.unique(groups[rows])) > 1 else None
-    return left_out_neighbors(X[rows], 1, metric, threads, groups=groups).distances.ravel()
+    return left_out_neighbors(X[rows], 1, "euclidean", threads, groups=groups).distances.ravel()
 
 
 def _hubness(X: np.ndarray, metric: str, threads: int) -> float | None:
@@ -148,17 +140,18 @@ def measure_geometry(
     rng = np.random.default_rng(0)
     as_points = partial(encode, levels=data.levels, is_standardised=is_standardised)
     (X,) = as_points(shuffled(data.X, np.random.default_rng(1)))
-    unrelated = _nearest_distances(X, None, metric, threads)
+    unrelated = _nearest_distances(X, None, threads)
     (X,) = as_points(data.X.copy())
     variances = principal_axes(X).variances
     share = variances / variances.sum()
     spectrum = {"component": np.arange(1, len(share) + 1), "share": share, "kept": share.cumsum()}
-    pairs = _pair_distances(X, rng, metric)
-    nearest = _nearest_distances(X, data.groups, metric, threads)
+    pairs = _pair_distances(X, rng)
+    nearest = _nearest_distances(X, data.groups, threads)
     samples = {"data": pairs, "nearest": nearest, "shuffled": unrelated}
     samples = {source: distances / (pairs.mean() or 1) for source, distances in samples.items()}
     # Rows of one group would be each other's neighbours, so use one row per group, if possible.
-    firsts = () if data.groups is None else np.unique(data.groups, return_index=True)[1]
+    groups = data.groups if data.dependence == "groups" else None
+    firsts = () if groups is None else np.unique(groups, return_index=True)[1]
     apart = X[firsts] if len(firsts) >= _FEWEST_GROUPS else X
     numbers: dict[str, Any] = {
         **{f"components_{p}": components_needed(variances, p / 100) for p in PERCENTS},
@@ -170,15 +163,3 @@ def measure_geometry(
         "hubness": _hubness(apart, metric, threads),
     }
     return numbers, {"spectrum": pd.DataFrame(spectrum), "distances": _histograms(samples)}
-
-
-def curse(numbers: dict[str, Any], metric: str) -> Literal["mild", "softened", "applies"]:
-    # 1 - cos grows as the square of a distance.
-    power = 0.5 if metric == "cosine" else 1
-    is_repeated = numbers["repeated_share"] >= MOSTLY_REPEATED
-    near, tied = (numbers[key] ** power for key in ("neighbor_ratio", "shuffled_ratio"))
-    if near < _NEAR or numbers["columns"] <= _FEW_FEATURES or is_repeated:
-        return "mild"
-    if tied < _STRUCTURED and near < _FAR:
-        return "softened"
-    return "mild" if near < _NEAR_ENOUGH else "applies"

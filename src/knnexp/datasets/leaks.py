@@ -1,247 +1,189 @@
-"""Leaks: rows that are copies or near-copies of each other, or that belong to one group.
+"""Leaks, which make every error look too low: rows that depend on each other, and give-aways.
 
-If such rows lie on both sides of a split, every error looks too low.
+A file cannot show whether new cases will be related to its rows. So where there is a sign of groups
+or of an order, K-NN is scored with and without allowing for it. It counts only if the two differ.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.text import counted
-from knnexp.datasets.records import Data, copy_codes, distinct_rows
-from knnexp.datasets.transforms import encode, shuffled
-from knnexp.search import nearest_neighbors
+from knnexp.basics.text import counted, quoted
+from knnexp.datasets.copies import find_groups
+from knnexp.datasets.dataset import USUAL_K
+from knnexp.datasets.neighbors import PROBES, Neighborhoods, guessing_losses, left_out_neighbors
+from knnexp.datasets.records import Data, copy_codes
+from knnexp.datasets.splits import Case, splits
+from knnexp.datasets.transforms import encode
+from knnexp.prediction.knn import Knn
 
-# Groups are ignored if fewer rows than this, or than 1%, lie in them. They cannot move an error.
-_FEWEST_ROWS = 4
-# The size of the sample of rows in which the signs of copies are looked for.
-_PROBES = 1000
-# A group has at most 100 near-copies, and at most a twelfth of the rows. A larger cluster is a
-# common kind of case, into which new rows will fall too.
-_LARGEST_GROUP, _FEWEST_GROUPS = 100, 12
-# A jump in a row's distances is compared with up to so many of the spacings that follow it.
-_SPACINGS = 20
-_FEWEST_NEIGHBORS = 8
-
-
-class Jump(NamedTuple):
-    """One distance is at least `ratio` times the one before, with at most this probability."""
-
-    ratio: float
-    chance: float
+# Rows lie next to each other if they are at most so many places apart.
+_ADJACENT = 5
+# A share of an error, or of the rows, that is too small to matter.
+_SLIGHT = 0.1
+_MOST_GIVEAWAYS = 20
 
 
-class Sign(NamedTuple):
-    """Near-copies exist if a `share` of the rows has the `sure` jump. `slight` finds them all."""
+def _quick_losses(data: Data, threads: int, k: int | None = None) -> np.ndarray:
+    """K-NN's held-out loss on each of a fixed sample of the rows. The other rows get NaN.
 
-    share: float
-    sure: Jump
-    slight: Jump
-
-
-_SIGNS = (
-    Sign(share=0.1, sure=Jump(ratio=1.5, chance=1e-3), slight=Jump(ratio=1.15, chance=0.02)),
-    Sign(share=0.02, sure=Jump(ratio=4, chance=1e-3), slight=Jump(ratio=3, chance=0.02)),
-)
-
-# Pairs of rows that belong together: the first row of each pair, and the second.
-Links = tuple[np.ndarray, np.ndarray]
-
-
-def _are_copies(X: np.ndarray, levels: tuple[int, ...], threads: int) -> bool:
-    """Whether equal rows are true copies. Rows of coarse features are also equal by chance."""
-    rng, sizes = np.random.default_rng(0), np.bincount(codes := copy_codes(X))
-    if not (repeats := len(X) - len(sizes)):
-        return False
-    by_chance = len(X) - 1 - copy_codes(shuffled(X, rng)).max()
-    if repeats <= by_chance + 4 * np.sqrt(by_chance):
-        return False
-    # Independent draws from any law repeat like a mixture of Poisson counts, for which
-    # j! × (the number of rows that come j times) is log-convex in j.
-    times = np.bincount(sizes, minlength=sizes.max() + 2).astype(float)
-    j, slack = np.arange(2, len(times) - 1), 3 * np.sqrt(times + 1)
-    least, most = (times - slack).clip(0), times + slack
-    if (j * least[j] ** 2 > (j + 1) * most[j - 1] * most[j + 1]).any():
-        return True
-    # Where chance makes rows equal, it also makes some that miss by a feature or two.
-    distinct = X[np.unique(codes, return_index=True)[1]]
-    probes = rng.permutation(np.flatnonzero(sizes > 1))[:_PROBES]
-    (points,) = encode(distinct.copy(), levels=levels)
-    _, nearest = nearest_neighbors(points, points[probes], min(6, len(points)), threads=threads)
-    own, near = distinct[probes, None], distinct[nearest[:, 1:]]
-    misses = ((own != near) & ~(np.isnan(own) & np.isnan(near))).sum(axis=2).min(axis=1)
-    return bool(np.median(misses) > min(2, X.shape[1] / 2))
-
-
-def _companions(distances: np.ndarray, jump: Jump) -> np.ndarray:
-    """For each row of ascending distances, how many lie before such a jump, or 0 without one.
-
-    For a smooth density, the spacings j log(r[j + 1] / r[j]) are i.i.d. and exponential.
+    It takes none of the study's options, so that all of a study's variants get the same splits.
     """
-    logs = np.diff(np.log(np.maximum(distances, 1e-300)), axis=1)
-    spacings = logs * np.arange(1, logs.shape[1] + 1)
-    count = min(_SPACINGS, logs.shape[1] // 2)
-    totals = np.cumsum(spacings, axis=1)
-    after = totals[:, count:] - totals[:, :-count]
-    tested = slice(0, after.shape[1])
-    # On a lattice the next spacings may all be 0, which says nothing of their size.
-    surprise = count * np.log1p(spacings[:, tested] / np.maximum(after, count * 1e-3))
-    is_jump = (logs[:, tested] >= np.log(jump.ratio)) & (surprise >= -np.log(jump.chance))
-    return np.where(is_jump.any(axis=1), (is_jump * logs[:, tested]).argmax(axis=1) + 1, 0)
+    losses = np.full(len(data.X if data.X_test is None else data.X_test), np.nan)
+    sample = np.random.default_rng(0).permutation(len(losses))[:PROBES]
+    for split in splits(data, seed=0, folds=min(5, len(data.X)), test_points=10 * len(losses)):
+        if len(rows := np.intersect1d(split.held_out, sample)):
+            case = Case.of(data, split._replace(held_out=rows), data.is_table)
+            ks = [k for k in USUAL_K if k <= len(case.y) / 2] or [1]
+            near = Neighborhoods(case, ks, "euclidean", threads)
+            k = min(k or near.best_k(Knn()), ks[-1])
+            losses[rows] = near.at(k).losses_at(Knn(), k)
+    return losses
 
 
-def _near_copies(
-    data: Data, X: np.ndarray, distinct: np.ndarray, threads: int, test: np.ndarray | None = None
-) -> Links:
-    """Link each row of `test`, or else of X[distinct], to its near-copies in X[distinct]."""
-    as_points = partial(encode, levels=data.levels, is_standardised=data.is_table)
-    points, *asked = as_points(X[distinct]) if test is None else as_points(X[distinct], test)
-    queries = asked[0] if asked else points
-    # A row that is searched for among the rows finds itself first, which is skipped.
-    own = int(test is None)
-    largest_group = min(max(len(points) // _FEWEST_GROUPS, 2), _LARGEST_GROUP)
-    k = min(largest_group + _SPACINGS, len(points) - own)
-
-    def search(among: np.ndarray, rows: np.ndarray, k: int, skip: int) -> list[np.ndarray]:
-        found = nearest_neighbors(among, rows, min(k + skip, len(among)), threads=threads)
-        return [side[:, skip:] for side in found]
-
-    def probe(among: np.ndarray, rows: np.ndarray, skip: int) -> np.ndarray:
-        sample = np.random.default_rng(0).permutation(len(rows))[:_PROBES]
-        return search(among, rows[sample], k, skip)[0]
-
-    @cache
-    def by_chance() -> np.ndarray:
-        mixed = shuffled(X[distinct], np.random.default_rng(0))
-        (unrelated,) = as_points(mixed[distinct_rows(mixed)])
-        return probe(unrelated, unrelated, skip=1)
-
-    seen = cache(lambda: probe(points, queries, skip=own))
-    links = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
-    for sign in _SIGNS if k >= _FEWEST_NEIGHBORS else ():
-        counts = _companions(seen(), sign.sure)
-        if (share := np.mean(counts > 0)) < max(sign.share, _FEWEST_ROWS / len(counts)):
-            continue
-        if share < 3 * np.mean(_companions(by_chance(), sign.sure) > 0):
-            continue
-        reach = min(k, 2 * int(np.quantile(counts[counts > 0], 0.98)) + _SPACINGS)
-        for start in range(0, len(queries), 20_000):
-            distances, found = search(points, queries[start : start + 20_000], reach, skip=own)
-            # A linked test row is not scored at all, so there the surer jump is required.
-            counts = _companions(distances, sign.slight if test is None else sign.sure)
-            rows, places = np.nonzero(np.arange(found.shape[1]) < counts[:, None])
-            links.append((start + rows, found[rows, places]))
-        break
-    first, second = map(np.concatenate, zip(*links, strict=True))
-    return first, second
+def _is_worse(data: Data, usual: np.ndarray, careful: np.ndarray) -> bool:
+    """Whether the careful losses are higher by three SEs, and by enough to matter."""
+    assert data.y is not None
+    rows = np.flatnonzero(~np.isnan(usual))
+    usual, careful = usual[rows], careful[rows]
+    if not (is_scored := ~np.isnan(careful)).any():
+        return True
+    # The rows that the careful splits score stand in for those that they leave out.
+    mean = careful[is_scored].mean()
+    gaps = mean + np.where(is_scored, careful - mean, 0) / is_scored.mean() - usual
+    units = rows if data.groups is None else data.groups[rows]
+    se = np.linalg.norm(np.bincount(units, gaps - gaps.mean())) / len(rows)
+    gain = guessing_losses(data, data.y).mean() - usual.mean()
+    return bool(gaps.mean() > max(3 * se, _SLIGHT * min(usual.mean(), gain)))
 
 
-def _joined(rows: int, *links: Links) -> np.ndarray:
-    """The group of each row. Rows that a chain of links connects are one group."""
-    first, second = map(np.concatenate, zip(*links, strict=True))
-    graph = coo_array((np.ones(len(first), bool), (first, second)), (rows, rows))
-    return connected_components(graph, directed=False)[1]
+def _in_groups(data: Data, groups: np.ndarray) -> Data:
+    train, test = np.split(groups, [len(data.X)])
+    data = replace(data, dependence="groups", groups=train)
+    return replace(data, groups_test=test, is_shared=np.isin(test, train)) if len(test) else data
 
 
-def _to_first(codes: np.ndarray) -> Links:
-    """Links from each row to the first with its code."""
-    _, first, group = np.unique(codes, return_index=True, return_inverse=True)
-    return np.arange(len(codes)), first[group]
+def _in_order(data: Data, time: np.ndarray) -> Data:
+    # As in the method of batch means, √n blocks of consecutive rows count as independent units.
+    blocks = np.argsort(np.argsort(time, kind="stable")) * math.isqrt(len(time)) // len(time)
+    earlier = np.searchsorted(np.sort(time), time) / len(time)
+    return replace(data, dependence="order", groups=blocks, time=earlier)
 
 
-def _is_a_class(data: Data, groups: np.ndarray, y: np.ndarray | None) -> np.ndarray:
-    """Whether each row's group holds most of its class. Holding it out would hide the class."""
-    if y is None or data.task != "classification":
-        return np.zeros(len(groups), bool)
-    _, pair, counts = np.unique(groups * (y.max() + 1) + y, return_inverse=True, return_counts=True)
-    return 2 * counts[pair] > np.bincount(y)[y]
+def _have_adjacent_neighbors(data: Data, classes: np.ndarray, threads: int) -> bool:
+    """Whether more rows lie next to their nearest neighbour than if each class were shuffled."""
+    # Sorting by a column, also within each class, makes neighbours of independent rows.
+    rises, falls = ((op(data.X[1:], data.X[:-1])).sum(axis=0) for op in (np.greater, np.less))
+    if not (is_free := np.minimum(rises, falls) > classes.max()).any():
+        return False
+    rows = np.random.default_rng(0).permutation(len(classes))
+    (points,) = encode(data.X[rows] * is_free, levels=data.levels, is_standardised=data.is_table)
+    nearest = left_out_neighbors(points, 1, "euclidean", threads, most=PROBES // 4).rows[:, 0]
+    mixed = np.empty_like(rows)
+    mixed[np.argsort(classes[rows], kind="stable")] = np.argsort(classes, kind="stable")
+    seen, shuffled = (abs(places[: len(nearest)] - places[nearest]) for places in (rows, mixed))
+    # A column that is related to the sorted one brings rows a little further off just as often.
+    by_chance = max(np.mean(shuffled <= _ADJACENT), np.mean((seen - 1) // _ADJACENT == 1))
+    return bool(np.mean(seen <= _ADJACENT) > by_chance + _SLIGHT)
 
 
-def _found_groups(
-    data: Data, X: np.ndarray, y: np.ndarray | None, threads: int
-) -> np.ndarray | None:
-    rows, first_copy = _to_first(copy_codes(X))
-    distinct = np.unique(first_copy)
-    near = [distinct[side] for side in _near_copies(data, X, distinct, threads)]
-    links = [(near[0], near[1])]
-    if len(near[0]) or _are_copies(X, data.levels, threads):
-        links.append((rows, first_copy))
-    groups = _joined(len(X), *links)
-    is_large = np.bincount(groups)[groups] > max(len(X) / _FEWEST_GROUPS, 2)
-    groups = np.where(is_large | _is_a_class(data, groups, y), len(X) + rows, groups)
-    groups = np.unique(groups, return_inverse=True)[1]
-    tied = np.sum(np.bincount(groups)[groups] > 1)
-    return groups if tied >= max(_FEWEST_ROWS, len(X) / 100) else None
+def _places(classes: np.ndarray) -> np.ndarray:
+    """Each row's place in the file. If that is sorted by its label, the place within its class."""
+    starts = np.flatnonzero(np.diff(classes, prepend=-1))
+    if len(starts) > len(np.unique(classes)):
+        return np.arange(len(classes))
+    sizes = np.diff(starts, append=len(classes))
+    return np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
 
 
-def _shared_rows(data: Data, X_test: np.ndarray, threads: int) -> np.ndarray:
-    """For each test row, whether the training file has it, a near-copy of it or its group."""
-    train, test = np.split(copy_codes(data.X, X_test), [len(data.X)])
-    shared = np.isin(test, train)
-    is_same_file = np.array_equal(np.sort(train), np.sort(test))
-    if shared.any() and not is_same_file:
-        shared &= _are_copies(np.r_[data.X, X_test], data.levels, threads)
-    if len(new := np.flatnonzero(~np.isin(test, train))):
-        distinct = np.unique(train, return_index=True)[1]
-        queries, rows = _near_copies(data, data.X, distinct, threads, test=X_test[new])
-        # A tight cluster that holds most of a class is no leak: a classifier should find it.
-        if data.y is not None and data.task == "classification":
-            class_sizes = np.bincount(data.y)[data.y[distinct[rows]]]
-            queries = queries[2 * np.bincount(queries)[queries] <= class_sizes]
-        shared[new[queries]] = True
-    if data.groups is not None and data.groups_test is not None:
-        shared |= np.isin(data.groups_test, data.groups)
-    return shared
+def _suspected(data: Data, threads: int) -> Iterator[Data]:
+    """For each sign of dependence, the data with splits that allow for it. The surest is first."""
+    y, may_be_series = data.y, data.y is not None and data.X_test is None
+    is_classes = y is not None and data.task == "classification"
+    classes = y if y is not None and is_classes else np.zeros(len(data.X), np.int64)
+    if may_be_series and data.dates:
+        sign = f"the dates in {quoted(data.dates)} are in order"
+        yield replace(_in_order(data, _places(classes)), sign=sign)
+    if (groups := find_groups(data, threads)) is not None:
+        sizes = np.bincount(groups)[np.bincount(groups) > 1]
+        sign = f"{sizes.sum():,} rows lie in {counted(len(sizes), 'group')} of very similar rows"
+        yield replace(_in_groups(data, groups), sign=sign)
+    if y is not None and may_be_series and not data.dates:
+        is_sorted = not is_classes and (np.diff(y).min() >= 0 or np.diff(y).max() <= 0)
+        if not is_sorted and _have_adjacent_neighbors(data, classes, threads):
+            sign = "similar rows lie next to each other in the file"
+            yield replace(_in_order(data, _places(classes)), sign=sign)
 
 
-def _without_shared_rows(data: Data, X_test: np.ndarray, threads: int) -> Data:
-    shared = _shared_rows(data, X_test, threads)
-    kind = "a copy or a near-copy" if data.groups is None else "its group or a copy"
-    if shared.all():
-        raise KnnexpError(
-            f"every row of the test file has {kind} in the training file, so none is held "
-            "out. Give other rows, or leave out --test to cross-validate."
-        )
-    if not shared.any():
-        return data
-    note = (
-        f"Not scored: {shared.sum():,} of the test file's {counted(len(shared), 'row')}, as each "
-        f"has {kind} in the training file."
-    )
-    return replace(data.with_test_rows(~shared), notes=(*data.notes, note))
-
-
-def _together(given: np.ndarray | None, found: np.ndarray | None) -> np.ndarray | None:
-    links = [_to_first(codes) for codes in (given, found) if codes is not None]
-    return _joined(len(links[0][0]), *links) if links else None
+def _judged(data: Data, threads: int) -> Data:
+    # The training rows cannot show that copies in a test file favour K = 1.
+    losses, k = None, None if data.X_test is None else 1
+    for careful in _suspected(data.as_independent(), threads):
+        if data.y is None:  # There is no effect to judge by, and the groups shape the geometry.
+            return careful
+        losses = _quick_losses(data, threads, k) if losses is None else losses
+        if careful.is_shared is None:
+            own = _quick_losses(careful, threads)
+        else:
+            own = np.where(careful.is_shared, np.nan, losses)
+        if _is_worse(data, losses, own):
+            data, losses = careful, own
+        data = replace(data, sign=data.sign or careful.sign)
+    return data
 
 
 def separated(data: Data, threads: int) -> Data:
-    """Put copies and near-copies into groups, and drop test rows that the training file has."""
-    if data.X_test is not None:
-        data = _without_shared_rows(data, data.X_test, threads)
-        assert data.X_test is not None
-        found = _found_groups(data, data.X_test, data.y_test, threads)
-        data = replace(data, groups_test=_together(data.groups_test, found))
-    found = _found_groups(data, data.X, data.y, threads)
-    groups = _together(data.groups, found)
-    if groups is None:
+    """The data, with the groups or the order that their splits are to allow for."""
+    if data.time is not None:
+        return _in_order(data, data.time)
+    if data.is_independent:
         return data
-    sizes = np.bincount(groups)
-    if data.groups is not None:
-        is_merged = len(sizes) < len(np.unique(data.groups))
-        note = f"The rows lie in {counted(len(sizes), 'group')}"
-        note += ", once those that share copies or near-copies are joined" * is_merged
-    else:
-        kind = "copies" if len(sizes) == len(distinct_rows(data.X)) else "near-copies"
-        shared = sizes[sizes > 1]
-        note = (
-            f"{shared.sum():,} of the {len(groups):,} rows lie in {counted(len(shared), 'group')} "
-            f"of {kind}, more than chance gives"
+    codes = [] if data.X_test is None else copy_codes(data.X, data.X_test).tolist()
+    is_same_file = codes and sorted(codes[: len(data.X)]) == sorted(codes[len(data.X) :])
+    groups = None if data.groups is None else find_groups(data, threads)
+    data = _judged(data, threads) if groups is None else _in_groups(data, groups)
+    if is_same_file or not len(data.scorable_rows()):
+        raise KnnexpError(
+            "every test row has its group or a copy in the training file, so none is held out. "
+            "Give other rows, leave out --test to cross-validate, or give --independent."
         )
-    return replace(data, groups=groups, grouping=f"{note}.")
+    return data
+
+
+def _unexplained(by: np.ndarray, values: np.ndarray, is_category: bool) -> float:
+    """How much `values` vary between rows that are adjacent in `by`, as a share of how much in all.
+
+    The rows must come in random order.
+    """
+    by, values = by[~np.isnan(values)], values[~np.isnan(values)].astype(float)
+    steps = (abs(np.diff(v)) for v in (values[np.argsort(by, kind="stable")], values))
+    near, far = (np.sum(step > 0 if is_category else step) for step in steps)
+    return float(near / far) if far else 1.0
+
+
+def giveaways(data: Data, threads: int) -> tuple[list[int], list[int]]:
+    """The features that by themselves all but determine the label, and those that recode them."""
+    assert data.y is not None
+    rows, features = np.random.default_rng(0).permutation(len(data.X))[:PROBES], data.X.shape[1]
+    X, levels = data.X[rows].T, data.levels or (0,) * features
+    left = [_unexplained(x, data.y[rows], data.task == "classification") for x in X]
+    # The root of a loss is a mistake or an absolute error, which a few outliers do not dominate.
+    found, guess = [], np.sqrt(guessing_losses(data, data.y)).mean()
+    for feature in np.argsort(left, kind="stable")[:_MOST_GIVEAWAYS].tolist():
+        if left[feature] < 3 * _SLIGHT:  # A quick look, which spares most features the full test.
+            alone = replace(data, X=data.X[:, [feature]], levels=(levels[feature],))
+            if data.X_test is not None:
+                alone = replace(alone, X_test=data.X_test[:, [feature]])
+            losses = np.sqrt(_quick_losses(alone, threads))
+            error, count = np.nanmean(losses), np.isfinite(losses).sum()
+            if error + 2 * np.nanstd(losses) / np.sqrt(count) + 2 * guess / count < _SLIGHT * guess:
+                found.append(feature)
+    recoded = [
+        other
+        for other in sorted({*range(features)} - {*found})
+        if any(_unexplained(X[one], X[other], levels[other] > 0) < _SLIGHT for one in found)
+    ]
+    return sorted(found), recoded

@@ -190,23 +190,21 @@ class Neighborhoods:
         return self.at(k := self.best_k(rule)).losses_at(rule, k)
 
 
-def search_past_best_k(
-    case: Case, metric: str, threads: int, steps: int = len(FURTHER_K)
-) -> tuple[Neighborhoods, bool]:
+def ks_past_the_best(case: Case, metric: str, threads: int, n: int) -> list[int]:
     """Add values of K until the largest is clearly worse than the best, and two places after it.
 
-    The second result is whether the training rows ran out before that.
+    If the training rows run out before that, the last is n, with which K-NN only guesses.
     """
     ks = [*USUAL_K]
-    for further in FURTHER_K[:steps]:
+    for further in FURTHER_K:
         ks = [k for k in (*ks, *further) if k <= len(case.y)]
-        losses = (near := Neighborhoods(case, ks, metric, threads)).validation_losses(Knn())
+        losses = Neighborhoods(case, ks, metric, threads).validation_losses(Knn())
         gaps = losses[-1] - losses[best := losses.mean(axis=1).argmin()]
         if best < len(ks) - 2 and gaps.mean() >= 2 * gaps.std() / np.sqrt(len(gaps)):
             break
         if np.isnan(gaps).any() or 2 * ks[-1] > len(case.y):
-            return near, True
-    return near, False
+            return [*ks, n]
+    return ks
 
 
 def fitted(rule: Fitter, case: Case) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From the scores of a data set's splits to its table, its profile and its verdict."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,13 +9,16 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.datasets.rivals import FEWER_ROWS, RIVALS
+from knnexp.basics.text import listed
+from knnexp.datasets.description import FEWER_ROWS
+from knnexp.datasets.rivals import RIVALS
 from knnexp.datasets.standard_errors import mean_by, paired_difference, pool
 from knnexp.study.estimates import stacked
 from knnexp.study.grid import Study
 from knnexp.study.jobs import Columns, Found, columns_at
 from knnexp.study.simulation import Variant
 from knnexp.theory.limits import bayes_range
+from knnexp.uncertainty.differences import Span
 from knnexp.uncertainty.intervals import ENDS
 
 _KEYS = ["d", "n", "K", "seed", "fold"]
@@ -27,6 +31,12 @@ _SLIGHT_LEAD, _USEFUL_AUC = 0.7, 0.8
 _ONE_SIDED, _AFTER_LUCKY_PICK, _CLOSE_TO_EVEN = 1.645, 2.5, 3
 # The 1-NN error counts as settled if at least this share of it must remain for endless data.
 _SETTLED = 1 / 4
+# K-NN does much worse than a rival if it has under the first share of that rival's gain over
+# guessing, and about as well if it has the second.
+_MUCH_WORSE, _AS_WELL = 0.5, 0.9
+# Neighbours are near if `neighbor_ratio` is under the first of these. Under the second, structure
+# can still make up for their distance. There is structure if `shuffled_ratio` is under the third.
+_NEAR, _FAR, _STRUCTURED = 0.25, 0.72, 0.8
 
 # The columns of profile.csv.
 Profile = dict[str, Any]
@@ -61,14 +71,22 @@ def _splits_of(columns: Columns) -> pd.DataFrame:
     return splits.drop_duplicates(_KEYS).sort_values(_KEYS)
 
 
+class Attempt(NamedTuple):
+    """Something that the run has tried."""
+
+    words: str
+    error: Span
+    # The `lead` of its error over K-NN's, or 0 if no paired comparison was made.
+    lead: float
+    beats_guessing: bool
+
+
 class Scores(NamedTuple):
     cells: pd.DataFrame
     table: pd.DataFrame
-    # For the variant that the findings describe: its profile, and its rows at the largest n and d.
-    profile: dict[str, Any]
-    largest: pd.DataFrame
-    # The labels of each variant, with its best K and its error.
-    variants: list[tuple[dict[str, Any], dict[str, Any]]]
+    # The profile of the variant that the findings describe, which is also the first attempt.
+    profile: Profile
+    attempts: list[Attempt]
 
 
 def lead(numbers: Profile, name: str, over: float = 0) -> float:
@@ -91,19 +109,20 @@ def _helps(p: Profile, evidence: Profile) -> str:
     return "no" if max(gain, ranking) < _SLIGHT_LEAD and is_ruled_out else "unclear"
 
 
-def _bayes_high(p: Profile, rows: float, table: pd.DataFrame) -> float:
+def _bayes_high(p: Profile, rows: float, attempts: list[Attempt]) -> float:
     """No rule beats the Bayes error, so the upper end of any rule's interval bounds it."""
     guess = p["guess_error"]
     se = math.sqrt(max(guess * (1 - guess), 1 / rows) / rows)
     guessing = guess + se * (_ONE_SIDED if guess + _CLOSE_TO_EVEN * se < 0.5 else _AFTER_LUCKY_PICK)
-    reached = [p.get(f"{name}_error_high", 1) for name in ("best_K", *(r.name for r in RIVALS))]
-    return min(*reached, table["error_high"].min(), guessing, 1 - 1 / p["classes"])
+    # Among many rules that only guess, one would have too low an upper end by luck.
+    reached = [one.error.high for one in attempts if one.beats_guessing]
+    return min(*reached, guessing, 1 - 1 / p["classes"])
 
 
 def _bayes_low(p: Profile, evidence: Profile) -> float | None:
     """Cover and Hart's bound holds as n grows without end, so 1-NN must be near its limit."""
     is_beaten = any(lead(p, f"{rival.name}_error_diff") < -1 for rival in RIVALS)
-    if p["curse"] != "mild" or is_beaten or p["groups"] or p["d"] < p["dimensions"]:
+    if p["curse"] != "mild" or is_beaten or p["dependence"] != "none" or p["d"] < p["dimensions"]:
         return None
     # The excess of 1-NN over its limit falls at least as fast as a neighbour's distance does.
     dimension = max(p["levina_bickel"] or p["dimensions"], 1)
@@ -115,36 +134,80 @@ def _bayes_low(p: Profile, evidence: Profile) -> float | None:
     return low if low < p["bayes_high"] else None
 
 
-def _with_verdict(p: Profile, evidence: Profile, table: pd.DataFrame) -> Profile:
+def _attempts(
+    variants: list[tuple[Variant, Profile]], p: Profile, evidence: Profile
+) -> Iterator[Attempt]:
+    for place, (variant, own) in enumerate(variants):
+        options = [f"{key} = {label}" for key, label in variant.at.items() if key != "estimator"]
+        name = "K-NN" if variant.has_neighbors else variant.simulation.estimator.label
+        name, error = variant.at.get("estimator", name), Span.of(own, "best_K_error")
+        helps = (place == 0 and p["knn_helps"] == "yes") or error.high < own["guess_error"]
+        yield Attempt(f"{name} with {listed(options)}" if options else name, error, 0, helps)
+    for rival in RIVALS:
+        if p[f"{rival.name}_error"] is None or rival.variant in [v.at for v, _ in variants]:
+            continue
+        # An empty subspace means that every split kept all the columns, so this is K-NN again.
+        if subspace := evidence["subspaces"].get(rival.name, "all columns"):
+            yield Attempt(
+                rival.words.format(subspace=subspace),
+                Span.of(p, f"{rival.name}_error"),
+                lead(p, f"{rival.name}_error_diff"),
+                lead(evidence, f"gain_{rival.name}") > 1,
+            )
+
+
+def best_of(attempts: list[Attempt]) -> Attempt | None:
+    """The one with the lowest error, unless none is clearly better than guessing."""
+    scored = [attempt for attempt in attempts if not math.isnan(attempt.error.value)]
+    is_of_use = any(attempt.beats_guessing for attempt in scored)
+    return min(scored, key=lambda attempt: attempt.error.value) if is_of_use else None
+
+
+def curse(p: Profile) -> tuple[str, str]:
+    """The verdict, and the key of its reason. What K-NN did outranks what the distances suggest."""
+    errors = {name: p.get(f"{name}_error") for name in ("knn", "selected", "linear", "trees")}
+    gains = {name: p["guess_error"] - error for name, error in errors.items() if error is not None}
+    if lead(p, "selected_error_diff") < -1 and gains["knn"] < _MUCH_WORSE * gains["selected"]:
+        return "applies", "columns"
+    if p["repeated_share"] >= 0.5:
+        return "mild", "matches"
+    # With 2ᵈ rows, there is one for each cell of a grid that halves every axis.
+    if p["neighbor_ratio"] < _NEAR or p["dimensions"] <= math.log2(p["rows"]):
+        return "mild", "distance"
+    if p["shuffled_ratio"] < _STRUCTURED and p["neighbor_ratio"] < _FAR:
+        return "softened", "structure"
+    if gains and gains["knn"] > max(_AS_WELL * max(gains.values()), p["guess_error"] / 2):
+        return "softened", "success"
+    return "applies", "distance"
+
+
+def _with_verdict(p: Profile, facts: dict[str, Any]) -> Profile:
     # Every profile has these columns, even where they are empty.
     always = ("knn_helps", *(f"{rival.name}_error" for rival in RIVALS), "bayes_low", "bayes_high")
-    p = p | {key: p.get(key) for key in always}
+    p, evidence = p | {key: p.get(key) for key in always}, facts["evidence"]
+    p["giveaways"] = ",".join(evidence.get("giveaways", ())) or None
+    if "best_K_error" in p and p.get("dependence") == "none":
+        p |= {f"ungrouped_error{end}": p[f"best_K_error{end}"] for end in ENDS}
     if "best_K_error" in p and not p["classes"]:
         p["rmse"] = math.sqrt(p["best_K_error"])
         p["r2"] = 1 - p["best_K_error"] / p["guess_error"] if p["guess_error"] else None
-    if "gain" not in evidence:
-        return p
-    p["knn_helps"] = _helps(p, evidence)
-    if p["classes"] > 1:
-        p["bayes_high"] = _bayes_high(p, evidence["independent_rows"], table)
-        p["bayes_low"] = _bayes_low(p, evidence)
-    return p
+    p["knn_helps"] = _helps(p, evidence) if evidence else None
+    p["curse"] = curse(p)[0] if "neighbor_ratio" in p else None
+    return p | {"advice": None, "advice_error": None}
 
 
-def _unscored(study: Study, numbers: dict[str, Any]) -> Scores:
+def _unscored(study: Study, facts: dict[str, Any]) -> Scores:
     errors = [*(f"error{end}" for end in ENDS), "guess_error", "validation_error"]
-    measured = ["splits", *errors, "redone"]
-    cells = pd.DataFrame(columns=[*study.axes(), "seed", *measured])
+    cells = pd.DataFrame(columns=[*study.axes(), "seed", "splits", *errors, "redone"])
     table = cells.drop(columns="seed")
-    profile = _with_verdict(numbers, {}, table)
-    return Scores(cells=cells, table=table, profile=profile, largest=table, variants=[])
+    return Scores(cells, table, _with_verdict(facts["numbers"], facts), attempts=[])
 
 
 def tabulate_scores(study: Study, results: list[Found], facts: dict[str, Any]) -> Scores:
     """`facts` are from `describe`. The profile starts with their numbers."""
     numbers, described = facts["numbers"], study.first_with_neighbors.at
     if facts.get("task") == "":
-        return _unscored(study, numbers)
+        return _unscored(study, facts)
     found = [(v, columns) for v in study.variants if (columns := columns_at(v.at, results))]
     if described not in [variant.at for variant, _ in found]:
         raise KnnexpError(
@@ -165,8 +228,13 @@ def tabulate_scores(study: Study, results: list[Found], facts: dict[str, Any]) -
         )
         for axes in (_KEYS[:3], _KEYS[:4])
     )
-    variants = [(v.at, _at_best_k(own, numbers, v)) for v, own in by_variant]
-    place = [at for at, _ in variants].index(described)
-    profile = _with_verdict(numbers | variants[place][1], facts["evidence"], table)
-    largest = pool(_largest(by_variant[place][1]), _KEYS[:3], numbers)
-    return Scores(cells=cells, table=table, profile=profile, largest=largest, variants=variants)
+    variants = [(variant, _at_best_k(own, numbers, variant)) for variant, own in by_variant]
+    variants.sort(key=lambda pair: pair[0].at != described)
+    p, evidence = _with_verdict(numbers | variants[0][1], facts), facts["evidence"]
+    best = best_of(attempts := [*_attempts(variants, p, evidence)])
+    p["advice"] = best.words if best else "guessing"
+    p["advice_error"] = best.error.value if best else p["guess_error"]
+    if evidence and p["classes"] > 1:
+        p["bayes_high"] = _bayes_high(p, evidence["independent_rows"], attempts)
+        p["bayes_low"] = _bayes_low(p, evidence)
+    return Scores(cells, table, p, attempts)

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from knnexp.datasets.transforms import feature_of
 
 # The profile counts the principal components that keep these percentages of the variance.
 PERCENTS = (80, 90, 95, 99)
-_ARRAYS = ("X", "y", "groups", "time", "X_test", "y_test", "groups_test")
+_ARRAYS = ("X", "y", "groups", "time", "X_test", "y_test", "groups_test", "is_shared")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +46,27 @@ class Data:
     dates: str = ""
     # Whether the user has said that the rows are independent.
     is_independent: bool = False
-    # A sentence on what the groups are.
-    grouping: str = ""
+    # For each test row, whether the training file has its group. Such a row is not scored.
+    is_shared: np.ndarray | None = None
+    # What the splits allow for: "none", "groups" or "order". Under an order, `time` is the share
+    # of the rows that come earlier, and the `groups` are blocks of consecutive rows.
+    dependence: str = "none"
+    # Why the rows were suspected of depending on each other. Empty if the user has settled that.
+    sign: str = ""
 
     @property
     def width(self) -> int:
         """The number of coordinates of a row, once its categories are one-hot coded."""
         return len(feature_of(self.levels, self.X.shape[1]))
 
-    def with_test_rows(self, rows: np.ndarray) -> Data:
-        parts = {name: getattr(self, name) for name in ("X_test", "y_test", "groups_test")}
-        return replace(self, **{k: part[rows] for k, part in parts.items() if part is not None})
+    def as_independent(self) -> Data:
+        unset: dict[str, Any] = dict.fromkeys(("groups", "groups_test", "is_shared", "time"))
+        return replace(self, dependence="none", **unset)
+
+    def scorable_rows(self) -> np.ndarray:
+        """Those of the test file, if there is one."""
+        rows = np.arange(len(self.X if self.X_test is None else self.X_test))
+        return rows if self.is_shared is None else rows[~self.is_shared]
 
 
 def save_data(data: Data, path: str | Path) -> None:

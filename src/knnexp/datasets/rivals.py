@@ -2,8 +2,6 @@
 
 To add one, write a function that fits it, and give it a record in `RIVALS`. The profile, the
 findings and the figure then have it. It must make all its choices within the training rows.
-
-Tables and figures import this module too, so scikit-learn is imported only where a rival is fitted.
 """
 
 import warnings
@@ -14,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-lazy from sklearn import exceptions, linear_model
+lazy from sklearn import linear_model
 lazy from sklearn.ensemble import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -30,8 +28,6 @@ from knnexp.datasets.transforms import encode, feature_of
 from knnexp.prediction.foreign import Foreign
 from knnexp.prediction.knn import Knn
 
-# K-NN is also compared with itself, with the number of its training rows divided by this.
-FEWER_ROWS = 4
 # These limits keep the rivals fast. Boosting grows one tree for each class in each round.
 _MOST_COLUMNS, _MOST_CLASSES, _TREES = 250, 60, 240
 _LARGEST_K, _RANKING_ROWS = 101, 2000
@@ -39,6 +35,10 @@ _LARGEST_K, _RANKING_ROWS = 101, 2000
 _FEATURE_COUNTS = (1, 2, 3, 4, 5, 7, 10, 15, 25, 50)
 _COMPONENT_COUNTS = (2, 5, 10, 20, 50)
 _MOST_NAMED = 10
+# The linear model's penalties, from the strongest down.
+_PENALTIES = np.logspace(3, -3, 7)
+# In fewer dimensions, an angle says much less than a distance.
+_FEWEST_FOR_ANGLES = 10
 
 
 class Contest(NamedTuple):
@@ -48,6 +48,9 @@ class Contest(NamedTuple):
     case: Case
     neighborhoods: Neighborhoods
     rule: Knn
+    is_standardised: bool
+    # The features that give the label away, with those that recode them.
+    suspects: list[int]
 
 
 class Subspace(NamedTuple):
@@ -67,14 +70,12 @@ class Rival:
     # The profile has its error in the column NAME_error, and the figure shows it under `label`.
     name: str
     label: str
-    # What a sentence calls it. Here and in `advice`, {subspace} is what `subspace_words` gives.
+    # What a sentence calls it. {subspace} is what `subspace_words` gives.
     words: str
-    # What the answer says if it is clearly better than K-NN. `findings` fills in the fields.
-    advice: str = "try {words}: {sample}that {errs} {error}, and K-NN {knn_error}"
-    applies: Callable[[Data], bool] = lambda data: True
+    applies: Callable[[Contest], bool] = lambda contest: True
     fit: Callable[[Contest], RivalScore]
-    # Whether it is K-NN itself, on a subspace of the columns. Such advice is given first.
-    is_knn: bool = False
+    # The options of the variant that does the same. A study that has it need not list both.
+    variant: dict[str, str] | None = None
 
 
 def rows_for_rivals(n: int, columns: int, classes: int, splits: int) -> int:
@@ -83,15 +84,30 @@ def rows_for_rivals(n: int, columns: int, classes: int, splits: int) -> int:
     return min(n, int(min(max(affordable, 2000), 40_000 / splits) // 1000 * 1000) or 1000)
 
 
+def _best_penalty(case: Case) -> float:
+    """Weaken it until the predicted chances get worse on a quarter of the training rows."""
+    units = np.arange(len(case.y)) if case.groups is None else case.groups
+    is_held, least, best = units % 4 == 0, np.inf, 1.0
+    model = linear_model.LogisticRegression(warm_start=True, tol=1e-3)
+    for penalty in _PENALTIES if is_held.any() and len({*case.y[~is_held]}) > 1 else ():
+        model.set_params(alpha=penalty).fit(case.points[~is_held], case.y[~is_held])
+        truth = case.y[is_held, None] == model.classes_
+        if (brier := np.mean((model.predict_proba(case.points[is_held]) - truth) ** 2)) >= least:
+            break
+        least, best = brier, penalty
+    return best
+
+
 def _fit_linear(contest: Contest) -> RivalScore:
     case = contest.case
     points, queries = encode(case.points.astype(float), case.queries.astype(float))
-    make = partial(linear_model.LogisticRegression, max_iter=200)
-    if case.task == "regression":
-        make = partial(linear_model.RidgeCV, np.logspace(-3, 5, 17))
-    with warnings.catch_warnings(action="ignore", category=exceptions.ConvergenceWarning):
-        predicted = fitted(Foreign(make), replace(case, points=points, queries=queries))
-    return RivalScore(case.losses(predicted))
+    case = replace(case, points=points, queries=queries)
+    make = partial(linear_model.RidgeCV, np.logspace(-3, 5, 17))
+    # It warns of too few iterations, and of many classes.
+    with warnings.catch_warnings(action="ignore"):
+        if case.task == "classification":
+            make = partial(linear_model.LogisticRegression, alpha=_best_penalty(case), tol=1e-3)
+        return RivalScore(case.losses(fitted(Foreign(make), case)))
 
 
 def _screened(case: Case) -> np.ndarray:
@@ -135,12 +151,17 @@ def _ranked_features(case: Case, features: np.ndarray) -> np.ndarray:
     return np.argsort(-np.bincount(features[columns], importances), kind="stable")
 
 
+def _on_features(data: Data, case: Case, features: np.ndarray) -> Case:
+    is_kept = np.isin(feature_of(data.levels, data.X.shape[1]), features)
+    return case.seen_as(partial(np.compress, is_kept, axis=1))
+
+
 def _subspaces(data: Data, case: Case) -> Iterator[tuple[Subspace, Case]]:
     features = feature_of(data.levels, data.X.shape[1])
     ranked = _ranked_features(case, features)
     for count in _FEATURE_COUNTS:
         if count <= min(features[-1], len(ranked)):
-            view = case.seen_as(partial(np.compress, np.isin(features, ranked[:count]), axis=1))
+            view = _on_features(data, case, ranked[:count])
             yield Subspace(features=tuple(sorted(ranked[:count].tolist()))), view
     if counts := [count for count in _COMPONENT_COUNTS if count < 0.7 * min(case.points.shape)]:
         yield from ((Subspace(components=d), view) for d, view in case.on_components(counts))
@@ -161,38 +182,83 @@ def _fit_selected(contest: Contest) -> RivalScore:
     return RivalScore(best.losses_at_best(rule), chosen)
 
 
+def _fit_honest(contest: Contest) -> RivalScore:
+    others = np.delete(np.arange(contest.data.X.shape[1]), contest.suspects)
+    near = replace(contest.neighborhoods, case=_on_features(contest.data, contest.case, others))
+    return RivalScore(near.losses_at_best(contest.rule))
+
+
+def _fit_knn(contest: Contest, metric: str | None = None, is_unscaled: bool = False) -> RivalScore:
+    near = contest.neighborhoods
+    case = Case.of(contest.data, near.case.split, False) if is_unscaled else near.case
+    near = replace(near, case=case, metric=metric or near.metric)
+    return RivalScore(near.losses_at_best(contest.rule))
+
+
+def _has_scales(contest: Contest) -> bool:
+    return contest.is_standardised and contest.data.X.shape[1] > 1
+
+
+def _has_angles(contest: Contest) -> bool:
+    return contest.neighborhoods.metric != "cosine" and contest.data.width >= _FEWEST_FOR_ANGLES
+
+
+def names_of(features: list[int], data: Data) -> list[str]:
+    return [data.columns[i] if data.columns else str(i + 1) for i in features]
+
+
 def subspace_words(chosen: list[Subspace], data: Data) -> str:
     """Name the subspace that most splits chose. It is empty if they all kept every column."""
     if set(chosen) == {Subspace()}:
         return ""
-    half, mostly = len(chosen) / 2, "mostly " if len(set(chosen)) > 1 else ""
+    half, mostly = len(chosen) / 2, " in most splits" * (len(set(chosen)) > 1)
     if len(components := sorted(one.components for one in chosen if one.components)) > half:
-        return mostly + counted(components[len(components) // 2], "principal component")
+        return counted(components[len(components) // 2], "principal component") + mostly
     votes = Counter(*one.features for one in chosen)
-    names = [
-        data.columns[i] if data.columns else str(i + 1) for i in sorted(votes) if votes[i] > half
-    ]
+    names = names_of([i for i in sorted(votes) if votes[i] > half], data)
     if 0 < len(names) <= _MOST_NAMED:
-        return mostly + listed(name if name.isidentifier() else quoted(name) for name in names)
-    return f"{mostly}{len(names)} chosen columns" if names else "chosen columns or components"
+        return listed(name if name.isidentifier() else quoted(name) for name in names) + mostly
+    return f"{len(names)} chosen columns" if names else "chosen columns or components"
 
 
 RIVALS = [
+    Rival(
+        name="cosine",
+        label="Cosine",
+        words="K-NN with the cosine metric",
+        variant={"metric": "cosine"},
+        applies=_has_angles,
+        fit=partial(_fit_knn, metric="cosine"),
+    ),
+    Rival(
+        name="unscaled",
+        label="Unscaled",
+        words="K-NN on unscaled columns",
+        variant={"scale": "none"},
+        applies=_has_scales,
+        fit=partial(_fit_knn, is_unscaled=True),
+    ),
+    Rival(
+        name="unscaled_cosine",
+        label="Unscaled, cosine",
+        words="K-NN with the cosine metric on unscaled columns",
+        applies=lambda contest: _has_scales(contest) and _has_angles(contest),
+        fit=partial(_fit_knn, metric="cosine", is_unscaled=True),
+    ),
+    Rival(name="selected", label="Selected", words="K-NN on {subspace}", fit=_fit_selected),
+    Rival(
+        name="without_giveaways",
+        label="No give-aways",
+        words="K-NN without the give-away columns",
+        applies=lambda contest: 0 < len(contest.suspects) < contest.data.X.shape[1],
+        fit=_fit_honest,
+    ),
     Rival(name="linear", label="Linear", words="a linear model", fit=_fit_linear),
     Rival(
         name="trees",
         label="Trees",
         words="boosted trees",
-        applies=lambda data: len(data.classes) <= _MOST_CLASSES,
+        applies=lambda contest: len(contest.data.classes) <= _MOST_CLASSES,
         fit=_fit_trees,
-    ),
-    Rival(
-        name="selected",
-        label="Selected",
-        words="K-NN on {subspace}",
-        advice="{sample}K-NN {errs} {knn_error} on all {columns} and {error} on {subspace}, "
-        "so use fewer",
-        fit=_fit_selected,
-        is_knn=True,
     ),
 ]

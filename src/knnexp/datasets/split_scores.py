@@ -9,7 +9,7 @@ import numpy as np
 
 from knnexp.basics.threads import one_thread, usable_threads
 from knnexp.datasets.dataset import AUTO, Dataset
-from knnexp.datasets.neighbors import Neighborhoods, fitted, guessing_losses, search_past_best_k
+from knnexp.datasets.neighbors import Neighborhoods, fitted, guessing_losses, ks_past_the_best
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case, Split, splits, training_rows
 from knnexp.search.spot_check import points_to_redo
@@ -29,27 +29,23 @@ Score = tuple[dict[str, Any], dict[str, Any]]
 Sizes = dict[int, dict[int, list[int]]]
 
 
-def _grid_of(dataset: Dataset, data: Data, threads: int) -> Sizes:
+def grid_of(dataset: Dataset, data: Data, threads: int) -> Sizes:
     """The cells to score. On all rows and columns, `K: auto` goes on past the usual values."""
     rows = training_rows(data, dataset.folds)
     sizes = dataset.sizes(rows, data.width)
     if AUTO in dataset.K and dataset.estimator.has_neighbors and data.width in sizes.get(rows, ()):
         case = Case.of(data, next(splits(data, 0, dataset.folds, 1)), dataset.is_standardised(data))
-        near, ran_out = search_past_best_k(case, dataset.metric, threads)
-        # With all the rows as neighbours, K-NN only guesses.
-        ks = {*sizes[rows][data.width], *near.ks, *([rows] if ran_out else [])}
+        ks = {*sizes[rows][data.width], *ks_past_the_best(case, dataset.metric, threads, rows)}
         sizes[rows][data.width] = sorted(k for k in ks if k <= rows)
     return sizes
 
 
-def _score_split(
-    split: Split, *, run: Run, data: Data, sizes: Sizes, overlap: float, threads: int
-) -> list[Score]:
+def _score_split(split: Split, *, run: Run, data: Data, sizes: Sizes, threads: int) -> list[Score]:
     """A score for each estimator, d and K, fitted on the training rows of this split."""
     dataset = run.simulation
     whole, n = Case.of(data, split, dataset.is_standardised(data)), len(split.training)
     voters, scores = [v.contender() for v in run.variants if v.has_neighbors], list[Score]()
-    shared = {"n": n, "guess_error": guessing_losses(data, whole.truth).mean(), "overlap": overlap}
+    shared = {"n": n, "guess_error": guessing_losses(data, whole.truth).mean()}
 
     def keep(one: Contender, predicted: np.ndarray, **cell: Any) -> None:
         losses = whole.losses(predicted)
@@ -79,13 +75,12 @@ def _score_split(
 
 def _score_run(run: Run, data: Data, threads: int) -> Iterator[Score]:
     dataset = run.simulation
-    sizes, rows = _grid_of(dataset, data, threads), training_rows(data, dataset.folds)
+    sizes, rows = grid_of(dataset, data, threads), training_rows(data, dataset.folds)
     # An estimator without K has cells even where every K is too large.
     for _, fitter in [variant for variant in run.variants if not variant.takes_k][:1]:
         widest = fitter.sizes(rows, data.width)
         sizes = {n: {d: sizes.get(n, {}).get(d, []) for d in widest[n]} for n in widest}
-    overlap = len(data.X) / rows - 1  # Held-out rows for each training row.
-    score_split = partial(_score_split, run=run, data=data, sizes=sizes, overlap=overlap)
+    score_split = partial(_score_split, run=run, data=data, sizes=sizes)
     tasks = (
         split.first(n)
         for seed in dataset.seed

@@ -19,8 +19,10 @@ class Split(NamedTuple):
     fold: int
     # Shuffled, so that the first n are a random sample.
     training: np.ndarray
-    # None if the rows of the test file are scored.
-    held_out: np.ndarray | None
+    # Rows of the test file, if there is one.
+    held_out: np.ndarray
+    # The fold's held-out rows for each training row, which the SE of a cross-validation needs.
+    overlap: float = 0
 
     def first(self, n: int) -> Split:
         return self._replace(training=self.training[:n])
@@ -29,9 +31,14 @@ class Split(NamedTuple):
 def _folds(data: Data, folds: int, rng: np.random.Generator) -> list[np.ndarray]:
     """The rows of each fold. The sizes of the folds do not depend on `rng`."""
     order = rng.permutation(len(data.X))
+    if data.groups is None and len(order) < folds:
+        raise KnnexpError(f"{len(order)} rows are too few for {folds} folds.")
+    if data.time is not None:
+        # Under --time the earlier half is only trained on. Rows of one time share a fold.
+        start = 0 if data.sign else min(0.5, data.time.max())
+        fold_of = np.floor((data.time[order] - start) / (1 - start) * folds)
+        return [order[fold_of == fold] for fold in np.unique(fold_of) if fold >= 0]
     if data.groups is None:
-        if len(order) < folds:
-            raise KnnexpError(f"{len(order)} rows are too few for {folds} folds.")
         return np.array_split(order, folds)
     sizes = np.bincount(data.groups)
     turns = rng.permutation(np.flatnonzero(sizes))
@@ -45,22 +52,30 @@ def _folds(data: Data, folds: int, rng: np.random.Generator) -> list[np.ndarray]
     return [order[fold_of[data.groups[order]] == fold] for fold in range(len(loads))]
 
 
+def _beside(data: Data, held_out: np.ndarray) -> np.ndarray:
+    """The rows that a split may train on."""
+    if data.time is not None and not data.sign:
+        return np.flatnonzero(data.time < data.time[held_out].min())
+    return np.delete(np.arange(len(data.X)), held_out)
+
+
 def training_rows(data: Data, folds: int) -> int:
     """What `n: all` means: the number of training rows in the smallest split."""
     if data.X_test is not None or data.y is None:
         return len(data.X)
-    return len(data.X) - max(map(len, _folds(data, folds, np.random.default_rng(0))))
+    return min(len(_beside(data, rows)) for rows in _folds(data, folds, np.random.default_rng(0)))
 
 
 def splits(data: Data, seed: int, folds: int, test_points: int) -> Iterator[Split]:
     rng = np.random.default_rng(seed)
     if data.X_test is not None:
-        yield Split(seed, 0, rng.permutation(len(data.X)), None)
+        yield Split(seed, 0, rng.permutation(len(data.X)), data.scorable_rows())
         return
     parts = _folds(data, folds, rng)
+    overlap = max(map(len, parts)) / training_rows(data, folds)
     for fold, held_out in enumerate(parts):
-        others = rng.permutation(np.setdiff1d(np.arange(len(data.X)), held_out))
-        yield Split(seed, fold, others, held_out[: math.ceil(test_points / len(parts))])
+        others = rng.permutation(_beside(data, held_out))
+        yield Split(seed, fold, others, held_out[: math.ceil(test_points / len(parts))], overlap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +97,8 @@ class Case:
             return None if values is None else values[rows]
 
         X, y, groups, rows = data.X, data.y, data.groups, split.held_out
-        if rows is None:
-            assert data.X_test is not None
+        if data.X_test is not None:
             X, y, groups = data.X_test, data.y_test, data.groups_test
-            rows = np.arange(len(X))
         points, queries = encode(
             data.X[split.training], X[rows], levels=data.levels, is_standardised=is_standardised
         )
@@ -134,6 +147,7 @@ class Case:
         return {
             "seed": self.split.seed,
             "fold": self.split.fold,
+            "overlap": self.split.overlap,
             "rows": len(losses),
             "units": len(units),
             "error": losses.mean(),

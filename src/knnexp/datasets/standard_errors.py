@@ -11,11 +11,14 @@ import pandas as pd
 
 from knnexp.study.fit_reports import POOLING, without_failed
 from knnexp.study.jobs import PAIRED
-from knnexp.uncertainty.intervals import Estimate, around, columns_of, of_share, skew_of_size
+from knnexp.uncertainty.intervals import Estimate, around, columns_of, of_share, ratio
 
 # In cross-validation two rows may be each other's neighbours, and then their errors are correlated.
 # A few splits cannot measure that, so the interval is made from an SE that is this much larger.
 _MUTUAL_NEIGHBORS = 1.25
+# The skewness of squared errors, in units of their SD over their mean. It is 2 for normal errors.
+# A sample shows too little of a longer tail, so more is assumed.
+_SKEW = 4
 
 
 class _Pooled(NamedTuple):
@@ -26,6 +29,8 @@ class _Pooled(NamedTuple):
     interval_se: np.ndarray
     # The rows or groups that are scored, each counted once however many seeds score it.
     units: np.ndarray
+    # The SD of their losses.
+    sd: np.ndarray
 
 
 def mean_by(splits: pd.DataFrame, axes: list[str], name: str) -> pd.Series:
@@ -45,11 +50,13 @@ def _pooled(splits: pd.DataFrame, axes: list[str], counts: dict[str, int]) -> _P
     if counts["test_rows"]:
         variance = within / units + between / count
     else:
+        # A few splits measure their own variance poorly, so it is averaged with what the rows give.
+        between = (between + within / cells["units"].mean()) / 2
         # Nadeau and Bengio's correction, but no less than the rows' own sampling variance.
         variance = ((1 / count + cells["overlap"].first()) * between).clip(lower=within / units)
     mean, se = mean_by(splits, axes, "error").to_numpy(), np.sqrt(variance.to_numpy())
     interval_se = se if counts["test_rows"] else se * _MUTUAL_NEIGHBORS
-    return _Pooled(mean=mean, se=se, interval_se=interval_se, units=units.to_numpy())
+    return _Pooled(mean, se, interval_se, units.to_numpy(), sd=np.sqrt(within.to_numpy()))
 
 
 def _as_error(pooled: _Pooled, counts: dict[str, int]) -> Estimate:
@@ -58,8 +65,9 @@ def _as_error(pooled: _Pooled, counts: dict[str, int]) -> Estimate:
         # The number of independent rows that would give this SE.
         effective = np.maximum(error * (1 - error), 1 / units) / se**2
         return of_share(error, se, np.minimum(effective, units))._replace(se=pooled.se)
-    skew = skew_of_size(se * np.sqrt(units), error)
-    return around(error, se, units, skew).within(0, np.inf)._replace(se=pooled.se)
+    estimate = around(error, se, units, _SKEW * ratio(pooled.sd, error))
+    # The lower side is taken on a log scale, on which it cannot pass 0.
+    return estimate._replace(se=pooled.se, low=error * np.exp(ratio(estimate.low, error) - 1))
 
 
 def pool(
@@ -105,8 +113,7 @@ def pool_records(
     records: list[dict[str, Any]], counts: dict[str, int], is_signed: bool
 ) -> Estimate:
     """One estimate from a record for each split: of an error, or else of a signed difference."""
-    overlap = counts["rows"] / counts["training_rows"] - 1
-    pooled = _pooled(pd.DataFrame(records).assign(cell=0, overlap=overlap), ["cell"], counts)
+    pooled = _pooled(pd.DataFrame(records).assign(cell=0), ["cell"], counts)
     if is_signed:
         return around(pooled.mean, pooled.interval_se, pooled.units)._replace(se=pooled.se)
     return _as_error(pooled, counts)

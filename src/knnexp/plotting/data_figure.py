@@ -10,47 +10,63 @@ from knnexp.datasets.rivals import RIVALS, Rival
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.scales import count_scale, value_scale
+from knnexp.study.axes import axes_among
 from knnexp.study.quantities import GUESSING_LEVEL
 
 WIDTH = 14
 
 
-def _slices(table: pd.DataFrame, profile: pd.Series) -> dict[str, pd.DataFrame]:
-    """The rows along each axis, through the largest n and d and the best K."""
-    best, d, n = profile["best_K"], profile["d"], profile["n"]
-    same_d, same_n = table[table["d"] == d], table[table["n"] == n]
+def _slices(table: pd.DataFrame, best: int) -> dict[str, pd.DataFrame]:
+    """One variant's rows along each axis, through the largest n and d and the best K."""
+    same_n = table[table["n"] == table["n"].max()]
+    same_d = table[table["d"] == same_n["d"].max()]
 
     def curve(rows: pd.DataFrame) -> pd.DataFrame:
         """The rows at the best K. If it has just one, the next smaller K that has several."""
         fitting = rows["K"][rows["K"].duplicated() & (rows["K"] <= best)]
         return rows[rows["K"] == (fitting.max() if len(fitting) else best)]
 
-    return {"K": same_d[same_d["n"] == n], "n": curve(same_d), "d": curve(same_n)}
+    return {"K": same_d[same_d.index.isin(same_n.index)], "n": curve(same_d), "d": curve(same_n)}
+
+
+def _variants(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The rows of each, by its name in the legend."""
+    if not (options := [axis for axis in axes_among(table) if axis not in Dataset.axes()]):
+        return {"K-NN": table}
+    groups = table.groupby(options, sort=False, dropna=False)
+    return {
+        ", ".join(f"{key} = {x}" for key, x in zip(options, at, strict=True)): rows
+        for at, rows in groups
+    }
 
 
 def _errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: str) -> list[str]:
     """A panel for K, and for n and d where they vary. Returns the axes of `along` that it drew."""
-    slices = {x: rows for x, rows in _slices(table, profile).items() if x in along}
-    slices = {x: rows for x, rows in slices.items() if x == "K" or len(rows) > 1}
+    curves = {name: _slices(rows, profile["best_K"]) for name, rows in _variants(table).items()}
+    first = next(iter(curves.values()))
+    drawn = [x for x in along if x == "K" or len(first[x]) > 1]
+    slices = {x: pd.concat(own[x] for own in curves.values()) for x in drawn}
     y = "Error" if profile["classes"] else "Mean squared error"
     lowest = min((rows["error_low"].min() for rows in slices.values()), default=0)
     # Far below guessing, only a log axis shows what K, n and d change.
     log = "y" if 0 < 16 * lowest < profile["guess_error"] else ""
     panels = []
     for x, rows in slices.items():
-        title = ", ".join(f"{axis} = {setting(rows[axis].iloc[0])}" for axis in "Knd" if axis != x)
+        fixed = [axis for axis in "Knd" if axis != x and rows[axis].nunique() == 1]
+        title = ", ".join(f"{axis} = {setting(rows[axis].iloc[0])}" for axis in fixed)
         axes = canvas.plot(title, x=Dataset.axes()[x].label, y=y, log=log, width=WIDTH)
         value_scale(axes, "x", rows[x], rows[x].max() >= 8 * rows[x].min())
-        marks.measured(axes, rows, x, "error", label="K-NN")
-        marks.landmark(axes, rows["guess_error"], GUESSING_LEVEL.label, rows[x])
+        for series, (name, own) in enumerate(curves.items()):
+            marks.measured(axes, own[x], x, "error", series, label=name)
+        marks.landmark(axes, first[x]["guess_error"], GUESSING_LEVEL.label, first[x][x])
         if x == "K":
-            best = rows[rows["K"] == profile["best_K"]]
+            best = first[x][first[x]["K"] == profile["best_K"]]
             marks.ring(axes, best["K"], best["error"], "Best K")
         panels.append(axes)
     top = max((axes.get_ylim()[1] for axes in panels), default=1)
     for axes in panels:
         axes.set_ylim(0.8 * lowest if log else 0, top)
-    return list(slices)
+    return drawn
 
 
 def _spectrum(canvas: Canvas, spectrum: pd.DataFrame, profile: pd.Series) -> str:
@@ -115,25 +131,17 @@ def _profile(tables: Tables, name: str) -> pd.Series:
     return tables[f"{name}/profile"].astype(object).iloc[0]
 
 
-def _scores(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, folds: int) -> str:
+def _scores(canvas: Canvas, table: pd.DataFrame, profile: pd.Series) -> str:
     drawn = _errors(canvas, table, profile, "Knd")
-    scoring = f"by {min(folds, profile['groups'] or folds)}-fold cross-validation"
-    scoring += " that keeps groups together" * bool(profile["groups"])
-    words = (
-        f" The error against {listed(drawn)} is scored "
-        f"{'on the test file' if profile['test_rows'] else scoring}, with 95% intervals; the best "
-        f"K, {profile['best_K']}, was chosen on training rows alone."
+    rows = {"none": "rows", "groups": "groups", "order": "stretches of the series"}
+    held_out = (
+        "the test file" if profile["test_rows"] else f"held-out {rows[profile['dependence']]}"
     )
-    rivals = [rival for rival in RIVALS if pd.notna(profile.get(f"{rival.name}_error"))]
-    if not rivals:
-        return words
-    rivals.sort(key=lambda rival: not rival.is_knn)
-    _rivals(canvas, profile, rivals)
-    named = listed(rival.words.format(subspace="selected columns") for rival in rivals)
-    rows = in_full(profile["rival_rows"])
-    return (
-        f"{words} Its rivals are {named}, all on the first seed's splits with {rows} training rows."
-    )
+    words = f" The error on {held_out} is shown against {listed(drawn)}"
+    if rivals := [rival for rival in RIVALS if pd.notna(profile.get(f"{rival.name}_error"))]:
+        _rivals(canvas, profile, rivals)
+        words += f", and beside that of other models with {in_full(profile['rival_rows'])} rows"
+    return f"{words}. Bars are 95% intervals."
 
 
 def _faces(canvas: Canvas, tables: Tables, name: str) -> str:
@@ -166,18 +174,17 @@ def _faces(canvas: Canvas, tables: Tables, name: str) -> str:
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    ((name, study),) = studies.items()
+    (name,) = studies
     if f"{name}/rebuilt" in tables:
         return _faces(canvas, tables, name)
     profile, table = _profile(tables, name), tables[name]
     canvas.shared_legend = True
-    scores = _scores(canvas, table, profile, study["folds"]) if len(table) else ""
+    scores = _scores(canvas, table, profile) if len(table) else ""
     spectrum = _spectrum(canvas, tables[f"{name}/spectrum"], profile)
     _dimensions(canvas, profile)
     _distances(canvas, tables[f"{name}/distances"])
     return (
         f"{'K-NN on' if scores else 'The geometry of'} {in_full(profile['rows'])} rows of "
-        f"{counted(profile['columns'], 'feature')}.{scores} {spectrum}. The last two panels set "
-        "the number of features beside estimates of the intrinsic dimension, and the distance to "
-        "any row beside that to the nearest, also with each column shuffled on its own."
+        f"{counted(profile['columns'], 'feature')}.{scores} {spectrum}. The last two panels show "
+        "estimates of the intrinsic dimension, and Euclidean distances between rows."
     )

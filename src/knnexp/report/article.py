@@ -16,7 +16,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from knnexp.basics.files import read_json
-from knnexp.basics.text import listed
+from knnexp.basics.text import listed, split_at_tables
 from knnexp.lectures.catalog import REQUESTED, SUPPORTING
 from knnexp.lectures.claims import CLAIMS
 from knnexp.lectures.reading_tables import reading_table
@@ -174,6 +174,7 @@ def _environment() -> Environment:
         least_width=least_width,
         pieces=pieces,
         plotly=_plotly,
+        split_at_tables=split_at_tables,
         title_of=title_of,
     )
     return environment

@@ -37,6 +37,7 @@ REDEFINITIONS = (
     Redefinition(
         (0, 2, 0), "tables/*/distances.csv", rows=("source", ("uniform", "nearest", "shuffled"))
     ),
+    Redefinition((0, 3, 0), "tables/*/profile.csv", ("curse", "linear_error", "linear_error_diff")),
 )
 
 
