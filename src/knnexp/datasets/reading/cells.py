@@ -22,6 +22,7 @@ _NUMBER = {
     for mark, thousands in _THOUSANDS.items()
 }
 ANY_NUMBER = "|".join(_NUMBER.values())
+_HAS_VALUE = r"(?i)\d|true|false|^[+-]?inf"  # A quick test, which spares plain words the rest.
 _SYMBOL = f"[{_SPACERS}]?[$€£¥%][{_SPACERS}]?"
 
 
@@ -87,6 +88,8 @@ def to_numbers(cells: Cells, mark: str | None = None) -> np.ndarray:
     if (mark := mark or ".") == ".":
         with suppress(pa.ArrowInvalid):
             return pc.if_else(is_gap(cells), None, cells).cast(pa.float64()).to_numpy()
+    if not matches(cells, _HAS_VALUE).any():
+        return np.full(len(cells), np.nan)
     cells = bare(cells)
     plain = pc.replace_substring_regex(cells, _THOUSANDS[mark], "")
     plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), "−", "-")
@@ -99,6 +102,8 @@ def holds_numbers(cells: Cells) -> bool:
     """Tell a column of numbers, even one with stray words, from a column of text."""
     if not is_text(cells):
         return True
+    if not matches(cells, _HAS_VALUE).any():
+        return False
     cells = cells.filter(~is_gap(cells))
     is_word = np.isnan(to_numbers(cells))
     is_word &= is_word.any() and ~matches(pc.utf8_trim(bare(cells), "()-"), ANY_NUMBER)

@@ -267,7 +267,7 @@ def find_layout(path: Path, label: str | None = None) -> TextLayout:
     # NumPy writes its header as a comment: the last one at the top.
     top = next((i for i, line in enumerate(head) if not line.startswith("# ")), 0)
     head[:top] = [line[2:] if i == top - 1 else "" for i, line in enumerate(head[:top])]
-    layouts = filter(None, (_split(head, separator, label) for separator in _SEPARATORS))
+    layouts = filter(None, (_split(head, sign, label) for sign in _SEPARATORS if sign in text))
     best, spaced = max(layouts, key=lambda x: x.fit, default=None), _split(head, " ", label)
     # Spaces are everywhere, so they separate cells only where nothing else does as well.
     choices = filter(None, (best, spaced if spaced and spaced.fit.is_as_wide_as_rows else None))

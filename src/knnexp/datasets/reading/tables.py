@@ -96,8 +96,10 @@ class Column:
     @cached_property
     def first_texts(self) -> list[str]:
         """The first few cells that hold text, which are enough to tell what kind it is."""
+        if not is_text(self.cells):
+            return []
         head = self.cells.drop_null()[:100]
-        return head.filter(~is_gap(head)).to_pylist() if is_text(head) else []
+        return head.filter(~is_gap(head)).to_pylist()
 
     def __str__(self) -> str:
         return f"column {quoted(self.name)}" if self.name else f"column {self.key} (unnamed)"
