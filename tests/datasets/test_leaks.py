@@ -179,3 +179,10 @@ def test_a_giveaway_is_named_with_the_error_without_it(task, rng):
 def test_a_strong_predictor_is_no_giveaway(rng):
     table = frame(x := rng.normal(size=(1000, 3)), y=x[:, 0] + rng.normal(size=1000) / 4 > 0)
     assert without_rivals(table, "y").profile["giveaways"] is None
+
+
+def test_categories_do_not_make_groups(rng):
+    kinds = rng.integers(40, size=800)
+    names = {name: np.char.add(name, (kinds % m).astype(str)) for name, m in (("a", 5), ("b", 40))}
+    table = frame(rng.normal(size=(800, 2)).cumsum(axis=1) / 9, **names, c=names["b"], y=kinds % 2)
+    assert separated(load_data(table, label="y"), 1).dependence == "none"

@@ -77,7 +77,7 @@ def _near_copies(data: Data, X: np.ndarray, first_probe: int, threads: int) -> L
     """Link these distinct rows to their near-copies, if those from `first_probe` on have any."""
     rng, nothing = np.random.default_rng(0), np.zeros(0, np.int64)
     k = min(min(max(len(X) // _FEWEST_GROUPS, 2), _LARGEST_GROUP) + _SPACINGS, len(X) - 1)
-    as_points = partial(encode, levels=data.levels, is_standardised=data.is_table)
+    as_points = partial(encode, is_standardised=data.is_table)
 
     def search(points: np.ndarray, rows: np.ndarray, k: int) -> list[np.ndarray]:
         found = nearest_neighbors(points, points[rows], k + 1, threads=threads)
@@ -137,10 +137,12 @@ def find_groups(data: Data, threads: int) -> np.ndarray | None:
     rows, first_copy = _to_first(copy_codes(X))
     first_scored = 0 if data.X_test is None else len(data.X)
     links = [(rows, rows)]
-    if data.groups is None:
+    # Categories sort independent rows into clusters, so near-copies are sought without them.
+    is_number = ~np.array(data.levels or [0] * X.shape[1], bool)
+    if data.groups is None and is_number.any():
         distinct = np.unique(first_copy)
         first_probe = int(np.searchsorted(distinct, first_scored))
-        first, second = _near_copies(data, X[distinct], first_probe, threads)
+        first, second = _near_copies(data, X[np.ix_(distinct, is_number)], first_probe, threads)
         links += [(distinct[first], distinct[second])] if len(first) else []
     if links[1:] or _are_copies(X, data.levels, threads):
         links.append((rows, first_copy))
