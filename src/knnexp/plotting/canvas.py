@@ -86,6 +86,8 @@ class Canvas:
     def __init__(self, reword: Callable[[str], str] = str) -> None:
         self.figure, self.reword = Page(), reword
         self.title = ""
+        # Sentences that the caption leaves out. The report shows them under the figure.
+        self.details: list[str] = []
         self.panels: list[Panel] = []
         # Set it to give all the panels one legend.
         self.shared_legend = False

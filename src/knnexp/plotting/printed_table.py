@@ -26,6 +26,8 @@ class PrintedTable:
     widths: tuple[float, ...] = ()
     # The row and column of each bold cell.
     bold: frozenset[tuple[int, int]] = frozenset()
+    # Sentences that the note leaves out. The report shows them under the table.
+    details: tuple[str, ...] = ()
 
     def heading_line(self) -> list[str]:
         return [", ".join(filter(None, heading)) for heading in self.headings]

@@ -49,9 +49,9 @@ def _words(canvas: Canvas) -> list[str]:
 
 
 def for_screens(canvas: Canvas, svg: bytes) -> dict[str, Any]:
-    """A finished figure's `words`, and its `versions` from the widest down. Call it in `styled`.
+    """A finished figure's `words`, its `details`, and its `versions` from the widest down.
 
-    For a screen on which it cannot be read, the canvas is laid out anew. Nothing is drawn twice.
+    Call it in `styled`. For a screen on which it cannot be read, the canvas is laid out anew.
     """
     words, version, versions = _words(canvas), _version(canvas, svg), []
     for pixels, measure in SCREENS.items():
@@ -61,7 +61,7 @@ def for_screens(canvas: Canvas, svg: bytes) -> dict[str, Any]:
             version = _version(canvas, canvas.figure.encode("svg"))
         if version not in versions:
             versions.append(version)
-    return {"words": words, "versions": versions}
+    return {"words": words, "details": canvas.details, "versions": versions}
 
 
 def finished(
