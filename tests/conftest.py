@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -177,3 +178,20 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"project", "original", "finished", "lectures"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+def recipes():
+    """The text of each recipe in the manual, by its title."""
+    _, *sections = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8").split("\n## ")
+    return dict(section.split("\n", 1) for section in sections)
+
+
+def follow_recipe(title, folder):
+    """Save a recipe's files, as its reader would, and return its commands."""
+    commands = []
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", recipes()[title], re.M | re.S):
+        if language == "sh":
+            commands += map(shlex.split, text.splitlines())
+        else:
+            (folder / text.split()[1]).write_text(text, encoding="utf-8")
+    return commands

@@ -1,16 +1,22 @@
 """The examples in the docs run, and their links lead somewhere."""
 
+import doctest
 import re
 import shlex
 import shutil
 import subprocess
+import sys
+from inspect import getmodule, signature
 
+import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
-from conftest import ROOT
+from conftest import ROOT, follow_recipe, recipes
 from sklearn.datasets import load_iris
 
+import knnexp
 from knnexp.runs.plan import Plan
 
 PAGES = [ROOT / "README.md", ROOT / "config" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -58,28 +64,76 @@ def test_the_example_problem(project):
     assert {"figures/ring.png", "figures/ridge.png"} <= set(project.snapshot())
 
 
-def test_the_way_from_a_question_to_a_paper(project):
-    study, displays, _ = blocks("docs/comparing.md", "yaml")
-    assert (ROOT / "examples" / "weighting.yaml").read_text().endswith(study + displays)
-    (project.folder / "weighting.yaml").write_text(study + displays)
-    project.knnexp(*shlex.split(blocks("docs/comparing.md", "sh")[0])[1:])
-    gain = (
-        project.table("weighting")
-        .query("estimator == 'Weighted'")
-        .set_index(["d", "K"])
-        .sort_index()
-    )
+def test_the_weighting_example_shows_what_the_manual_says(project):
+    project.knnexp("run", ROOT / "examples" / "weighting.yaml", "tables")
+    gain = project.table("weighting").query("estimator == 'Weighted'")
+    gain = gain.set_index(["d", "K"]).sort_index()
     assert (gain.loc[1].query("K < 101").error_diff_low > 0).all()
     assert (gain.loc[4, 101].error_diff_high < 0).all()
     assert gain.loc[32].error_diff.abs().max() < gain.loc[1].error_diff.max() / 5
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex")
-    head, body = blocks("docs/comparing.md", "latex")[0].split("...")
-    paper = rf"\documentclass{{article}}{head}\begin{{document}}{body}\end{{document}}"
-    (project.folder / "paper.tex").write_text(paper)
-    subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper"], cwd=project.folder, check=True, input=b""
-    )
+
+
+def test_the_tutorial_runs_and_shows_what_it_says():
+    notebook, names = nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4), {}
+    nbformat.validate(notebook)
+    for cell in notebook.cells:
+        exec(cell.source * (cell.cell_type == "code"), names)
+    assert names["cell"].bayes_error[0] == pytest.approx(1 / 4, abs=0.002)
+    assert 0 < names["by_k"].error.argmin() < 5
+    errors = names["by_d"].pivot(index="d", columns="n", values="error")
+    assert errors[200].is_monotonic_increasing and errors[2000][256] > 0.38
+    assert names["far"].query("d == 50").distance_low.min() > 2
+
+
+@pytest.mark.parametrize("name", sorted({*knnexp.__all__} - {"KnnexpError", "SNAKEFILE"}))
+def test_help_gives_the_parameters_and_an_example_that_runs(name):
+    thing = getattr(knnexp, name)
+    assert all(parameter in thing.__doc__ for parameter in signature(thing).parameters)
+    names = {"knnexp": knnexp} | vars(getmodule(thing))
+    example = doctest.DocTestParser().get_doctest(thing.__doc__, names, name, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed
+
+
+def has_the_rates(project):
+    ends = project.table("rate").query("n >= 1e5").groupby("d").excess.agg(["first", "last"])
+    slopes = np.log(ends["last"] / ends["first"]) / np.log(100)
+    return slopes.to_numpy() == pytest.approx([-1 / 2, -1 / 3], abs=0.12)
+
+
+def differences(table, estimator):
+    rows = table.query("estimator == @estimator")
+    return rows.error_diff_low.iloc[0] > 0 > rows.error_diff_high.iloc[-1]
+
+
+RECIPES = {
+    "Measure a convergence rate": has_the_rates,
+    "Try your own weights": lambda project: differences(project.table("weights"), "By rank"),
+    "Choose K by cross-validation": lambda project: project.table("tuned").n_neighbors.min() > 1,
+    "Compare with a rival model": lambda project: differences(project.table("rival"), "Tree"),
+    "Use your own data": lambda project: project.table("visits/profile").groups[0] == 30,
+    "Write a two-column paper": lambda project: (project.folder / "paper.pdf").exists(),
+    "Make knnexp a part of another workflow": lambda project: (
+        (project.folder / "lines.txt").read_text().startswith("3 ")
+    ),
+}
+
+
+def test_every_recipe_is_tested():
+    assert recipes().keys() == {*RECIPES, "Run on a cluster"}  # That one is in tests/cluster.
+
+
+@pytest.mark.parametrize("title", RECIPES)
+def test_a_recipe(project, title):
+    x = np.random.default_rng(0).normal(size=(120, 2))
+    visits = {"a": x[:, 0], "b": x[:, 1], "outcome": x[:, 0] > 0, "patient": np.arange(120) // 4}
+    pd.DataFrame(visits).to_csv(project.folder / "visits.csv", index=False)
+    for program, *arguments in follow_recipe(title, project.folder):
+        if program == "pdflatex" and not shutil.which(program):
+            pytest.skip("needs pdflatex")
+        command = [program] if program == "pdflatex" else [sys.executable, "-m", program]
+        subprocess.run([*command, *arguments], cwd=project.folder, check=True, input=b"")
+    assert RECIPES[title](project)
 
 
 def test_the_python_comparison():

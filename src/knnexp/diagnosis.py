@@ -29,6 +29,8 @@ lazy from knnexp.plotting.style import styled
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
+    """What `diagnose` has found."""
+
     table: pd.DataFrame
     # The columns of profile.csv. None stands for an empty cell.
     profile: dict[str, Any]
@@ -72,9 +74,31 @@ def diagnose(
 ) -> Diagnosis:
     """Find out whether K-NN helps on a data set, and whether the curse hits it.
 
-    `data` is a path, a DataFrame or an array. `label` is a column's name or its number from 1, or
-    the labels themselves; without it only the geometry is described. The options are those of
-    `knnexp data`, such as `group`, `test` and `metric`, and the other keys of a `dataset` study.
+    Parameters
+    ----------
+    data : path, DataFrame or array of shape (n, d)
+    label : str, int or array, optional
+        A column's name, its number from 1, or the labels. Without it, only the geometry is given.
+    threads : int, optional
+        By default, every CPU is used.
+    group, time : str, int or array, optional
+        Splits keep the rows of a `group` together, or score rows that are later in `time`.
+    independent : bool, optional
+        If true, no groups or order are looked for.
+    **options
+        The other options of `knnexp data`, such as `test`, `ignore`, `task` and `metric`.
+
+    Returns
+    -------
+    Diagnosis
+        It has the `findings` as text, their numbers in the dict `profile`, the `table` of errors
+        for each d, n and K, and a `figure()`. In a notebook it shows itself.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> diagnose(load_wine(as_frame=True).frame, "target").profile["knn_helps"]
+    'yes'
     """
     options |= {"data": data, "label": label}
     reading = {key: options.pop(key) for key in READING_KEYS if options.get(key) is not None}

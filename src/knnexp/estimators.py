@@ -145,23 +145,36 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
     on what the classes are called. Predicting with `X=None` gives the leave-one-out predictions
     for the training rows.
 
-    `weights` is "uniform", "distance" (1 / distance; neighbours at distance 0 outweigh all others)
-    or a function of the distances. `metric` is "minkowski" with the power `p`, "euclidean",
-    "manhattan", "chebyshev", "cosine" or "lP" such as "l0.5". Under "cosine" a zero vector is at
-    distance 1 from every point. `n_jobs` is the number of threads: None and -1 use every core that
-    joblib and threadpoolctl allow.
-
     From its second search on, the model keeps an index of its rows. A pickle leaves that out.
+
+    Parameters
+    ----------
+    n_neighbors : int, default 5
+    weights : "uniform", "distance" or a function of the distances
+        "distance" is 1 / distance. Neighbours at distance 0 then outweigh all others.
+    metric : str, default "minkowski"
+        Or any that `nearest_neighbors` takes, such as "cosine".
+    p : float, default 2
+        The power of "minkowski".
+    n_jobs : int, optional
+        The number of threads. None and -1 use every core that joblib and threadpoolctl allow.
+
+    Examples
+    --------
+    >>> KNNClassifier(3).fit([[0], [1], [2], [9]], ["a", "a", "b", "b"]).predict([[1.8]]).tolist()
+    ['a']
     """
 
     @_as_our_errors()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Keep the rows X (n, d) and their labels y (n,), and return the model."""
         labels = self._remember(X, y)
         check_classification_targets(labels)
         self.classes_, self.codes_ = np.unique(labels, return_inverse=True)
         return self
 
     def predict(self, X: ArrayLike | None) -> np.ndarray:
+        """Return the winning class for each row of X (m, d)."""
         distances, indices = self._search(X)
         winners = self._vote(distances).winners(self.codes_[indices], [self.n_neighbors])
         return self.classes_[winners[0]]
@@ -190,15 +203,25 @@ class KNNClassifier(ClassifierMixin, _Neighbors):
 class KNNRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
     """Predict the mean target of the `n_neighbors` nearest training rows.
 
-    The parameters are those of `KNNClassifier`. `y` is (n,), or (n, targets).
+    Parameters
+    ----------
+    n_neighbors, weights, metric, p, n_jobs
+        As in `KNNClassifier`.
+
+    Examples
+    --------
+    >>> KNNRegressor(2).fit([[0], [1], [9]], [10, 20, 90]).predict([[0.4]])
+    array([15.])
     """
 
     @_as_our_errors()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Keep the rows X (n, d) and their targets y, (n,) or (n, targets); return the model."""
         self.targets_ = self._remember(X, y, y_numeric=True, multi_output=True).astype(np.float64)
         return self
 
     def predict(self, X: ArrayLike | None) -> np.ndarray:
+        """Return the neighbours' mean target for each row of X (m, d)."""
         distances, indices = self._search(X)
         columns, vote = self.targets_.reshape(self.n_samples_fit_, -1).T, self._vote(distances)
         means = [vote.averages(y[indices], [self.n_neighbors]).values[0] for y in columns]

@@ -32,10 +32,45 @@ def run_study(
 ) -> pd.DataFrame:
     """Run one study and return the table that the pipeline would write for it.
 
-    The study has the keys of an entry under `studies:`, as a dict or as keyword arguments.
-    A function may stand in place of any FILE.py:FUNCTION, and an unfitted estimator as `estimator`.
-    `threads` defaults to every CPU at hand.
-    Raises KnnexpError for a bad study, and when simulation and theory disagree.
+    Parameters
+    ----------
+    settings : dict, optional
+        The study's keys, as under `studies:` in a config. Keywords add to them.
+    threads : int, optional
+        By default, every CPU is used. The result does not depend on this.
+    simulation : str
+        knn_error, epe, nn_distance, cube_edge, pair_distance, contrast, hubness or dataset.
+    d, n, K : int or list
+        The dimension, the number of training points, and the number of neighbours. Each
+        combination is a cell. K may also be a formula, such as "sqrt(n)".
+    trials : int, optional
+        The training sets of a cell, for each `seed`.
+    problem : str or function
+        For knn_error: constant, ramp, waves, gaussians or manifold. Or give `eta`, a function of
+        the points (n, d) that returns P(y = +1), with a `distribution` such as "cube".
+    target : str or function, optional
+        For epe: bump, cubic, linear, friedman1, or a function of the points.
+    estimator : optional
+        "knn", an unfitted scikit-learn estimator, or a dict of those by name.
+    **keys
+        Any other key in config/README.md, such as `metric`. A list makes it an axis.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each cell. A quantity such as `error` has its standard error in `error_se`, and
+        its 95% confidence interval from `error_low` to `error_high`.
+
+    Raises
+    ------
+    KnnexpError
+        If a key is wrong, or if the simulation disagrees with exact theory.
+
+    Examples
+    --------
+    >>> table = run_study(simulation="knn_error", problem="ramp", d=[1, 50], n=500, K=25)
+    >>> table["error"].round(1).tolist()
+    [0.3, 0.4]
     """
     study = parse_study((settings or {}) | keys)
     Inputs(study)

@@ -14,6 +14,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import yaml
+from conftest import follow_recipe
 from conftest_locks import without_flock
 from sites import PROBLEM, PROMPT, ROOT, site
 
@@ -299,6 +300,13 @@ def test_the_command_for_other_schedulers_in_the_docs(bare, tmp_path):
     with bare.start(tmp_path, [*SNAKEMAKE, "tables", "--configfile", "a.yaml", *flags]) as run:
         run.succeeds()
     assert minutes_asked(run) == [3]
+
+
+def test_the_recipe_for_a_cluster(bare, tmp_path):
+    (command,) = follow_recipe("Run on a cluster", tmp_path)
+    with bare.start(tmp_path, [sys.executable, "-m", *command, *PROMPT]) as run:
+        run.succeeds()
+    assert run.calls("sbatch") and (tmp_path / "results/figures/many_seeds.pdf").exists()
 
 
 def test_a_storage_plugin_is_refused_at_once(bare, tmp_path):

@@ -39,10 +39,26 @@ def nearest_neighbors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find the k rows of `train` (n, d) that are nearest to each row of `queries` (m, d).
 
-    Return their float64 distances and int64 row numbers, both (m, k), nearest first. Of two
-    equally distant rows the earlier is nearer. `metric` is euclidean, manhattan, chebyshev, lP
-    (such as l0.5 or l3) or cosine, under which a zero vector is at distance 1 from every point.
-    `threads` defaults to the CPUs at hand, and never changes the result.
+    Parameters
+    ----------
+    train : array of shape (n, d)
+    queries : array of shape (m, d)
+    k : int
+    metric : str
+        euclidean, manhattan, chebyshev, lP (such as l0.5 or l3) or cosine. Under cosine, a zero
+        vector is at distance 1 from every point.
+    threads : int, optional
+        By default, every CPU is used. The result does not depend on this.
+
+    Returns
+    -------
+    distances, rows : arrays of shape (m, k)
+        The nearest comes first. Of two equally distant rows, the earlier one is nearer.
+
+    Examples
+    --------
+    >>> nearest_neighbors([[0, 0], [3, 4], [1, 0]], [[3, 0]], k=2)
+    (array([[2., 3.]]), array([[2, 0]]))
     """
     return _nearest(as_numbers(train, "training set", 2), queries, k, metric, threads)
 
