@@ -68,7 +68,7 @@ def run_study(
 
     Examples
     --------
-    >>> table = run_study(simulation="knn_error", problem="ramp", d=[1, 50], n=500, K=25)
+    >>> table = run_study(simulation="knn_error", problem="ramp", d=[1, 300], n=500, K=25)
     >>> table["error"].round(1).tolist()
     [0.3, 0.4]
     """
