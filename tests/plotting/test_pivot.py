@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from knnexp import run_study
-from knnexp.plotting.phrases import Rewording
-from knnexp.plotting.pivot import Pivot, as_float, pivot_of
+from knnexp.plotting.pivot import Pivot, pivot_of
 from knnexp.plotting.requests import TableRequest
 from knnexp.plotting.sources import of_table
 
@@ -42,7 +41,7 @@ def test_an_estimator_without_k_stands_in_each_column_or_has_one_row():
     where = {"d": 1, "noise": 1}
     wide = pivot(rows="estimator", columns="K", where=where).sheet()
     assert wide.rows[1][1] == wide.rows[1][2] and wide.rows[0][1] != wide.rows[0][2]
-    assert "For a|line, K has no effect" in wide.note and r"| a\|line |" in wide.markdown()
+    assert "For a|line, K has no effect." in wide.details and r"| a\|line |" in wide.markdown()
     long = pivot(rows=["estimator", "K"], where=where).sheet()
     assert [row[:2] for row in long.rows] == [["near", "1"], ["near", "5"], ["a|line", "–"]]
 
@@ -80,12 +79,6 @@ def test_a_formula_stays_text_and_a_long_table_goes_on_under_one_label():
         TableRequest.model_validate({"from": "t", "rows": "estimator"}), [of_table("t", frame)]
     )
     assert own.csv().splitlines()[1] == "'=A0,-0.5,0.1"
-    latex = as_float("t", own.sheet())
+    latex = own.sheet().as_float("t")
     assert re.findall(r"=A\d+", latex) == names
     assert (latex.count(r"\begin{table}"), latex.count(r"\label{tab:t}")) == (3, 1)
-
-
-def test_wording_replaces_whole_words_once_and_the_longest_first():
-    reword = Rewording({"d": "D", "D": "E", "Test error": "Risk", "Test": "X", "K": r"\1"})
-    assert reword("Test error and d, Test K") == r"Risk and D, X \1"
-    assert reword.used == {"Test error", "d", "Test", "K"}

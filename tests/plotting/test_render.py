@@ -19,7 +19,7 @@ from knnexp.runs.recipes import Recipes
 from knnexp.study.csv_files import write_table
 
 STUDY = {"simulation": "knn_error", "problem": "ramp", "d": [1, 2], "n": 20, "test_points": 20}
-KINDS = ("pdf", "svg", "png", "preview", "screens", "caption", "latex")
+KINDS = ("pdf", "svg", "png", "preview", "screens", "caption", "latex", "wording")
 
 
 def recipe(study=STUDY, **config):
@@ -60,7 +60,7 @@ def test_the_same_bytes_at_another_time_and_under_a_matplotlibrc(job, tmp_path):
 def test_only_the_formats_asked_for(job, tmp_path):
     render("mine", recipe(formats="png"), *job)
     alone = written(tmp_path)
-    assert set(alone) == {"png", "preview", "screens", "caption", "latex"}
+    assert set(alone) == {"png", "preview", "screens", "caption", "latex", "wording"}
     assert b"{figures/mine.png}" in alone["latex"] and b"6.5in" in alone["latex"]
     render("mine", recipe(formats="pdf"), *job)
     assert written(tmp_path)["screens"] == alone["screens"]

@@ -2,7 +2,6 @@
 
 import pytest
 
-from knnexp.lectures.side_plot import PHRASES
 from knnexp.problems import PROBLEMS
 from knnexp.report.terms import Terms
 from knnexp.targets import TARGETS
@@ -13,7 +12,7 @@ RECORDS |= {f"target: {name}": target for name, target in TARGETS.items()}
 
 @pytest.mark.parametrize("option", RECORDS)
 def test_each_is_defined_whatever_a_caption_calls_it(option):
-    for words in (f"{option.capitalize()}.", f"On {PHRASES[option]}.", option.split()[-1]):
+    for words in (f"{option.capitalize()}.", f"On {RECORDS[option].title}.", option.split()[-1]):
         assert RECORDS[option].meaning in [term.meaning for term in Terms().new_in(words)], words
 
 

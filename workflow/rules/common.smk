@@ -39,9 +39,10 @@ def config_tables(wildcards):
     return [results.table(name, "tex") for name in supervisor.recipes.wanted_tables()]
 
 
-def wording_used(kind):
-    """A further output, from which the end of the run learns what `wording` has matched."""
-    return {"wording": results.wording(kind, "{%s}" % kind)} if plan.config.wording else {}
+def labels_and_sentences(wildcards):
+    figures = (results.wording("figure", name) for name in supervisor.recipes.wanted_figures())
+    tables = (results.wording("table", name) for name in supervisor.recipes.wanted_tables())
+    return [*figures, *tables]
 
 
 def short_label(figure):

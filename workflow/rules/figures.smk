@@ -11,7 +11,7 @@ rule draw_figure:
         due=step.due,
     output:
         **{kind: results.figure("{figure}", kind) for kind in plan.config.formats},
-        **wording_used("figure"),
+        wording=results.wording("figure", "{figure}"),
         preview=report(
             results.preview("{figure}"),
             caption="../report/caption.rst",

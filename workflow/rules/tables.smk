@@ -11,7 +11,7 @@ rule compose_table:
         due=step.due,
     output:
         **{kind: results.table("{table}", kind) for kind in ("csv", "md", "tex")},
-        **wording_used("table"),
+        wording=results.wording("table", "{table}"),
         seal=step.seal,
     log:
         step.log,

@@ -55,7 +55,7 @@ CATALOG = {
 # For each kind of figure that can show any study: its category, and the module that draws it.
 STUDY_FIGURES = {
     "study_plot": (STUDIES, "knnexp.plotting.study_plot"),
-    "supporting": (SUPPORTING, "knnexp.lectures.side_plot"),
+    "supporting": (SUPPORTING, "knnexp.plotting.study_plot"),
     "diagnosis": (REAL_DATA, "knnexp.plotting.data_figure"),
     "faces": (REAL_DATA, "knnexp.plotting.data_figure"),
 }

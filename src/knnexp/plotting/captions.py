@@ -1,101 +1,136 @@
-"""The sentences of a caption. Each is worked out from the points that are shown."""
+"""The words for a figure or a table. Each sentence is worked out from the points that are shown.
 
-from collections.abc import Iterable, Iterator, Mapping
+A caption has the `opening`, and the `caveats` without which a reader would be misled. All other
+facts are `details`, which the report shows under the caption.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 
 from knnexp.basics.text import counted, listed
 from knnexp.plotting.choice import Choice
 from knnexp.plotting.coordinates import BEST, QUANTITY, STUDY, Value, in_words, is_number, spelled
 from knnexp.plotting.phrases import count_column, how_many, in_a_sentence
 from knnexp.plotting.points import Point
-from knnexp.plotting.sources import is_exact
+from knnexp.plotting.sources import Source, is_exact
+from knnexp.problems import PROBLEMS
 from knnexp.study.axes import K_RULE, label_of
 from knnexp.study.quantities import DIFF
+from knnexp.targets import TARGETS
 
-# A caption does not list these options: it says them in other words, or they do not matter.
+# These options are said in other words, or do not matter.
 _UNSAID = (STUDY, QUANTITY, "simulation", "trials", "train_error", "decimal")
-
-# Words for an option: by `key: value`, or by its key with a place for the value.
-Phrases = Mapping[str, str]
+# The options that say what was studied, each with the word that leads up to it in a caption.
+_LEADS = {"estimator": "for", "problem": "on", "target": "on", "data": "on", "metric": "with"}
+# What a sentence calls a value.
+_NAMES: dict[tuple[str, Value], str] = {
+    **{("problem", name): problem.title for name, problem in PROBLEMS.items()},
+    **{("target", name): target.title for name, target in TARGETS.items() if target.title},
+    ("estimator", "knn"): "K-NN",
+    ("estimator", "least_squares"): "least squares",
+    **{("metric", m.lower()): f"{m} distance" for m in ("Euclidean", "Manhattan", "Chebyshev")},
+    ("metric", "cosine"): "cosine distance",
+}
+# The options that say how it was measured, by `key: value` or by key. They are always details.
+_METHODS = {
+    "sampling: full": "all n training points are drawn",
+    "sampling: local": "only the training points near the query are drawn",
+    "sampling": "some cells draw all n training points, and others only those near the query",
+    "labels: integrated": "the error is averaged exactly over the labels",
+    "labels: sampled": "the labels are drawn at random",
+    "query: origin": "the query is at the origin",
+    "query: random": "the queries are drawn at random",
+    "test_points": "each trial has {} test points",
+    "folds": "the rows are split into {} folds",
+}
 
 
 def _distinct(points: Iterable[Point], axis: str) -> list[Value]:
     return [v for v in dict.fromkeys(point.state(axis) for point in points) if v is not None]
 
 
-def _state(choice: Choice, axis: str) -> str:
-    """The value of an axis that has no role. It may differ between studies, or between points."""
-    values = _distinct(choice.points, axis)
-    is_everywhere = _is_axis(choice, axis) or all(axis in s.options for s in choice.sources)
-    if len(values) == 1 and is_everywhere:
-        return spelled(values[0])
-    own = {
-        s.name: _distinct((p for p in choice.points if p.source is s), axis) for s in choice.sources
-    }
-    if all(len(found) <= 1 for found in own.values()):
-        return listed(f"{spelled(found[0])} in {name}" for name, found in own.items() if found)
-    return f"{' or '.join(map(spelled, values))}, depending on the point"
+def _by_study(choice: Choice, axis: str) -> dict[str, str]:
+    """Each value of an axis that has no role, with the studies that have it unless all do."""
+    owners: dict[str, list[str]] = {}
+    for source in choice.sources:
+        if values := _distinct((p for p in choice.points if p.source is source), axis):
+            words = " or ".join(_NAMES.get((axis, v)) or choice.spelled(axis, v) for v in values)
+            owners.setdefault(words, []).append(source.name)
+    everyone = len(choice.sources)
+    return {words: listed(who) if len(who) < everyone else "" for words, who in owners.items()}
 
 
 def _unplaced(choice: Choice) -> list[str]:
-    """The axes and options that have no role, whose values the caption must give."""
-    follows = ["K"] if choice.values.get(K_RULE) else []
-    return [
-        axis
-        for axis in choice.values
-        if axis not in (*choice.placed, *_UNSAID, *follows) and _distinct(choice.points, axis)
-    ]
+    """The axes and options that have no role, and so are held fixed."""
+    unsaid = [*choice.placed, *_UNSAID, *(["K"] if choice.values.get(K_RULE) else [])]
+    if any("splits" in source.columns for source in choice.sources):
+        # A data set may have fewer rows than `test_points`, and a test file takes no folds.
+        unsaid += ["test_points", *(["folds"] if "test" in choice.values else [])]
+    return [axis for axis in choice.values if axis not in unsaid and _distinct(choice.points, axis)]
 
 
 def _is_axis(choice: Choice, name: str) -> bool:
     return any(name in source.axes for source in choice.sources)
 
 
-def subject(choice: Choice) -> str:
-    """The quantities that are shown, to open the caption."""
-    quantities = list(choice.quantities.values())
-    if len(quantities) > 1 and all(
-        q.short and q.unit == quantities[0].unit != "" for q in quantities
-    ):
-        return f"{quantities[0].unit} ({listed(in_a_sentence(q.short) for q in quantities)})"
-    return listed([quantities[0].label, *(in_a_sentence(q.label) for q in quantities[1:])])
+def _in_opening(choice: Choice, axis: str) -> bool:
+    """Whether an author would name this fixed value. Code and the usual choices are left out."""
+    value = choice.values[axis][0]
+    is_shared = [*_by_study(choice, axis).values()] == [""]
+    if axis in _LEADS:
+        is_usual = value == "euclidean" and not _is_axis(choice, axis)
+        is_code = axis != "data" and any(sign in str(value) for sign in ":=")
+        return is_shared and not is_usual and not is_code
+    is_setting = is_shared and is_number(value) and value != 0 and axis not in _METHODS
+    return is_setting or _is_axis(choice, axis)
 
 
-def arrangement(choice: Choice) -> str:
-    """Such as ` against d, by estimator, for n = 100.`"""
+def _subject(choice: Choice) -> str:
+    """The quantities that are shown."""
+    quantities = choice.quantities.values()
+    units = {quantity.short and quantity.unit for quantity in quantities}
+    if len(quantities) > 1 and len(units) == 1 and all(units):
+        return f"{units.pop()} ({listed(in_a_sentence(q.short) for q in quantities)})"
+    return listed(
+        "exact " * is_exact(name) + in_a_sentence(quantity.label.removesuffix(", exact"))
+        for name, quantity in choice.quantities.items()
+    )
+
+
+def opening(choice: Choice, subject: str = "") -> str:
+    """Such as `Test error against d, by K, for K-NN on two Gaussians with n = 100.`"""
     (x,) = choice.roles.get("x", [QUANTITY])
     by = [in_words(axis) for axis in choice.placed if axis not in (x, QUANTITY)]
-    fixed = [
-        f"{in_words(axis)} = {_state(choice, axis)}"
-        for axis in _unplaced(choice)
-        if _is_axis(choice, axis) and choice.values[axis] != [BEST]
+    fixed = {a: _by_study(choice, a) for a in _unplaced(choice) if _in_opening(choice, a)}
+    setting: dict[str, list[str]] = {"for": [], "on": [], "with": []}
+    for axis, values in fixed.items():
+        words = listed(f"{value} in {who}" if who else value for value, who in values.items())
+        if axis in _LEADS:
+            name = PurePath(words).name if axis == "data" else words
+            setting[_LEADS[axis]] += [name] * (name not in subject)
+        else:
+            is_best = (axis, choice.values[axis]) == ("K", [BEST])
+            setting["with"].append("the best K" if is_best else f"{in_words(axis)} = {words}")
+    parts = [
+        f"against {in_words(x)}" if x != QUANTITY else "",
+        f"by {listed(by)}" if by else "",
+        " ".join(f"{lead} {listed(words)}" for lead, words in setting.items() if words),
     ]
-    parts = [f"against {in_words(x)}"] if x != QUANTITY else []
-    parts += [f"by {listed(by)}"] if by else []
-    parts += [f"for {listed(fixed)}"] if fixed else []
-    return f" {', '.join(parts)}".rstrip() + "."
+    sentence = f"{subject or _subject(choice)} {', '.join(filter(None, parts))}".rstrip(", ")
+    return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _options(choice: Choice, phrases: Phrases) -> Iterator[str]:
-    unsaid = set()
-    if any("splits" in source.columns for source in choice.sources):
-        # A data set may have fewer rows than `test_points`, and a test file takes no folds.
-        unsaid = {"test_points", *(["folds"] if "test" in choice.values else [])}
-    options = [key for key in _unplaced(choice) if not _is_axis(choice, key) and key not in unsaid]
-
-    def phrase(key: str) -> str:
-        value = _state(choice, key)
-        typed = f"{in_words(key)}: {value}"
-        if typed in phrases:
-            return phrases[typed]
-        return phrases[key].format(value) if key in phrases else typed
-
-    if words := "; ".join(map(phrase, options)):
-        yield f"{words[0].upper()}{words[1:]}."
+def _options(choice: Choice) -> Iterator[str]:
+    """The fixed values that the opening leaves out."""
+    for key in (key for key in _unplaced(choice) if not _in_opening(choice, key)):
+        for value, who in _by_study(choice, key).items():
+            method = _METHODS.get(f"{key}: {value}") or _METHODS.get(key)
+            clause = method.format(value) if method else f"the {in_words(key)} is {value}"
+            yield f"In {who}, {clause}." if who else f"{clause[0].upper()}{clause[1:]}."
 
 
 def _definitions(choice: Choice) -> Iterator[str]:
     """What the user's own names stand for."""
-    meanings: dict[str, None] = {}
     for source in choice.sources:
         points = [point for point in choice.points if point.source is source]
         settings = source.study.flat_settings() if source.study else {}
@@ -103,9 +138,7 @@ def _definitions(choice: Choice) -> Iterator[str]:
             if axis in source.axes and isinstance(given, dict):
                 shown = [*_distinct(points, axis), *filter(None, [source.baseline])]
                 labels = {name: label_of(given[name]) for name in given if name in shown}
-                meanings |= {f"{k} is {spelled(v)}": None for k, v in labels.items() if k != str(v)}
-    if meanings:
-        yield f"Here {'; '.join(meanings)}."
+                yield from (f"Here {k} is {spelled(v)}." for k, v in labels.items() if k != str(v))
 
 
 def _idle(choice: Choice) -> Iterator[str]:
@@ -125,44 +158,32 @@ def _idle(choice: Choice) -> Iterator[str]:
         yield f"For {listed(who)}, {listed(axes)} {'has' if len(axes) == 1 else 'have'} no effect."
 
 
+def _at_best_k(choice: Choice) -> list[Point]:
+    return [point for point in choice.points if point.at.get("K") == BEST]
+
+
+def _tried(source: Source) -> list[float]:
+    return sorted({k for cell in source.cells if is_number(k := cell.get("K"))})
+
+
 def _best_k(choice: Choice) -> Iterator[str]:
-    best = [point for point in choice.points if point.at.get("K") == BEST]
-    if not best:
-        return
-    tried = {
-        source: sorted({k for cell in source.cells if is_number(k := cell.get("K"))})
-        for source in dict.fromkeys(point.source for point in best)
-    }
-    ks, *others = tried.values()
-    among = listed(ks) if len(ks) <= 8 else f"{len(ks)} values from {ks[0]:,} to {ks[-1]:,}"
-    is_mixed = any(other != ks for other in others) or any(K_RULE in s.axes for s in tried)
-    among = "in its study" if is_mixed else f"({among})"
-    error = "EPE" if all(source.error == "epe" for source in tried) else "error"
-    yield f"Each value has its own best K: that of least {error} among those run {among}."
-    if any(point.quantity.removesuffix(DIFF) == point.source.error for point in best):
-        yield f"Choosing it on the same results flatters the {error}."
-    at_the_end = [[p.source.cells[p.row]["K"]] == tried[p.source][1:][-1:] for p in best]
-    if any(at_the_end):
-        often = "always" if all(at_the_end) else "in places"
-        yield f"The best K is {often} the largest that was run; a larger one may do better."
+    for source in dict.fromkeys(point.source for point in _at_best_k(choice)):
+        ks, error = _tried(source), "EPE" if source.error == "epe" else "error"
+        among = listed(ks) if len(ks) <= 8 else f"{len(ks)} values from {ks[0]:,} to {ks[-1]:,}"
+        among = "those tried for its cell" if K_RULE in source.axes else among
+        where = f" in {source.name}" if len(choice.sources) > 1 else ""
+        yield f"Each value{where} has its own best K, which has the least {error} among {among}."
 
 
 def _differences(choice: Choice) -> Iterator[str]:
-    points = [point for point in choice.points if point.quantity.endswith(DIFF)]
-    if not points:
-        return
-    baselines = " or ".join(dict.fromkeys(spelled(point.source.baseline) for point in points))
-    yield f"Differences are paired on the same data; below 0 is better than {baselines}."
-    for source in choice.sources:
-        best = (p for p in points if p.source is source and p.at.get("K") == BEST)
-        others = [name for name in _distinct(best, "estimator") if name != source.baseline]
-        if any(c.get("estimator") == source.baseline and c.get("K") for c in source.cells):
-            base = spelled(source.baseline)
-            without = [name for name in others if "K" in source.repeats.get(name, ())]
-            if same := [spelled(name) for name in others if name not in without]:
-                yield f"Against {listed(same)}, {base} has the same K, which need not be its best."
-            if without:
-                yield f"Against {listed(map(spelled, without))}, {base} has its own best K."
+    """Which K the baseline has, in a difference at the best K."""
+    for point in _at_best_k(choice):
+        source, name = point.source, point.at.get("estimator")
+        has_k = any(c.get("estimator") == source.baseline and c.get("K") for c in source.cells)
+        if point.quantity.endswith(DIFF) and name != source.baseline and has_k:
+            is_own = "K" in source.repeats.get(name, ())
+            k = "its own best K" if is_own else "the same K, which need not be its best"
+            yield f"Against {spelled(name)}, {spelled(source.baseline)} has {k}."
 
 
 def _empty(choice: Choice) -> Iterator[str]:
@@ -181,11 +202,20 @@ def _empty(choice: Choice) -> Iterator[str]:
             yield f"There is no {in_a_sentence(quantity.label)}{where if filled else ''}."
 
 
-def context(choice: Choice, phrases: Phrases | None = None) -> list[str]:
-    """The sentences after the first: the options, the user's own names, and any caveats."""
-    writers = (_definitions, _idle, _best_k, _differences, _empty)
-    others = (*write(choice) for write in writers)
-    return list(dict.fromkeys([*_options(choice, phrases or {}), *others]))
+def details(choice: Choice) -> list[str]:
+    writers = (_options, _definitions, _idle, _best_k, _differences, _empty)
+    return list(dict.fromkeys(*write(choice) for write in writers))
+
+
+def caveats(choice: Choice) -> Iterator[str]:
+    if differences := [point for point in choice.points if point.quantity.endswith(DIFF)]:
+        baselines = " or ".join(dict.fromkeys(spelled(p.source.baseline) for p in differences))
+        yield f"Differences are paired, and below 0 is better than {baselines}."
+    best = _at_best_k(choice)
+    if any(p.quantity.removesuffix(DIFF) in (p.source.error, "excess") for p in best):
+        yield "The best K is chosen on these same results, which is slightly optimistic."
+    if any([p.source.cells[p.row]["K"]] == _tried(p.source)[1:][-1:] for p in best):
+        yield "A K larger than those tried may do better."
 
 
 def trials_behind(choice: Choice) -> str:

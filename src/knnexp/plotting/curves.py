@@ -16,7 +16,7 @@ from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.choice import Choice, with_numbers
 from knnexp.plotting.coordinates import QUANTITY, in_words, is_number
 from knnexp.plotting.levels import draw_level, fitting
-from knnexp.plotting.phrases import FAINT_LINES, evidence
+from knnexp.plotting.phrases import FAINT_LINES
 from knnexp.plotting.points import Key, Point
 from knnexp.plotting.requests import FigureRequest
 from knnexp.plotting.scales import value_scale, wants_log_y
@@ -45,8 +45,9 @@ class Curves:
         self.xs = choice.values[request.x]
         self.x_is_text = not all(map(is_number, self.xs))
         self.series = self._numbered(choice.keys("series"))
-        self.off_scale, self.is_nudged, self.has_own_levels = 0, False, False
-        self.levels: dict[Level, bool] = {}
+        self.off_scale, self.is_nudged = 0, False
+        # For each level, the series that own each of its lines. See `draw_level`.
+        self.levels: dict[Level, list[list[int]]] = {}
         # How each series is joined up: "exact", "faint", "level", "theory" or "none".
         self.joints: dict[int, set[str]] = defaultdict(set)
         # For each panel, its name and the fitted slope of each series.
@@ -191,15 +192,26 @@ class Curves:
             size = 0.65 if sum(map(len, members.values())) > 60 else 1
             for series, curve in members.items():
                 self._draw_curve(axes, series, curve, size, nudge)
-            for level in (level for level, fits in levels.items() if fits):
-                self.has_own_levels |= draw_level(axes, level, members, self._x)
+            for level, has_room in levels.items():
+                lines = draw_level(axes, level, members, self._x) if has_room else []
+                self.levels.setdefault(level, []).extend(lines)
             if any(point.quantity.endswith(DIFF) for point in points):
                 marks.zero(axes)
             if all(point.quantity == "K" for point in points):
                 tried = filter(is_number, self.choice.available["K"])
                 value_scale(axes, "y", tried, None if request.log is None and not log else log)
         self.canvas.share_y(drawn, request.y_range)
-        self.levels |= {level: self.levels.get(level) or fits for level, fits in levels.items()}
+
+    def _level_keys(self, level: Level) -> dict[str, int | None]:
+        """A level's labels in the legend, each with the series whose colour it has."""
+        keys: dict[str, int | None] = {}
+        for owners in self.levels[level]:
+            own = [key for key, series in self.series.items() if series in owners]
+            # Several owners go by what they have in common, such as their study.
+            common = tuple(v[0] if len(set(v)) == 1 else None for v in zip(*own, strict=True))
+            names = [self._name("series", key) for key in ([common] if any(common) else own)]
+            keys[", ".join([level.label, *names])] = next(iter(owners), None)
+        return keys if len(keys) <= marks.MOST_SERIES else {f"{level.label}, by colour": None}
 
     def _legend(self, axes: Axes) -> None:
         """Put every entry on one panel, so the order holds even if a panel lacks a series."""
@@ -213,8 +225,9 @@ class Curves:
                 label = f"{label}: slope {slope}" if label else f"Slope {slope}"
             if label and self.joints[series]:
                 marks.series_key(axes, series, label, self.joints[series])
-        for level in (level for level, is_drawn in self.levels.items() if is_drawn):
-            marks.level_key(axes, level.kind, level.label)
+        for level in self.levels:
+            for label, owner in self._level_keys(level).items():
+                marks.level_key(axes, level.kind, label, owner)
         if any("exact" in joints for joints in self.joints.values()):
             marks.exact_key(axes)
 
@@ -241,18 +254,22 @@ class Curves:
     def _series_are_numbers(self) -> bool:
         return all(len(key) == 1 and is_number(key[0]) for key in self.series)
 
-    def sentences(self) -> Iterator[str]:
-        """The caption's sentences on what the marks mean. Call it after `draw`."""
+    def describe(self, subject: str = "") -> str:
+        """Return the caption, and give the canvas the details. Call it after `draw`."""
         choice, joints = self.choice, set().union(*self.joints.values())
-        if amount := captions.trials_behind(choice):
-            yield evidence(amount, "figure", any(point.has("_low") for point in choice.points))
-        if "level" in joints:
-            has_band = any(p.has("_low") for p in choice.points if math.isnan(self._x(p)))
-            band = ", with its interval as a band" if has_band else ""
-            yield f"What does not depend on {in_words(self.request.x)} is a level{band}."
+        self.canvas.details += [*captions.details(choice), *self._details(joints)]
+        opening = captions.opening(choice, subject)
+        return " ".join([opening, *captions.caveats(choice), *self._key_to_marks(joints)])
+
+    def _key_to_marks(self, joints: set[str]) -> Iterator[str]:
+        amount = captions.trials_behind(self.choice)
+        if shapes := {math.isnan(self._x(p)) for p in self.choice.points if p.has("_low")}:
+            bars = "Bars and bands" if True in shapes and "level" in joints else "Bars"
+            yield f"{bars} are 95% intervals from {amount}."
+        elif amount:
+            yield f"Each point comes from {amount}, and has no error bar."
         if "exact" in joints:
-            lines = "Other lines" if "level" in joints else "Lines"
-            yield f"{lines} in full colour are exact values."
+            yield f"{'Strong curves' if joints - {'exact'} else 'Curves'} are exact values."
         if self.slopes:
             named = [
                 (", ".join(filter(None, (panel, self._name("series", key)))), fits[series])
@@ -261,13 +278,15 @@ class Curves:
                 if fits.get(series)
             ]
             yield slopes.sentence(named, self.request.slopes)
-        elif "faint" in joints and len(self.xs) > 1:
+        if self.off_scale:
+            yield f"Off the scale: {counted(self.off_scale, 'point')}."
+
+    def _details(self, joints: set[str]) -> Iterator[str]:
+        if "level" in joints:
+            yield f"What does not depend on {in_words(self.request.x)} is drawn as a level line."
+        if "faint" in joints and len(self.xs) > 1 and not self.slopes:
             yield FAINT_LINES
         if self.is_nudged:
             yield "The series are set slightly apart, as they would hide each other."
-        if self.has_own_levels:
-            yield "A line of the legend that differs between the series has their colours."
-        if self.off_scale:
-            yield f"Off the scale: {counted(self.off_scale, 'point')}."
-        if left_out := [f"“{level.label}”" for level, fits in self.levels.items() if not fits]:
-            yield f"Too far from the points to be drawn: {listed(left_out)}."
+        for level in (level for level, lines in self.levels.items() if not lines):
+            yield f"The line “{level.label}” is too far from the points to be drawn."

@@ -39,6 +39,8 @@ _ACCENTS = {
     **{"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "=", "\u0306": "u"},
     **{"\u0307": ".", "\u0308": '"', "\u030a": "r", "\u030b": "H", "\u030c": "v", "\u0327": "c"},
 }
+# In inches: the widest column of the usual two-column papers.
+COLUMN = 3.5
 _SCRIPTS = {"<super>": "textsuperscript", "<sub>": "textsubscript"}
 
 
@@ -85,16 +87,19 @@ def _caption(kind: str, name: str, caption: str) -> str:
     return f"  \\caption{{{text}}}\n  \\label{{{kind}:{label}}}\n"
 
 
-def figure_environment(name: str, graphic: str, width: float, caption: str) -> str:
+def _float(kind: str, body: str, spans: bool) -> str:
+    """A starred float spans both columns of a page. With one column, the star has no effect."""
+    name, places = (f"{kind}*", "tp") if spans else (kind, "htbp")
+    return f"\\begin{{{name}}}[{places}]\n  \\centering\n{body}\\end{{{name}}}\n"
+
+
+def figure_environment(
+    name: str, graphic: str, width: float, caption: str, has_columns: bool = False
+) -> str:
     """A figure labelled fig:NAME, at its own width in inches or at the line's if that is less."""
     size = rf"\ifdim{width:g}in>\linewidth\linewidth\else{width:g}in\fi"
-    return (
-        "\\begin{figure}[htbp]\n"
-        "  \\centering\n"
-        f"  \\includegraphics[width={size}]{{{graphic}}}\n"
-        f"{_caption('fig', name, caption)}"
-        "\\end{figure}\n"
-    )
+    body = f"  \\includegraphics[width={size}]{{{graphic}}}\n{_caption('fig', name, caption)}"
+    return _float("figure", body, has_columns and width > COLUMN)
 
 
 def fitted(tabular: str) -> str:
@@ -105,15 +110,11 @@ def fitted(tabular: str) -> str:
     )
 
 
-def table_environment(name: str, tabulars: list[str], caption: str) -> str:
-    """A table labelled tab:NAME, with a float for each page. One that is too wide is shrunk."""
+def table_environment(name: str, tabulars: list[str], caption: str, spans: bool) -> str:
+    """A table labelled tab:NAME, with a float for each of its parts."""
     continued = "  \\tablename~\\thetable, continued\\par\n"
+    heads = [_caption("tab", name, caption), *[continued] * (len(tabulars) - 1)]
     return "".join(
-        "\\begin{table}[htbp]\n"
-        "  \\centering\n"
-        f"{continued if page else _caption('tab', name, caption)}"
-        "  \\medskip\n"
-        f"{fitted(tabular)}"
-        "\\end{table}\n"
-        for page, tabular in enumerate(tabulars)
+        _float("table", f"{head}  \\medskip\n{fitted(tabular)}", spans)
+        for head, tabular in zip(heads, tabulars, strict=True)
     )

@@ -53,23 +53,29 @@ def fitting(
 
 def draw_level(
     axes: Axes, level: Level, curves: dict[int, list[Point]], x_of: Callable[[Point], float]
-) -> bool:
-    """Draw one line if all series share the level, or else one for each. True means the latter."""
+) -> list[list[int]]:
+    """Draw a level, and return the series that each of its lines belongs to.
+
+    A line that holds for all series has no owners. Any other has the colour of its first owner.
+    """
     lines = {
         series: dict(zip(map(x_of, curve), heights, strict=True))
         for series, curve in curves.items()
         if (heights := _heights(level, curve))
     }
     merged = {x: height for line in lines.values() for x, height in line.items()}
-    is_shared = len(lines) == sum(level in _levels_of(curve[0]) for curve in curves.values())
+    quantities = {curves[series][0].quantity for series in lines}
+    is_shared = len(lines) == sum(curve[0].quantity in quantities for curve in curves.values())
     is_shared &= all(merged[x] == h for line in lines.values() for x, h in line.items())
     if any(map(math.isnan, merged)):  # A series on which x has no effect has its level at every x.
         is_shared &= len(set(merged.values())) == 1
-    mark = getattr(marks, level.kind)
-    for series, line in ({None: merged} if is_shared and merged else lines).items():
-        if len(set(line.values())) == 1:
-            mark(axes, [*line.values()][:1], None, series=series)
-        else:
-            at = sorted(x for x in line if not math.isnan(x))
-            mark(axes, [line[x] for x in at], None, at, series=series)
-    return bool(lines) and not is_shared
+    drawn: list[tuple[dict[float, float], list[int]]] = [(merged, [])] if lines else []
+    if not is_shared:
+        equal = {s: [other for other in lines if lines[other] == lines[s]] for s in lines}
+        drawn = [(lines[series], owners) for series, owners in equal.items() if series == owners[0]]
+    for line, owners in drawn:
+        at = sorted(x for x in line if not math.isnan(x))
+        is_flat = len(set(line.values())) == 1
+        y = [*line.values()][:1] if is_flat else [line[x] for x in at]
+        marks.level(level.kind, axes, y, None, None if is_flat else at, next(iter(owners), None))
+    return [owners for _, owners in drawn]

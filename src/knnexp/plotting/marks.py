@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -198,76 +199,44 @@ def _reference(axes: Axes, y: ArrayLike, x: ArrayLike | None, **look: Any) -> No
         axes.plot(x, y, **look)
 
 
-def _shade(series: int | None, shared: Any) -> Any:
-    return shared if series is None else color(series)
-
-
-def limit(
-    axes: Axes,
-    y: ArrayLike,
-    label: str | None,
-    x: ArrayLike | None = None,
-    series: int | None = None,
-) -> None:
-    """What a value tends to: dots. Without x, a level across the panel."""
-    dots = {"linestyle": (0, (0.1, 2)), "dash_capstyle": "round", "linewidth": line_width(1.15)}
-    _reference(axes, y, x, label=label, color=_shade(series, ink()), zorder=2.5, **dots)
-
-
-def _hatched(shade: Any) -> dict[str, Any]:
+def _level_look(kind: str, series: int | None) -> dict[str, Any]:
+    """A level that belongs to a series has the colour of that series."""
     hatching = withTickedStroke(spacing=marker_size(1.3), angle=55, length=0.65)
-    return {"color": shade, "linewidth": line_width(0.6), "path_effects": [hatching]}
+    looks: dict[str, dict[str, Any]] = {
+        "limit": {"ls": (0, (0.1, 2)), "dash_capstyle": "round", "lw": line_width(1.15)},
+        "bound": {"path_effects": [hatching], "lw": line_width(0.6)},
+        "floor": {"ls": DASHES[_shape(series or 0)], "lw": line_width(0.8)},
+        "landmark": {"ls": (0, (6, 4)), "lw": line_width(0.7)},
+    }
+    shared = ink() if kind in ("limit", "floor") else GREY
+    shade = shared if series is None else color(series)
+    return looks[kind] | {"color": shade, "zorder": 2.5 if kind == "limit" else 1.9}
 
 
-def bound(
+def level(
+    kind: str,
     axes: Axes,
     y: ArrayLike,
     label: str | None,
     x: ArrayLike | None = None,
     series: int | None = None,
 ) -> None:
-    """An upper bound: a thin line, hatched on the side that is ruled out."""
-    if series is None:
-        _reference(axes, y, x, label=label, **_hatched(GREY))
-    else:
-        _reference(axes, y, x, label=label, **_hatched(color(series)))
-        if x is not None:  # The series' marker on it tells the bounds apart in grey.
-            at = np.size(x) // 3
-            axes.plot(np.ravel(x)[at], np.ravel(y)[at], **_point(series))
+    """A line to compare the points with. Without x, it runs across the panel."""
+    _reference(axes, y, x, label=label, **_level_look(kind, series))
+    if kind == "bound" and series is not None and x is not None:
+        at = np.size(x) // 3  # The series' marker tells the bounds apart in grey print.
+        axes.plot(np.ravel(x)[at], np.ravel(y)[at], **_point(series))
 
 
-def floor(
-    axes: Axes,
-    y: ArrayLike,
-    label: str | None,
-    x: ArrayLike | None = None,
-    series: int | None = None,
-) -> None:
-    """The least that any rule can reach, such as the Bayes error: a black line."""
-    _reference(
-        axes, y, x, label=label, color=_shade(series, ink()), linewidth=line_width(0.9), zorder=1.9
-    )
+limit = partial(level, "limit")  # What a value tends to: dots.
+bound = partial(level, "bound")  # An upper bound, hatched on the side that is ruled out.
+floor = partial(level, "floor")  # The least that any rule can reach, such as the Bayes error.
+landmark = partial(level, "landmark")  # A value to compare with, such as guessing: grey dashes.
 
 
-def landmark(
-    axes: Axes,
-    y: ArrayLike,
-    label: str | None,
-    x: ArrayLike | None = None,
-    series: int | None = None,
-) -> None:
-    """A value to compare with, such as the error of guessing: grey dashes."""
-    look = {"color": _shade(series, GREY), "linestyle": (0, (6, 4)), "linewidth": line_width(0.7)}
-    _reference(axes, y, x, label=label, zorder=1.8, **look)
-
-
-def level_key(axes: Axes, kind: str, label: str) -> None:
-    """A level in the legend, in no series' colour."""
-    if kind == "bound":
-        axes.plot([], [], label=label, **_hatched(GREY))
-    else:
-        mark = {"limit": limit, "floor": floor, "landmark": landmark}[kind]
-        mark(axes, [np.nan] * 2, label, [np.nan] * 2)
+def level_key(axes: Axes, kind: str, label: str, series: int | None = None) -> None:
+    """A level in the legend."""
+    axes.plot([], [], label=label, **_level_look(kind, series))
 
 
 def ring(axes: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None) -> None:

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,7 @@ from knnexp.basics.text import (
 from knnexp.plotting import captions
 from knnexp.plotting.choice import for_table, with_numbers
 from knnexp.plotting.coordinates import QUANTITY, Value, tidy
-from knnexp.plotting.latex import table_environment
-from knnexp.plotting.phrases import Rewording, evidence, in_a_sentence
+from knnexp.plotting.phrases import Rewording, in_a_sentence
 from knnexp.plotting.points import Key, Point
 from knnexp.plotting.printed_table import PrintedTable
 from knnexp.plotting.requests import TableRequest
@@ -33,7 +32,6 @@ from knnexp.simulations.registry import parse_study
 from knnexp.study.csv_files import read_table
 
 EMPTY = "–"
-ROWS_ON_A_PAGE = 32
 _NOTES = {"interval": INTERVAL_NOTE, "se": "Each ± is one standard error."}
 
 
@@ -108,25 +106,21 @@ class Pivot:
 
     def caption(self) -> str:
         choice, request = self.choice, self.request
-        sentences = [captions.subject(choice) + captions.arrangement(choice)]
-        sentences += captions.context(choice)
+        sentences = [captions.opening(choice), *captions.caveats(choice)]
         if amount := captions.trials_behind(choice):
-            sentences.append(evidence(amount, "table", has_bars=False))
+            sentences.append(f"Each value comes from {amount}.")
         if request.uncertainty in _NOTES and any(point.has("_low") for point in choice.points):
             sentences.append(_NOTES[request.uncertainty])
         if request.bold and any(self._bold()):
             is_mixed = QUANTITY in self.column_axes and len(choice.quantities) > 1
             what = in_a_sentence(choice.quantities[choice.points[0].quantity].label)
-            sentences.append(
-                f"Bold marks the {request.bold} {what if is_mixed else 'value'} of each row, "
-                "whether or not its lead is beyond chance."
-            )
-        if any(len(cells) < len(self.columns) for cells in self.rows.values()):
-            sentences.append("A dash stands where there is no value.")
+            what = what if is_mixed else "value"
+            sentences.append(f"Bold marks each row's {request.bold} {what}, significant or not.")
         return " ".join(sentences)
 
-    def sheet(self, reword: Callable[[str], str] = str) -> PrintedTable:
+    def sheet(self, reword: Rewording | None = None) -> PrintedTable:
         """The table as text, with the caption as its note."""
+        reword = reword or Rewording()
         choice, above = self.choice, ("",) * (len(self.column_axes) - 1)
         headings = [
             (*above, axis if len(axis) == 1 else choice.label(axis)) for axis in self.row_axes
@@ -144,13 +138,19 @@ class Pivot:
             ]
             for key, cells in self.rows.items()
         ]
-        caption = reword(self.caption()) if self.request.caption is None else self.request.caption
+        own = self.request.caption
+        caption = reword.caption(self.caption()) if own is None else own
+        has_gaps = any(EMPTY in row for row in rows)
         return PrintedTable(
             headings=[tuple(map(reword, heading)) for heading in headings],
             rows=rows,
             note=opened_with(self.request.title, caption),
             stubs=len(self.row_axes),
             bold=frozenset(self._bold() if self.request.bold else ()),
+            details=(
+                *captions.details(choice),
+                *["A dash means that there is no value."] * has_gaps,
+            ),
         )
 
     def _column_name(self, key: Key) -> str:
@@ -192,14 +192,6 @@ def pivot_of(recipe: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> P
     )
 
 
-def as_float(name: str, sheet: PrintedTable) -> str:
-    """LaTeX, with the sheet's note as the caption."""
-    rows = range(len(sheet.rows))
-    pages = [rows[start : start + ROWS_ON_A_PAGE] for start in rows[::ROWS_ON_A_PAGE]]
-    tabulars = [sheet.tabular(page, with_note=False) for page in pages]
-    return table_environment(name, tabulars, sheet.note)
-
-
 def write_tables(
     name: str, recipe: Mapping[str, Any], tables: Sequence[str | Path], files: Mapping[str, Any]
 ) -> None:
@@ -209,6 +201,5 @@ def write_tables(
     sheet = pivot.sheet(reword)
     write_file(files["csv"], pivot.csv())
     write_file(files["md"], sheet.markdown())
-    write_file(files["tex"], as_float(name, sheet))
-    if recipe["wording"]:
-        write_json(files["wording"], sorted(reword.used))
+    write_file(files["tex"], sheet.as_float(name, recipe["has_columns"]))
+    write_json(files["wording"], reword.entries)

@@ -1,17 +1,28 @@
 """A table of text, as Markdown and as booktabs LaTeX."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import batched, groupby
+from typing import Self
 
-from knnexp.plotting.latex import escape
+from knnexp.plotting.latex import COLUMN, escape, table_environment
 
+ROWS_ON_A_PAGE = 32
+# In inches. A table this wide keeps 8 pt type when it is shrunk to the text of a usual page.
+WIDEST = 7.75
 _WRAPPED = r">{\raggedright\arraybackslash}p{\dimexpr%s\linewidth-2\tabcolsep}"
 
 
 def _unmarked(text: str) -> str:
     return re.sub(r"([\\*_|<^`\[&$~#])", r"\\\1", " ".join(text.split()))
+
+
+def _inches(text: str) -> float:
+    """About the width of a cell in LaTeX's usual 10 pt type, with the space on both sides."""
+    points = (3 if c in " .,()ilt" else 5 if c.isdigit() or c.islower() else 7.8 for c in text)
+    return (12 + sum(points)) / 72
 
 
 @dataclass(frozen=True)
@@ -40,16 +51,51 @@ class PrintedTable:
         text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
         return f"{text}\n{_unmarked(self.note)}\n" if self.note else text
 
-    def tabular(self, rows: range | None = None, *, with_note: bool = True) -> str:
+    def tabular(self) -> str:
         """It needs the package booktabs, and for prose also array."""
         size = len(self.headings)
         columns = "".join(_WRAPPED % width for width in self.widths)
         columns = columns or "l" * self.stubs + "r" * (size - self.stubs)
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", *self._head(), r"\midrule"]
-        lines += [*self._body(rows or range(len(self.rows))), r"\bottomrule"]
-        if self.note and with_note:
+        lines += [*self._body(), r"\bottomrule"]
+        if self.note:
             lines.append(rf"\multicolumn{{{size}}}{{l}}{{\footnotesize {escape(self.note)}}}")
         return "\n".join([*lines, r"\end{tabular}", ""])
+
+    def as_float(self, name: str, has_columns: bool = False) -> str:
+        """LaTeX, with the note as its caption. A table too long or too wide goes on in parts."""
+        parts = self._parts_across()
+        pages = [*batched(range(len(self.rows)), ROWS_ON_A_PAGE, strict=False)]
+        tabulars = [self._part(rows, columns).tabular() for columns in parts for rows in pages]
+        spans = has_columns and max(map(self._width, parts)) > COLUMN
+        return table_environment(name, tabulars, self.note, spans)
+
+    def _parts_across(self) -> list[list[int]]:
+        """The columns of each part. The parts are about equal, and each repeats the stubs."""
+        values = range(self.stubs, len(self.headings))
+        for count in range(1, len(values) + 1):
+            runs = batched(values, math.ceil(len(values) / count), strict=False)
+            parts = [[*range(self.stubs), *run] for run in runs]
+            if max(map(self._width, parts)) <= WIDEST:
+                break
+        return parts
+
+    def _width(self, columns: Iterable[int], depth: int = 0) -> float:
+        """In inches. A heading is as wide as its own text, or as all that stands under it."""
+        if depth == len(self.headings[0]):
+            return sum(max(_inches(cells[at]) for cells in self.rows) for at in columns)
+        runs = groupby(columns, lambda at: self.headings[at][depth])
+        return sum(max(_inches(words), self._width(run, depth + 1)) for words, run in runs)
+
+    def _part(self, rows: Sequence[int], columns: Sequence[int]) -> Self:
+        bold = ((row, at) for row, at in self.bold if row in rows and at in columns)
+        return replace(
+            self,
+            headings=[self.headings[at] for at in columns],
+            rows=[[self.rows[row][at] for at in columns] for row in rows],
+            note="",
+            bold=frozenset((rows.index(row), columns.index(at)) for row, at in bold),
+        )
 
     def _emphasised(self, row: int, cells: Iterable[str], bold: str) -> list[str]:
         return [bold % cell if (row, at) in self.bold else cell for at, cell in enumerate(cells)]
@@ -66,13 +112,12 @@ class PrintedTable:
             yield " & ".join(cells) + rf" \\ {rules}"
         yield " & ".join(escape(heading[-1]) for heading in self.headings) + r" \\"
 
-    def _body(self, rows: range) -> Iterator[str]:
+    def _body(self) -> Iterator[str]:
         """Rows that start alike form a group, whose name is printed once."""
         outer = range(self.stubs - 1)
         has_groups = bool(outer) and len({cells[0] for cells in self.rows}) < len(self.rows)
         above: Sequence[str] = ()
-        for row in rows:
-            cells = self.rows[row]
+        for row, cells in enumerate(self.rows):
             repeated = sum(cells[: at + 1] == above[: at + 1] for at in outer)
             if has_groups and above and not repeated:
                 yield r"\addlinespace"

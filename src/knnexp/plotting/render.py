@@ -70,12 +70,13 @@ def finished(
     *,
     caption: str | None = None,
     headlines: bool = True,
-    reword: Callable[[str], str] = str,
+    reword: Rewording | None = None,
 ) -> tuple[Canvas, str]:
     """The canvas and its caption. Call it inside `styled`. An empty title removes the headline.
 
     A slide that is too full is drawn again in smaller type, which lasts until `styled` ends.
     """
+    reword = reword or Rewording()
     while True:
         canvas = Canvas(reword)
         written = draw(canvas)
@@ -84,7 +85,7 @@ def finished(
         canvas.reword_labels()
         if lay_out(canvas) or not shrink_type():
             break
-    return canvas, opened_with(headline, reword(written) if caption is None else caption)
+    return canvas, opened_with(headline, reword.caption(written) if caption is None else caption)
 
 
 def drawing(
@@ -114,8 +115,8 @@ def render(
 ) -> None:
     """Write a figure. `recipe` is from `runs.recipes`, and `tables` has a file for each of its own.
 
-    `files` has a path for each of the recipe's formats, and for `preview`, `screens`, `caption`
-    and `latex`. If the recipe has a wording, the file `wording` lists the entries that were used.
+    `files` has a path for each of the recipe's formats, and for `preview`, `screens`, `caption`,
+    `latex` and `wording`.
     """
     frames = dict(zip(recipe["tables"], map(read_table, tables), strict=True))
     formats, reword = recipe["formats"], Rewording(recipe["wording"])
@@ -134,6 +135,6 @@ def render(
     write_json(files["screens"], screens)
     write_file(files["caption"], caption + "\n")
     graphic = recipe["graphics"]["png" if "png" in formats and "pdf" not in formats else "pdf"]
-    write_file(files["latex"], figure_environment(name, graphic, inches, caption))
-    if recipe["wording"]:
-        write_json(files["wording"], sorted(reword.used))
+    latex = figure_environment(name, graphic, inches, caption, recipe["style"] == "column")
+    write_file(files["latex"], latex)
+    write_json(files["wording"], reword.entries)

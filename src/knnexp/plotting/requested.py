@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.plotting import captions
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.choice import for_figure
 from knnexp.plotting.curves import Curves
@@ -26,8 +25,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies, keys: dict[str, Any])
     sources = [of_study(name, parse_study(studies[name]), tables[name]) for name in request.studies]
     curves = Curves(canvas, request, for_figure(request, sources))
     curves.draw()
-    opening = captions.subject(curves.choice) + captions.arrangement(curves.choice)
-    return " ".join([opening, *captions.context(curves.choice), *curves.sentences()])
+    return curves.describe()
 
 
 def plot(
@@ -43,11 +41,50 @@ def plot(
     wording: Mapping[str, str] | None = None,
     **keys: Any,
 ) -> Figure:
-    """Draw a study's table, from `run_study` or from its CSV file, at its final size.
+    """Draw the table of a study as a figure for a paper.
 
-    The keys are those of an entry under `figures:`, such as `title`, `log` and `width`. Several
-    tables, as a dict by name, add the axis `study`. Raises KnnexpError if several rows fall on one
-    point. The figure keeps its style when it is saved, and pyplot does not know of it.
+    Each axis that varies in the table must be named in `x`, `series` or `panels`, or be given one
+    value in `where`.
+
+    Parameters
+    ----------
+    table : DataFrame, or dict of DataFrame
+        A table from `run_study`, or one read from its CSV file. Several tables, as a dict by name,
+        add the axis ``study``.
+    x : str
+        The axis along x, such as ``"d"``.
+    y : str or list of str, optional
+        The quantities to draw. The default is the table's main one, such as ``"error"``.
+    series, panels : str or list of str, optional
+        The axes that get a curve, or a panel, for each of their values.
+    where : dict, optional
+        The values to keep on any axis, such as ``{"n": 1000, "K": "best"}``.
+    style : {"paper", "column", "slides"}, default "paper"
+        The size of the page and of the type.
+    style_file : str or Path, optional
+        A matplotlib style file, applied on top of `style`.
+    wording : dict, optional
+        Whole labels with their replacements, such as ``{"Test error": "Risk"}``.
+    **keys
+        Other keys of an entry under ``figures:``, such as `title`, `log`, `slopes` and `width`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It shows in a notebook, and keeps its style when you call its `savefig`.
+
+    Raises
+    ------
+    KnnexpError
+        If a key is wrong, or if several rows of the table fall on one point.
+
+    Examples
+    --------
+    >>> import knnexp
+    >>> table = knnexp.run_study({"simulation": "nn_distance", "d": [1, 2, 4], "n": [10, 100]})
+    >>> figure = knnexp.plot(table, x="d", y="distance", series="n")
+    >>> figure.axes[0].get_xlabel()
+    'Dimension d'
     """
     tables = dict(table) if isinstance(table, Mapping) else {"table": table}
     if not tables or not all(isinstance(t, pd.DataFrame) and len(t) for t in tables.values()):

@@ -35,4 +35,4 @@ def sentence(slopes: Sequence[tuple[str, str]], beside: object) -> str:
         return "No curve has two points to fit a line to."
     against = f" against {beside.replace('-', '−')}" if isinstance(beside, str) else ""
     each = "; ".join(f"{words} for {name}" if name else words for name, words in slopes)
-    return f"Faint lines are least-squares fits. Slopes with 95% intervals{against}: {each}."
+    return f"The fitted slopes, with 95% intervals{against}, are {each}."

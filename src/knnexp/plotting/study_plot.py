@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from knnexp.basics.text import listed, setting
-from knnexp.plotting import captions, marks
+from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.choice import for_figure
 from knnexp.plotting.coordinates import Value, in_words, is_number, named, spread
@@ -103,16 +103,13 @@ def _histograms(canvas: Canvas, table: pd.DataFrame, source: Source) -> str:
     return f"The histograms are for {', '.join([*at, 'd = '])}{listed(shown)}."
 
 
-def draw(
-    canvas: Canvas, tables: Tables, studies: Studies, phrases: captions.Phrases | None = None
-) -> str:
+def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     ((name, settings),) = studies.items()
     study = parse_study(settings)
     source = of_study(name, study, tables[name])
     request, left_out = _request(source)
     curves = Curves(canvas, request, for_figure(request, [source]), [*LEAST_SHARE])
     curves.draw()
-    sentences = [f"{study.about.subject},{captions.arrangement(curves.choice)}", *left_out]
-    if study.about.bins:
-        sentences.append(_histograms(canvas, tables[name], source))
-    return " ".join([*sentences, *captions.context(curves.choice, phrases), *curves.sentences()])
+    canvas.details += left_out
+    caption = curves.describe(f"{study.about.subject},")
+    return f"{caption} {_histograms(canvas, tables[name], source)}" if study.about.bins else caption

@@ -10,6 +10,7 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.files import LECTURE_CONFIGS
 from knnexp.basics.spelling import nearest
 from knnexp.lectures.catalog import CATALOG
+from knnexp.plotting.phrases import SLOT
 from knnexp.plotting.requests import Display, FigureRequest, Finish, TableRequest, Width
 from knnexp.runs.yaml_file import studies_in
 from knnexp.simulations.registry import parse_study
@@ -32,12 +33,13 @@ def _existing(path: str) -> str:
 def _replacements(given: Any) -> Any:
     if not isinstance(given or {}, dict):
         raise ValueError("expected words with their replacements, as in {Test error: Risk}.")
-    if not all(
-        str(old).strip() and isinstance(new, str | int | float | None)
-        for old, new in (given or {}).items()
-    ):
-        raise ValueError("each entry needs words to find, and text to put in their place.")
-    return {str(old): "" if new is None else new for old, new in (given or {}).items()}
+    entries = {str(old): "" if new is None else new for old, new in (given or {}).items()}
+    for old, new in entries.items():
+        if not old.strip() or not isinstance(new, str | int | float):
+            raise ValueError("each entry needs words to find, and text to put in their place.")
+        if stray := set(SLOT.findall(str(new))) - set(SLOT.findall(old)):
+            raise ValueError(f"the text for {old!r} has {min(stray)}, which the original lacks.")
+    return entries
 
 
 class Config(Model):
@@ -60,7 +62,7 @@ class Config(Model):
     ] = Field(FORMATS, min_length=1, description="File formats of the figures.")
     headlines: bool = Field(True, description="`false` leaves every headline to the caption.")
     wording: Annotated[dict[str, str], BeforeValidator(_replacements)] = Field(
-        {}, description="Words to replace in all figures, your tables and their captions."
+        {}, description="Whole labels and caption sentences, with their replacements."
     )
     epe_threshold: float = Field(
         0.1, ge=1e-4, le=0.9, description="The EPE that `samples_needed` asks to stay under."
@@ -131,6 +133,14 @@ def _require_originals(entries: dict[str, dict[str, Any]], has_lectures: bool) -
     for name in _lacking("from", entries["figures"]):
         if name in CATALOG and name not in entries["studies"] and not has_lectures:
             raise KnnexpError(f"Figure {name!r} {advice}")
+        others = [key for key in entries["figures"][name] if key not in Finish.model_fields]
+        if others and (name in CATALOG or name in entries["studies"]):
+            kind = "a lecture figure" if name in CATALOG and has_lectures else "a study's own plot"
+            raise KnnexpError(
+                f"Figure {name!r}: {kind} does not take the key {others[0]!r}, only 'title', "
+                "'caption' and 'width'. Change its labels with `wording`, or draw a figure of your "
+                "own under another name, with 'from' and 'x'."
+            )
 
 
 def parse_config(given: dict[str, Any]) -> Config:

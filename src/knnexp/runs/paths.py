@@ -42,6 +42,9 @@ class Paths:
     def report(self) -> str:
         return self.at("report.html")
 
+    def wording_form(self) -> str:
+        return self.at("wording.yaml")
+
     def manifest(self, suffix: str = "") -> str:
         return self.at(f"manifest{suffix}.json")
 
@@ -65,7 +68,7 @@ class Paths:
         return f"{self.jobs(study)}/data/facts.json"
 
     def wording(self, kind: str, name: str) -> str:
-        """The entries of `wording` that a figure or a table has used."""
+        """The labels and sentences of one figure or table."""
         return self.at(".wording", kind, f"{name}.json")
 
     def config(self, study: str) -> str:

@@ -130,6 +130,7 @@ class Recipes:
         return {
             "request": request.settings(),
             "wording": self.plan.config.wording,
+            "has_columns": self.plan.config.style == "column",
             "studies": {name: study.settings() for name, study in studies.items()},
             "code": self._code("compose_table", *modules),
         }
@@ -163,7 +164,7 @@ class Recipes:
     def _own_words(self) -> list[str]:
         """All that the user may have put into a caption."""
         config = self.plan.config
-        words = [*config.wording.values()]
+        words = [new for old, new in config.wording.items() if new != old]
         for keys in filter(None, (*config.figures.values(), *config.tables.values())):
             words += [keys.title or "", keys.caption or ""]
         for name, study in self.plan.studies.items():

@@ -118,13 +118,13 @@ def _what_to_open(paths: Paths, files: set[Path]) -> Iterable[str]:
 
 def _unused_wording(plan: Plan, files: set[Path]) -> Iterable[str]:
     """Name the entries of `wording` that matched nothing. Only a whole run can tell."""
-    if Path(plan.paths.manifest()) in files or Path(plan.paths.report()) in files:
+    if Path(plan.paths.wording_form()) in files:
         folder = Path(plan.paths.wording("*", "*")).parents[1]
         used = {*read_json(file) for file in files if folder in file.parents}
         for words in (words for words in plan.config.wording if words not in used):
             yield (
-                f"Note: `wording` has {quoted(words)}, which is in no figure, table or caption. "
-                "It matches whole words, and capitals count."
+                f"Note: `wording` has {quoted(words)}, which is no whole label or sentence of this "
+                f"run. {plan.paths.wording_form()} lists them all."
             )
 
 

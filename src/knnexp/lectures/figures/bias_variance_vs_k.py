@@ -74,5 +74,6 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         "The expected prediction error (EPE) of K-NN at the origin, stacked from its exact parts. "
         f"The target is f(x) = exp(−{BUMP_DECAY:g}‖x‖²) with noise of standard deviation "
         f"{setting(studies['bias_variance_vs_k']['noise'])}, on {fixed(table, 'n')} uniform points "
-        f"of [−1, 1]ᵈ. Of the K tried, the best is {listed(best_ks)}. {error_bars(table)}"
+        f"of [−1, 1]ᵈ. Of the K tried, the one with the least exact EPE is {listed(best_ks)}. "
+        f"{error_bars(table)}"
     )

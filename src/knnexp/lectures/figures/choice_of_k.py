@@ -27,9 +27,9 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     marks.ring(axes, k, best["error"], f"Best: K = {setting(k)}")
     caption = (
         f"Error of K-NN on the waves problem, for {fixed(rows, 'd', 'n')}. Of the K tried, "
-        f"{setting(k)} has the least test error, {number(best['error'].item())}, against a Bayes "
-        f"error of {number(bayes)}. A training point is its own nearest neighbour, so the training "
-        "error flatters a small K"
+        f"{setting(k)} has the least test error, {number(best['error'].item())}, against an exact "
+        f"Bayes error of {number(bayes)}. A training point is its own nearest neighbour, so the "
+        "training error flatters a small K"
     )
     if len(first := rows[rows["K"] == 1]):
         caption += f": at K = 1 it is {number(first['train_error'].item())}"

@@ -84,8 +84,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     return (
         f"(a) Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. At "
-        f"{fixed(quoted, 'd', 'n')} it is {Span.of(row, 'error')}, and its limit as n → ∞ is "
-        f"{number(limit)}.{''.join(marked[name] for name in sizes)} (b) The mean distance from a "
-        f"test point to its K-th neighbour, for {fixed(table, 'K')}.{below * is_cut} "
+        f"{fixed(quoted, 'd', 'n')} it is {Span.of(row, 'error')}, and its exact limit as "
+        f"n → ∞ is {number(limit)}.{''.join(marked[name] for name in sizes)} (b) The mean distance "
+        f"from a test point to its K-th neighbour, for {fixed(table, 'K')}.{below * is_cut} "
         f"{error_bars(table)} {FAINT_LINES}"
     )

@@ -67,8 +67,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     canvas.shared_legend = True
     caption = (
         f"Error of {rule} on the ramp problem: x is uniform on [0, 1]ᵈ and only x₁ matters. In "
-        f"every dimension R* = {number(first['bayes_error_exact'])} and the limit as n → ∞ is "
-        f"{number(limit)}. {error_bars(table)} {FAINT_LINES}"
+        f"every dimension, the exact Bayes error is R* = {number(first['bayes_error_exact'])} and "
+        f"the exact limit as n → ∞ is {number(limit)}. {error_bars(table)} {FAINT_LINES}"
     )
     if "finite_sample_bound" in table and table["finite_sample_bound"].notna().all():
         return f"(a) {caption}{_bounds(canvas, lines, x)}"

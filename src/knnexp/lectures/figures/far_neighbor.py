@@ -40,7 +40,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     example = closest(table, n=100, d=10)
     return (
         f"(a) The mean distance from the origin to the {neighbor} among n uniform points of "
-        f"[−1, 1]ᵈ. (b) The share of training sets in which it is more than {setting(radius)}: "
-        f"{percent(example['beyond_exact'].item())} at {fixed(example, 'd', 'n')}. "
-        f"{error_bars(table)} Lines are exact."
+        f"[−1, 1]ᵈ. (b) The share of training sets in which it is more than {setting(radius)}. The "
+        f"exact share is {percent(example['beyond_exact'].item())} at "
+        f"{fixed(example, 'd', 'n')}. {error_bars(table)} Lines are exact."
     )

@@ -44,7 +44,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     canvas.shared_legend = True
     return (
         f"(a) Error of K-NN on the ramp problem, η(x) = x₁, for {fixed(rows, 'd', 'n')}, and its "
-        f"limit as n → ∞ out to K = {setting(ramp['K'].max())}. The Bayes error is "
+        f"limit as n → ∞ out to K = {setting(ramp['K'].max())}. The exact Bayes error is "
         f"R* = {number(bayes)}. (b) The excess of that error over R*. On the ramp, where η passes "
         f"through 1/2, it shrinks like 1/K. Where η = {setting(1 - steady)} everywhere, it "
         f"shrinks exponentially. {error_bars(rows)}"

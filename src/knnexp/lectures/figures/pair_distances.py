@@ -37,8 +37,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         "The distance between two random points",
     )
     ends = [
-        f"at d = {setting(row['d'])} the mean is {number(row['distance_exact'])} and the standard "
-        f"deviation {number(row['spread_exact'])}"
+        f"at d = {setting(row['d'])} the exact mean is {number(row['distance_exact'])} and the "
+        f"exact standard deviation {number(row['spread_exact'])}"
         for row in ([first, last] if len(shown) > 1 else shown)
     ]
     return (

@@ -80,12 +80,12 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
 
     read_off = " Circles are where the simulated curves cross that level." if len(found) else ""
     if len(found) and (last := found.iloc[-1])["d"] > NEAR_D:
-        read_off += f" At d = {setting(last['d'])} that is at n = {number(last['n'], 2)}."
+        read_off += f" At d = {setting(last['d'])} the crossing is at n = {number(last['n'], 2)}."
     examples = [near.iloc[-1], sizes.iloc[-1]]
     needed = listed(f"{number(row['n_exact'], 2)} at d = {setting(row['d'])}" for row in examples)
     return (
         f"(a) The expected prediction error (EPE) of {setting(k)}-NN at the origin, for "
         f"f(x) = exp(−{BUMP_DECAY:g}‖x‖²) without noise. {error_bars(table)} Lines are exact. (b) "
-        f"The n from which 1-NN has {goal}, exactly, and (c) the same further out. It takes "
+        f"The n from which 1-NN has {goal}, and (c) the same further out. The exact n is "
         f"{needed}.{read_off}"
     )

@@ -13,7 +13,7 @@ from knnexp.basics.text import listed, number, setting
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.coordinates import spread
-from knnexp.plotting.phrases import evidence, how_many
+from knnexp.plotting.phrases import how_many
 from knnexp.plotting.scales import count_scale
 from knnexp.study.axes import USUAL_AXES
 from knnexp.study.quantities import QUANTITIES
@@ -66,9 +66,13 @@ def error_bars(rows: pd.DataFrame) -> str:
     """The sentence that says what the points and their bars are."""
     # In a local trial of `knn_error`, each test point has a training set of its own.
     is_local = "error" in rows and "sampling" in rows and (rows["sampling"] == "local").any()
-    noun, has_bars = "trial" if is_local else "training set", rows["trials"].max() > 1
-    amount = how_many(set(rows["trials"]), noun) if has_bars else f"one {noun}"
-    return evidence(amount, "lecture", has_bars)
+    noun = "trial" if is_local else "training set"
+    if rows["trials"].max() == 1:
+        return f"Each point comes from one {noun}, so it has no error bar."
+    return (
+        f"Points are simulated from {how_many(set(rows['trials']), noun)} each; their bars, which "
+        "are 95% intervals, may be smaller than the markers."
+    )
 
 
 def draw_parts(axes: Axes, rows: pd.DataFrame) -> None:
@@ -98,10 +102,10 @@ def parts_headline(canvas: Canvas, rows: pd.DataFrame, target: str, rule: str) -
 
 
 def exact_parts(rows: pd.DataFrame) -> str:
-    last = at_largest_d(rows).iloc[:1]
+    last = at_largest_d(rows).iloc[0]
     return (
-        f"At {fixed(last, 'd', 'n')} the squared bias is {number(last['bias2_exact'].item())} and "
-        f"the variance {number(last['variance_exact'].item())}."
+        f"At {fixed(at_largest_d(rows), 'd', 'n')} the exact squared bias is "
+        f"{number(last['bias2_exact'])} and the exact variance {number(last['variance_exact'])}."
     )
 
 

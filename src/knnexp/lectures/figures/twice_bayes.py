@@ -24,8 +24,8 @@ def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
     marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")
     axes.set_ylim(bottom=0)
     return (
-        f"(a) Error of {rule} on the waves problem, for {fixed(rows, 'd')}. It tends to "
-        f"{number(first['limit_error_exact'])}, between the Bayes error "
+        f"(a) Error of {rule} on the waves problem, for {fixed(rows, 'd')}. Its exact limit is "
+        f"{number(first['limit_error_exact'])}, between the exact Bayes error "
         f"R* = {number(first['bayes_error_exact'])} and 2R*. The bound holds for the limit, not at "
         f"every n. {error_bars(rows)}"
     )

@@ -22,6 +22,8 @@ from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.scales import count_scale
 
 FRACTION = 0.1
+# The lecture gives this edge for this share of the points and this d.
+STATED_EDGE, STATED_SHARE, STATED_D = 0.75, 0.001, 30
 TURN, TILT = -28, 20
 
 
@@ -49,7 +51,16 @@ def _picture(canvas: Canvas, lengths: pd.DataFrame) -> str:
     ):
         right, up, _ = project(np.array(middle), TURN, TILT)
         marks.note(axes, text, (right, up), offset)
-    return f"(a) In three dimensions, {share} of the unit cube takes an edge of {number(edge, 2)}."
+    return (
+        f"(a) In three dimensions, {share} of the unit cube has the exact edge {number(edge, 2)}."
+    )
+
+
+def _mark_the_claim(axes: Axes, edge: float) -> None:
+    """The exact edge, and under it the one that the lecture gives."""
+    marks.ring(axes, STATED_D, edge, f"d = {STATED_D}: exact {number(edge)}")
+    cross: dict[str, Any] = {"color": marks.ink(), "mew": marks.line_width(0.8), "zorder": 5}
+    axes.plot(STATED_D, STATED_EDGE, "x", label=f"The lecture: {STATED_EDGE}", **cross)
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
@@ -70,17 +81,20 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
 
     axes = canvas.plot("Against d", x=AXIS_NAMES["d"], y="Edge", width=16.5)
     count_scale(axes, table["d"])
-    for series, (share, rows) in enumerate(groups_near(table, "fraction", (0.001, 0.01, 0.1))):
+    shares = groups_near(table, "fraction", (STATED_SHARE, 0.01, 0.1))
+    for series, (share, rows) in enumerate(shares):
         marks.measured(axes, rows, "d", "edge", series, f"K/n = {setting(share)}")
     marks.limit(axes, 1, "Limit")
     axes.set_ylim(-0.04, 1.04)
 
-    example = closest(tables["edge_lengths"], fraction=0.001)
-    example = example[example["d"].isin((2, 10, 30))]
+    example = closest(tables["edge_lengths"], fraction=STATED_SHARE)
+    example = example[example["d"].isin((2, 10, STATED_D))]
+    if table["d"].min() <= STATED_D <= table["d"].max() and STATED_SHARE in dict(shares):
+        _mark_the_claim(axes, example["edge"].iloc[-1])
     return (
         f"{caption} (b, c) The edge of the smallest cube at a corner of [0, 1]ᵈ that holds K of "
         f"{fixed(table, 'n')} uniform points. For large K it is close to the d-th root of K/n, "
-        f"which tends to 1: for K/n = {setting(example['fraction'].iloc[0])} that root is "
-        f"{listed(number(edge, 2) for edge in example['edge'])} at d = {listed(example['d'])}. "
-        f"{error_bars(table)} Lines are exact."
+        f"which tends to 1. For K/n = {STATED_SHARE} the exact root is "
+        f"{listed(map(number, example['edge']))} at d = {listed(example['d'])}; the lecture gives "
+        f"{STATED_EDGE} for the last. {error_bars(table)} Lines are exact."
     )
