@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from knnexp.basics.errors import KnnexpError
-from knnexp.basics.text import counted, listed
-from knnexp.plotting import captions, marks, slopes
+from knnexp.basics.text import counted, listed, number
+from knnexp.plotting import captions, marks
 from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.choice import Choice, with_numbers
 from knnexp.plotting.coordinates import QUANTITY, in_words, is_number
@@ -21,13 +21,32 @@ from knnexp.plotting.points import Key, Point
 from knnexp.plotting.requests import FigureRequest
 from knnexp.plotting.scales import value_scale, wants_log_y
 from knnexp.plotting.sources import is_exact
+from knnexp.study.formulas import value_of
 from knnexp.study.quantities import DIFF, Level
+from knnexp.uncertainty.differences import Span, fitted_power
 
 _ENDS = ("", "_low", "_high", "_exact")
 # The share of the step between two names on the x axis over which the series are spread.
 _DODGE = 0.55
 # On a numeric axis, series that would hide each other are set so many marker widths apart.
 _NUDGE = 0.6
+
+
+def _draw_fit(
+    axes: Axes, series: int, xs: Sequence[float], points: list[Point], beside: object
+) -> str:
+    """Fit a power law. Return its slope in words, which are empty without two points to fit."""
+    if len(set(xs)) < 2 or any(map(math.isnan, xs)):
+        return ""
+    spans = [Span(*map(point.number, ("", "_low", "_high"))) for point in points]
+    slope, line = fitted_power(xs, spans)
+    marks.guide(axes, xs, line, series)
+    words = str(slope) if math.isfinite(slope.high - slope.low) else number(slope.value, 2)
+    if not math.isfinite(slope.high - slope.low) and any(point.has("_low") for point in points):
+        words += " (no interval, as a point may be 0)"
+    if isinstance(beside, str):
+        words += f" against {number(value_of(beside, points[0].at))}"
+    return words
 
 
 class Curves:
@@ -185,7 +204,7 @@ class Curves:
         for axes, (key, members) in zip(drawn, curves.items(), strict=True):
             if request.slopes:
                 fits = {
-                    series: slopes.draw_fit(axes, series, [*map(self._x, own)], own, request.slopes)
+                    series: _draw_fit(axes, series, [*map(self._x, own)], own, request.slopes)
                     for series, own in members.items()
                 }
                 self.slopes[axes] = self._name("panels", key), fits
@@ -271,15 +290,22 @@ class Curves:
         if "exact" in joints:
             yield f"{'Strong curves' if joints - {'exact'} else 'Curves'} are exact values."
         if self.slopes:
-            named = [
-                (", ".join(filter(None, (panel, self._name("series", key)))), fits[series])
-                for panel, fits in self.slopes.values()
-                for key, series in self.series.items()
-                if fits.get(series)
-            ]
-            yield slopes.sentence(named, self.request.slopes)
+            yield self._slopes_in_words()
         if self.off_scale:
             yield f"Off the scale: {counted(self.off_scale, 'point')}."
+
+    def _slopes_in_words(self) -> str:
+        slopes = []
+        for panel, fits in self.slopes.values():
+            for key, series in self.series.items():
+                name = ", ".join(filter(None, (panel, self._name("series", key))))
+                if slope := fits.get(series):
+                    slopes.append(f"{slope} for {name}" if name else slope)
+        if not slopes:
+            return "No curve has two points to fit a line to."
+        formula = self.request.slopes
+        against = f" against {formula.replace('-', '−')}" if isinstance(formula, str) else ""
+        return f"Fitted slopes, with 95% intervals{against}: {'; '.join(slopes)}."
 
     def _details(self, joints: set[str]) -> Iterator[str]:
         if "level" in joints:

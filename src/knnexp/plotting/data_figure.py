@@ -9,7 +9,7 @@ from knnexp.datasets.records import PERCENTS
 from knnexp.datasets.rivals import RIVALS, Rival
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
-from knnexp.plotting.scales import count_scale, value_scale
+from knnexp.plotting.scales import value_scale
 from knnexp.study.axes import axes_among
 from knnexp.study.quantities import GUESSING_LEVEL
 
@@ -72,7 +72,7 @@ def _errors(canvas: Canvas, table: pd.DataFrame, profile: pd.Series, along: str)
 def _spectrum(canvas: Canvas, spectrum: pd.DataFrame, profile: pd.Series) -> str:
     """Returns words for the caption."""
     axes = canvas.plot("Spectrum", x="Principal components", y="Variance kept (%)", width=WIDTH)
-    count_scale(axes, spectrum["component"] if len(spectrum) < 30 else [1, 2, len(spectrum)])
+    value_scale(axes, "x", spectrum["component"], log=len(spectrum) >= 30)
     kept = 100 * spectrum.set_index("component")["kept"]
     needed = [profile[f"components_{percent}"] for percent in PERCENTS]
     shares = listed(map(str, PERCENTS))

@@ -165,17 +165,6 @@ def tidy_scale(axes: Axes, name: str, log: bool) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def count_scale(axes: Axes, values: Iterable[float]) -> None:
-    """Fit the x axis to the values of d, n or K: logarithmic if they are spread that way."""
-    distinct = np.unique(np.fromiter(values, float))
-    if wants_log_x(distinct):
-        tidy_scale(axes, "x", log=True)
-    elif len(distinct) == 1:
-        axes.set_xticks(distinct)
-    else:
-        axes.xaxis.set_major_locator(_EvenTicks(whole=True))
-
-
 def value_scale(axes: Axes, name: str, values: Iterable[float], log: bool | None = None) -> None:
     """Span an axis's values, with a tick at each if they are few and far enough apart."""
     distinct = np.unique(np.fromiter(values, float))

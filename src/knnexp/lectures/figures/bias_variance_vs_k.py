@@ -5,18 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from knnexp.basics.text import listed, setting
-from knnexp.lectures.figures.shared import (
-    AT_THE_ORIGIN,
-    AXIS_NAMES,
-    LABELS,
-    closest,
-    error_bars,
-    fixed,
-    groups,
-)
+from knnexp.lectures.figures.shared import LABELS, closest, error_bars, fixed, groups, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
-from knnexp.plotting.scales import count_scale
 from knnexp.study.quantities import NOISE_LEVEL
 from knnexp.targets import BUMP_DECAY
 
@@ -29,13 +20,8 @@ def _stack(axes: Axes, rows: pd.DataFrame) -> None:
     if len(ks) == 1:  # A bar, where there is no curve to fill under.
         ks, parts = ks * np.array([0.8, 1.25]), parts.repeat(2, axis=1)
     colors = [(marks.GREY, 0.15), (marks.color(2), 0.8), (marks.color(1), 0.65)]
-    axes.stackplot(
-        ks,
-        parts,
-        labels=[NOISE_LEVEL.label, LABELS["variance"], LABELS["bias2"]],
-        colors=colors,
-        linewidth=0,
-    )
+    labels = [NOISE_LEVEL.label, LABELS["variance"], LABELS["bias2"]]
+    axes.stackplot(ks, parts, labels=labels, colors=colors, linewidth=0)
 
 
 def _headline(canvas: Canvas, table: pd.DataFrame) -> None:
@@ -56,19 +42,14 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     _headline(canvas, table)
     best_ks = []
     for d, rows in groups(table, "d", MOST_PANELS):
-        axes = canvas.plot(
-            f"d = {setting(d)}", x=AXIS_NAMES["K"], y=AT_THE_ORIGIN, width=11, letter=False
-        )
-        count_scale(axes, rows["K"])
+        axes = panel(canvas, rows, "K", "parts", fixed(rows, "d"), width=11, letter=False)
         _stack(axes, rows)
         marks.measured(axes, rows, "K", "epe", 0, LABELS["epe"], size=0.85)
-        best = rows.loc[[rows["epe_exact"].idxmin()]]
-        marks.ring(axes, best["K"], best["epe_exact"], "Best K")
-        marks.note(
-            axes, setting(best["K"].item()), (best["K"].item(), best["epe_exact"].item()), (0, 0.8)
-        )
+        k, least = rows[["K", "epe_exact"]].iloc[rows["epe_exact"].argmin()]
+        marks.ring(axes, k, least, "Best K")
+        marks.note(axes, setting(k), (k, least), (0, 0.8))
         axes.set_ylim(0, 1.15 * max(rows["epe_exact"].max(), rows["epe"].max()))
-        best_ks.append(f"{setting(best['K'].item())} at d = {setting(d)}")
+        best_ks.append(f"{setting(k)} at d = {setting(d)}")
     canvas.compare_panels()
     return (
         "The expected prediction error (EPE) of K-NN at the origin, stacked from its exact parts. "

@@ -1,11 +1,10 @@
 """Training and test error against K."""
 
 from knnexp.basics.text import number, setting
-from knnexp.lectures.figures.shared import AXIS_NAMES, LABELS, closest, error_bars, fixed
+from knnexp.lectures.figures.shared import LABELS, closest, error_bars, fixed, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.phrases import FAINT_LINES
-from knnexp.plotting.scales import count_scale
 from knnexp.uncertainty.differences import Span, exceeds
 
 
@@ -19,8 +18,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         all(exceeds(Span.of(rows.iloc[end], "error"), least) for end in (0, -1)),
         "Test and training error against K",
     )
-    axes = canvas.plot(x=AXIS_NAMES["K"], y="Error")
-    count_scale(axes, rows["K"])
+    axes = panel(canvas, rows, "K", "Error")
     marks.measured(axes, rows, "K", "error", 0, LABELS["error"])
     marks.measured(axes, rows, "K", "train_error", 1, LABELS["train_error"])
     marks.floor(axes, bayes, LABELS["bayes_error"])

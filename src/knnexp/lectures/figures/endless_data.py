@@ -6,15 +6,13 @@ from matplotlib.axes import Axes
 
 from knnexp.basics.text import number, raised, setting
 from knnexp.lectures.figures.shared import (
-    AXIS_NAMES,
     GUESSING,
-    LABELS,
-    at_largest_d,
     closest,
     error_bars,
     fixed,
     groups,
     is_far_from_limit,
+    panel,
 )
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
@@ -35,7 +33,7 @@ def _mark(axes: Axes, sizes: dict[str, float]) -> None:
 
 
 def _lines(axes: Axes, table: pd.DataFrame, quantity: str, lowest: float = -np.inf) -> None:
-    for series, (d, rows) in enumerate(groups(table, "d", marks.MOST_SERIES)):
+    for series, (d, rows) in enumerate(groups(table, "d")):
         label = f"d = {setting(d)}" if quantity == "error" else None
         shown = rows[rows[quantity] > lowest]
         marks.measured(axes, shown, "n", quantity, series, label, size=0.8)
@@ -49,7 +47,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     atoms, power = example["atoms"], f"{setting(example['density'])}{raised(str(EXAMPLE_D))}"
     sizes = {power: example["points"], "Atoms": atoms}
     sizes = {name: n for name, n in sizes.items() if table["n"].min() <= n <= table["n"].max()}
-    quoted = closest(at_largest_d(table), n=atoms)
+    quoted = closest(table, d=np.inf, n=atoms)
     row, rule = quoted.iloc[0], f"{setting(table['K'].iloc[0])}-NN"
     limit = row["limit_error_exact"]
     canvas.headline(
@@ -58,14 +56,14 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"The error of {rule} and the distance to its neighbour, against n",
     )
 
-    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES["n"], y=LABELS["error"], log="x")
+    axes = panel(canvas, table, "n", "error", f"The error of {rule}", log="x")
     _lines(axes, table, "error")
     marks.landmark(axes, GUESSING, GUESSING_LEVEL.label)
     marks.limit(axes, limit, LIMIT_LEVEL.label)
     axes.set_ylim(top=GUESSING + 0.15 * (GUESSING - limit))
     _mark(axes, sizes)
 
-    axes = canvas.plot("Its neighbour", x=AXIS_NAMES["n"], y="Mean distance", log="xy")
+    axes = panel(canvas, table, "n", "Mean distance", "Its neighbour", log="xy")
     lowest = min(NEAREST, table["distance"].max() / 100)
     _lines(axes, table, "distance", lowest)
     if is_cut := bool(table["distance"].min() <= lowest):

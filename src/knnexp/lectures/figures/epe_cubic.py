@@ -3,16 +3,7 @@
 import numpy as np
 
 from knnexp.basics.text import setting
-from knnexp.lectures.figures.shared import (
-    AT_THE_ORIGIN,
-    AXIS_NAMES,
-    closest,
-    draw_parts,
-    error_bars,
-    exact_parts,
-    fixed,
-    parts_headline,
-)
+from knnexp.lectures.figures.shared import closest, describe_parts, draw_parts, fixed
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.targets import cubic
@@ -21,18 +12,15 @@ from knnexp.targets import cubic
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     rows = closest(tables["epe_cubic"], K=1, n=1000)
     rule = f"{setting(rows['K'].iloc[0])}-NN"
-    parts_headline(canvas, rows, "cubic", rule)
     axes = canvas.plot("f(x) = ½(x₁ + 1)³", x="x₁", y="f(x)", width=16)
     curve = np.linspace(-1, 1, 101)[:, None]
     axes.plot(curve, cubic(curve), color=marks.GREY)
     marks.query(axes, (0, cubic(np.zeros((1, 1)))[0]), "Truth f(0)")
-    axes = canvas.plot(fixed(rows, "n"), x=AXIS_NAMES["d"], y=AT_THE_ORIGIN, width=26)
-    draw_parts(axes, rows)
+    draw_parts(canvas, rows, width=26)
     canvas.shared_legend = True
     return (
         "(a) A target that depends on x₁ alone, and has no peak at the origin. (b) The expected "
         f"prediction error (EPE) of {rule} there, from {fixed(rows, 'n')} uniform points of "
         "[−1, 1]ᵈ without noise. A far neighbour is as likely to lie above the truth as below it, "
-        f"so its errors partly cancel in the mean. {exact_parts(rows)} {error_bars(rows)} Lines "
-        "are exact."
+        f"so its errors partly cancel in the mean. {describe_parts(canvas, rows, 'cubic')}"
     )

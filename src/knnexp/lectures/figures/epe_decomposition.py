@@ -3,16 +3,7 @@
 import pandas as pd
 
 from knnexp.basics.text import setting
-from knnexp.lectures.figures.shared import (
-    AT_THE_ORIGIN,
-    AXIS_NAMES,
-    closest,
-    draw_parts,
-    error_bars,
-    exact_parts,
-    groups,
-    parts_headline,
-)
+from knnexp.lectures.figures.shared import closest, describe_parts, draw_parts, groups
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.targets import BUMP_DECAY
 
@@ -20,15 +11,13 @@ from knnexp.targets import BUMP_DECAY
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table = closest(tables["epe_decomposition"], K=1)
     rule = f"{setting(table['K'].iloc[0])}-NN"
-    shown = groups(table, "n", 3)
-    for n, rows in shown:
-        axes = canvas.plot(f"n = {setting(n)}", x=AXIS_NAMES["d"], y=AT_THE_ORIGIN, width=14.5)
-        draw_parts(axes, rows)
+    shown = [rows for _, rows in groups(table, "n", 3)]
+    for rows in shown:
+        draw_parts(canvas, rows, width=14.5)
     canvas.compare_panels()
-    parts_headline(canvas, pd.concat(rows for _, rows in shown), "bump", rule)
     return (
         f"The expected prediction error (EPE) of {rule} at the origin is variance + bias². The "
         f"target is f(x) = exp(−{BUMP_DECAY:g}‖x‖²), without noise, on n uniform points of "
         "[−1, 1]ᵈ. Once the neighbours are far away, every estimate is near 0 where the truth is "
-        f"1. {exact_parts(shown[0][1])} {error_bars(table)} Lines are exact."
+        f"1. {describe_parts(canvas, pd.concat(shown), 'bump')}"
     )

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.text import listed, number, setting
-from knnexp.lectures.figures.shared import AXIS_NAMES, closest, error_bars, fixed
+from knnexp.lectures.figures.shared import closest, error_bars, fixed, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.phrases import FAINT_LINES
-from knnexp.plotting.scales import count_scale
 from knnexp.study.quantities import NOISE_LEVEL
 
 # For each target: the study of K-NN, and that of least squares.
@@ -32,26 +31,22 @@ def _ratio(knn: pd.DataFrame, line: pd.DataFrame) -> pd.DataFrame:
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
-    errors = canvas.plot("The two methods", x=AXIS_NAMES["d"], y="EPE at the origin")
-    ratios, setups, shown = {}, {}, []
+    shown: dict[int, tuple[str, pd.DataFrame]] = {}
+    ratios = {}
     for series, (target, (knn_study, line_study)) in enumerate(PAIRS.items()):
         knn = closest(tables[knn_study], K=1, n=500)
         line = closest(tables[line_study], n=knn["n"].iloc[0])
-        rule = f"{setting(knn['K'].iloc[0])}-NN"
-        for rows, method, look in ((knn, rule, series), (line, "Least squares", series + 2)):
-            marks.measured(errors, rows, "d", "epe", look, f"{method}, {target}")
-            setups[f"{method.lower().replace('nn', 'NN')} on the {target} target"] = fixed(
-                rows, "n"
-            )
-            shown.append(rows)
+        name = f"{setting(knn['K'].iloc[0])}-NN, {target}"
+        shown |= {series: (name, knn), series + 2: (f"Least squares, {target}", line)}
         if len(ratio := _ratio(knn, line)):
-            ratios[series, f"{rule}, {target}"] = ratio
-    everything = pd.concat(shown)
-    count_scale(errors, everything["d"])
+            ratios[series, name] = ratio
+    everything = pd.concat(rows for _, rows in shown.values())
+    errors = panel(canvas, everything, "d", "EPE at the origin", "The two methods")
+    for series, (name, rows) in shown.items():
+        marks.measured(errors, rows, "d", "epe", series, name)
     noise2 = everything["noise2"].iloc[0]
     marks.floor(errors, noise2, NOISE_LEVEL.label)
-    same_n = len(set(setups.values())) == 1
-    sizes = fixed(everything, "n") if same_n else listed(f"{n} ({s})" for s, n in setups.items())
+    sizes = " or ".join(dict.fromkeys(fixed(rows, "n") for _, rows in shown.values()))
     caption = (
         f"The expected prediction error (EPE) at the origin, from {sizes} uniform points of "
         f"[−1, 1]ᵈ with noise of variance {setting(noise2)}. The linear target is x₁ and the cubic "
@@ -59,10 +54,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         "exact."
     )
     if ratios:
-        axes = canvas.plot(
-            "Neighbours over least squares", x=AXIS_NAMES["d"], y="Ratio of the EPEs"
-        )
-        count_scale(axes, everything["d"])
+        axes = panel(canvas, everything, "d", "Ratio of the EPEs", "Neighbours over least squares")
         for (series, _), ratio in ratios.items():
             marks.measured(axes, ratio, "d", "ratio", series)
         marks.landmark(axes, 1, "Equally good")

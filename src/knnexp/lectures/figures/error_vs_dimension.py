@@ -1,23 +1,21 @@
 """At a fixed n the error climbs with d, and the finite-sample bound soon says nothing."""
 
+import numpy as np
 import pandas as pd
 
 from knnexp.basics.text import number, setting
 from knnexp.lectures.figures.shared import (
-    AXIS_NAMES,
     GUESSING,
-    LABELS,
-    at_largest_d,
     closest,
     error_bars,
     fixed,
     groups,
     is_far_from_limit,
+    panel,
 )
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.phrases import FAINT_LINES
-from knnexp.plotting.scales import count_scale
 from knnexp.study.quantities import GUESSING_LEVEL, LIMIT_LEVEL
 
 
@@ -25,8 +23,7 @@ def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> 
     rows = pd.concat([line for _, line in lines])
     passes_one = rows["finite_sample_bound"].min() < 1 < rows["finite_sample_bound"].max()
     title = "The bound goes vacuous" if passes_one and x == "d" else "The bound"
-    axes = canvas.plot(title, x=AXIS_NAMES[x], y="Bound on the error", log="y")
-    count_scale(axes, rows[x])
+    axes = panel(canvas, rows, x, "Bound on the error", title, log="y")
     for series, (_, line) in enumerate(lines):
         marks.bound(axes, line["finite_sample_bound"], None, line[x], series)
     marks.level_key(axes, "bound", "Upper bounds")
@@ -40,7 +37,7 @@ def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> 
         " (b) The finite-sample bound of Shalev-Shwartz and Ben-David: 2R* plus 4√d times the "
         "(d + 1)-th root of 1/n. Here 2R* alone is already the error of guessing."
     )
-    largest = rows[rows["n"] == rows["n"].max()]
+    largest = closest(rows, n=np.inf)
     if len(vacuous := largest[largest["finite_sample_bound"] > 1]):
         words += f" It is above 1 at {fixed(vacuous, 'd', 'n')}."
     return words
@@ -51,14 +48,13 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     x, other = ("n", "d") if table["d"].nunique() == 1 < table["n"].nunique() else ("d", "n")
     lines, first = groups(table, other, 4), table.iloc[0]
     rule = f"{setting(first['K'])}-NN"
-    highest, limit = at_largest_d(table), first["limit_error_exact"]
+    highest, limit = closest(table, d=np.inf), first["limit_error_exact"]
     canvas.headline(
         "In high dimensions, no sample of a practical size is near the limit",
         is_far_from_limit(highest) and highest["n"].max() >= 10_000,
         f"The error of {rule} on the ramp, beside its limit",
     )
-    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES[x], y=LABELS["error"])
-    count_scale(axes, table[x])
+    axes = panel(canvas, table, x, "error", f"The error of {rule}")
     for series, (value, rows) in enumerate(lines):
         marks.measured(axes, rows, x, "error", series, f"{other} = {setting(value)}")
     marks.landmark(axes, GUESSING, GUESSING_LEVEL.label)

@@ -1,40 +1,31 @@
 """The distance from the origin to its neighbour, against d."""
 
+import numpy as np
+
 from knnexp.basics.text import percent, setting
-from knnexp.lectures.figures.shared import (
-    AXIS_NAMES,
-    at_largest_d,
-    closest,
-    error_bars,
-    fixed,
-    groups,
-)
+from knnexp.lectures.figures.shared import closest, error_bars, fixed, groups, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
-from knnexp.plotting.scales import count_scale
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table, radius = closest(tables["nn_distance"], K=1), studies["nn_distance"]["radius"]
     k = table["K"].iloc[0]
     neighbor = "nearest neighbour" if k == 1 else f"farthest of {setting(k)} neighbours"
-    at_highest = at_largest_d(table)[["distance", "distance_exact"]]
+    at_highest = closest(table, d=np.inf)[["distance", "distance_exact"]]
     canvas.headline(
         "As d grows, even the nearest neighbour is far away",
         k == 1 and table["d"].nunique() > 1 and at_highest.min().min() > radius,
         f"The distance to the {neighbor}, against d",
     )
-    means = canvas.plot(f"The {neighbor}", x=AXIS_NAMES["d"], y="Mean distance")
-    shares = canvas.plot(
-        f"How often it is beyond {setting(radius)}", x=AXIS_NAMES["d"], y="Share of training sets"
-    )
-    for series, (n, rows) in enumerate(groups(table, "n", marks.MOST_SERIES)):
+    means = panel(canvas, table, "d", "Mean distance", f"The {neighbor}")
+    title = f"How often it is beyond {setting(radius)}"
+    shares = panel(canvas, table, "d", "Share of training sets", title)
+    for series, (n, rows) in enumerate(groups(table, "n")):
         marks.measured(means, rows, "d", "distance", series, f"n = {setting(n)}")
         marks.measured(shares, rows, "d", "beyond", series)
     marks.exact_key(means)
     marks.landmark(means, radius, f"Distance {setting(radius)}")
-    for axes in (means, shares):
-        count_scale(axes, table["d"])
     shares.set_ylim(-0.05, 1.05)
     canvas.shared_legend = True
     example = closest(table, n=100, d=10)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from knnexp.basics.text import number, setting
-from knnexp.lectures.figures.shared import AXIS_NAMES, LABELS, closest, error_bars, fixed
+from knnexp.lectures.figures.shared import closest, error_bars, fixed, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.study.quantities import LIMIT_LEVEL
@@ -11,7 +11,7 @@ from knnexp.study.quantities import LIMIT_LEVEL
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     table, limits = tables["large_k"], tables["large_k_limits"]
-    rows = closest(table, n=table["n"].max(), d=2)
+    rows = closest(table, n=np.inf, d=2)
     ramp, constant = (limits[limits["problem"] == name] for name in ("ramp", "constant"))
     bayes, simulated = ramp["bayes_error"].iloc[0], f"Simulated, {fixed(rows, 'n')}"
     large = rows.query("K >= 100 and 100 * K <= n")
@@ -21,12 +21,12 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         "The error of K-NN against K, beside its limit and the Bayes error",
     )
 
-    axes = canvas.plot("The error", x=AXIS_NAMES["K"], y=LABELS["error"], log="x")
+    axes = panel(canvas, rows, "K", "error", "The error", log="x")
     marks.measured(axes, rows, "K", "error", 0, simulated, line=False)
     marks.limit(axes, ramp["limit_error"], LIMIT_LEVEL.label, ramp["K"], 0)
     marks.floor(axes, bayes, "Bayes error R*")
 
-    axes = canvas.plot("What is left above R*", x=AXIS_NAMES["K"], y="Test error − R*", log="xy")
+    axes = panel(canvas, rows, "K", "Test error − R*", "What is left above R*", log="xy")
     left = ramp["limit_error"] - bayes
     lowest = left.min() / 3
     marks.measured(axes, rows[rows["excess"] > lowest], "K", "excess", 0, line=False)

@@ -8,11 +8,18 @@ from matplotlib.patches import Polygon
 
 from knnexp.basics.text import number, setting
 from knnexp.distributions import roll_up
-from knnexp.lectures.figures.shared import GUESSING, LABELS, closest, error_bars, fixed, project
+from knnexp.lectures.figures.shared import (
+    GUESSING,
+    LABELS,
+    closest,
+    error_bars,
+    fixed,
+    panel,
+    project,
+)
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.phrases import FAINT_LINES
-from knnexp.plotting.scales import count_scale
 from knnexp.problems import PROBLEMS
 from knnexp.study.quantities import GUESSING_LEVEL
 from knnexp.uncertainty.differences import Span, exceeds
@@ -75,16 +82,15 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         same and _escapes(sheet, full),
         "Points on a sheet, and points that fill the cube",
     )
-    errors = canvas.plot("Error", x="Ambient dimension d", y=LABELS["error"], width=16)
-    distances = canvas.plot(
-        "Distance", x="Ambient dimension d", y="Distance to the neighbour", log="y", width=16
-    )
+    both = pd.concat([sheet, full])
+    errors = panel(canvas, both, "d", "error", "Error", width=16)
+    distances = panel(canvas, both, "d", "Distance to the neighbour", "Distance", log="y", width=16)
     for series, (rows, label) in enumerate(((sheet, "On the sheet"), (full, "Filling the cube"))):
         label += "" if same else f", {fixed(rows, 'n', 'K')}"
         marks.measured(errors, rows, "d", "error", series, label)
         marks.measured(distances, rows, "d", "distance", series)
     for axes in (errors, distances):
-        count_scale(axes, [*sheet["d"], *full["d"]])
+        axes.set_xlabel("Ambient dimension d")
     marks.landmark(errors, GUESSING, GUESSING_LEVEL.label)
     marks.floor(errors, sheet["bayes_error_exact"].iloc[0], LABELS["bayes_error"])
     canvas.shared_legend = True
@@ -97,5 +103,5 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         f"[−1, 1]ᵈ{'' if same else ', for ' + fixed(full, 'n', 'K')}. On the sheet the error is "
         f"{number(last_sheet['error'], 2)} at d = {setting(last_sheet['d'])}; in the cube it is "
         f"{number(last_full['error'], 2)} at d = {setting(last_full['d'])}. "
-        f"{error_bars(pd.concat([sheet, full]))} {FAINT_LINES}"
+        f"{error_bars(both)} {FAINT_LINES}"
     )

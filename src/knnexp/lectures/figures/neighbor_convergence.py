@@ -1,10 +1,12 @@
 """The square fills up, and the neighbour closes in."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.patches import Circle, Rectangle
 
 from knnexp.basics.text import setting
-from knnexp.lectures.figures.shared import AXIS_NAMES, closest, error_bars, fixed, groups
+from knnexp.lectures.figures.shared import closest, error_bars, fixed, groups, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.search import nearest_neighbors
@@ -30,14 +32,8 @@ def _squares(canvas: Canvas) -> None:
             (x, y), distances.item(), color=marks.color(4), alpha=0.3, linewidth=0, zorder=3
         )
         axes.add_patch(reach)
-        axes.plot(
-            *shifted[rows[0]].T,
-            "o",
-            color=marks.color(4),
-            markersize=1.3 * size,
-            zorder=6,
-            label="Its neighbour",
-        )
+        red: dict[str, Any] = {"color": marks.color(4), "markersize": 1.3 * size, "zorder": 6}
+        axes.plot(*shifted[rows[0]].T, "o", label="Its neighbour", **red)
         marks.query(axes, (x, y), size=0.8)
         marks.note(axes, f"n = {setting(n)}", (x, y + 1), (0, 0.1))
 
@@ -54,8 +50,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         "The distance to a neighbour, against n",
     )
     title = "Its distance falls to 0" if falls else f"Distance to neighbour {setting(k)}"
-    axes = canvas.plot(title, x=AXIS_NAMES["n"], y="Mean distance", log="xy", width=24)
-    for series, (d, rows) in enumerate(groups(table, "d", marks.MOST_SERIES)):
+    axes = panel(canvas, table, "n", "Mean distance", title, log="xy", width=24)
+    for series, (d, rows) in enumerate(groups(table, "d")):
         marks.measured(axes, rows, "n", "distance", series, f"d = {setting(d)}")
     marks.exact_key(axes)
     return (

@@ -5,10 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from knnexp.basics.text import listed, number, setting
-from knnexp.lectures.figures.shared import AXIS_NAMES, closest, error_bars, groups
+from knnexp.lectures.figures.shared import LABELS, closest, error_bars, groups, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
-from knnexp.plotting.scales import count_scale
 from knnexp.targets import BUMP_DECAY
 
 # Panel (a) shows d up to SMALL_D and n up to SMALL_N. Panel (b) shows d up to NEAR_D.
@@ -56,8 +55,8 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
     goal = f"EPE ≤ {setting(threshold)}"
 
-    axes = canvas.plot(
-        f"EPE of {setting(k)}-NN", x=AXIS_NAMES["n"], y="EPE at the origin", log="x", width=15.5
+    axes = panel(
+        canvas, table, "n", "EPE at the origin", f"EPE of {setting(k)}-NN", log="x", width=15.5
     )
     small = table[(table["d"] <= SMALL_D) & (table["n"] <= SMALL_N)]
     for series, (d, rows) in enumerate(groups(small if len(small) else table, "d", 5)):
@@ -65,14 +64,13 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     marks.landmark(axes, threshold, "Goal")
 
     near = sizes[sizes["d"] <= NEAR_D]
-    axes = canvas.plot(f"n for {goal}", x=AXIS_NAMES["d"], y="Points needed", log="y", width=14)
-    count_scale(axes, near["d"])
+    axes = panel(canvas, near, "d", "Points needed", f"n for {goal}", log="y", width=14)
     axes.plot(near["d"], near["n_exact"], color=marks.ink(), label="Exact")
     found = _crossings(table, threshold)
     found = found[(found["d"] <= sizes["d"].max()) & (k == 1)]
     _read_off(axes, found[found["d"] <= NEAR_D], "Simulated")
 
-    axes = canvas.plot("Further out", x=AXIS_NAMES["d"], y="Points needed", log="y", width=14)
+    axes = canvas.plot("Further out", x=LABELS["d"], y="Points needed", log="y", width=14)
     axes.plot(sizes["d"], sizes["n_exact"], color=marks.ink())
     _read_off(axes, found[found["d"] > NEAR_D], None)
     atoms = tables["sampling_density"]["atoms"].iloc[0]

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.patches import Rectangle
 
 from knnexp.basics.text import raised, setting
-from knnexp.lectures.figures.shared import AXIS_NAMES, closest
+from knnexp.lectures.figures.shared import closest, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 
@@ -32,24 +32,17 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     density, atoms = int(table["density"].iloc[0]), table["atoms"].iloc[0]
     _grids(canvas, density)
     power = f"{density}{raised('d')}"
-    axes = canvas.plot(
-        f"That takes {power} points", x=AXIS_NAMES["d"], y="Points", log="y", width=27
-    )
+    axes = panel(canvas, table, "d", "Points", f"That takes {power} points", log="y", width=27)
     marks.theory(axes, table["d"], table["points"])
     marks.landmark(axes, atoms, None)
     marks.note(axes, f"Atoms in the universe, {setting(atoms)}", (0, atoms), (0.01, 0.2))
     example, past = closest(table, d=EXAMPLE_D).iloc[0], table[table["points"] > atoms].iloc[0]
-    marks.dots(
-        axes,
-        np.array([[example["d"], example["points"]]]),
-        0,
-        f"d = {setting(example['d'])}: {setting(example['points'])}",
-        1.3,
-    )
+    d, points = example["d"], example["points"]
+    marks.dots(axes, np.array([[d, points]]), 0, f"d = {setting(d)}: {setting(points)}", 1.3)
     marks.ring(axes, past["d"], past["points"], f"Past the atoms: d = {setting(past['d'])}")
     return (
         f"(a) A sampling density of {density} in one and two dimensions. (b) In d dimensions it "
-        f"takes {power} points. At d = {setting(example['d'])} that is "
-        f"{setting(example['points'])}. The observable universe has about {setting(atoms)} "
-        f"atoms, a number that {power} passes at d = {setting(past['d'])}."
+        f"takes {power} points. At d = {setting(d)} that is {setting(points)}. The observable "
+        f"universe has about {setting(atoms)} atoms, a number that {power} passes at "
+        f"d = {setting(past['d'])}."
     )

@@ -4,6 +4,7 @@ An edit of this file redraws all the figures that import it.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,41 +15,35 @@ from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.coordinates import spread
 from knnexp.plotting.phrases import how_many
-from knnexp.plotting.scales import count_scale
+from knnexp.plotting.scales import value_scale
 from knnexp.study.axes import USUAL_AXES
 from knnexp.study.quantities import QUANTITIES
 
-AXIS_NAMES = {name: axis.label for name, axis in USUAL_AXES.items()}
-LABELS = {name: quantity.label for name, quantity in QUANTITIES.items()}
-AT_THE_ORIGIN = f"{QUANTITIES['epe'].unit} at the origin"
+LABELS = {name: record.label for name, record in (USUAL_AXES | QUANTITIES).items()}
+LABELS["parts"] = f"{QUANTITIES['epe'].unit} at the origin"
 # The error of guessing, where two labels are equally likely.
 GUESSING = 0.5
 
 
 def closest(table: pd.DataFrame, **wanted: float) -> pd.DataFrame:
-    """The rows at these values, axis by axis, or at the nearest values on a log scale."""
+    """The rows at these values, axis by axis, or at the nearest values on a log scale.
+
+    Infinity stands for the largest value.
+    """
     for axis, value in wanted.items():
-        gap = np.abs(np.log(table[axis].to_numpy(float) / value))
+        values = table[axis].to_numpy(float)
+        gap = np.abs(np.log(values / min(value, values.max())))
         table = table[table[axis] == table[axis].iloc[gap.argmin()]]
     return table
 
 
-def at_largest_d(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["d"] == table["d"].max()]
-
-
-def groups(table: pd.DataFrame, axis: str, most: int) -> list[tuple[float, pd.DataFrame]]:
-    """At most so many evenly spaced values of an axis, each with its rows."""
-    return [(value, table[table[axis] == value]) for value in spread(table[axis], most)]
-
-
-def groups_near(
-    table: pd.DataFrame, axis: str, wanted: Sequence[float]
+def groups(
+    table: pd.DataFrame, axis: str, most: int = marks.MOST_SERIES, near: Sequence[float] = ()
 ) -> list[tuple[float, pd.DataFrame]]:
-    """The groups nearest to these values. If two would coincide, evenly spaced ones instead."""
-    near = {closest(table, **{axis: value})[axis].iloc[0] for value in wanted}
-    chosen = table[table[axis].isin(near)] if len(near) == len(wanted) else table
-    return groups(chosen, axis, len(wanted))
+    """Values of an axis, each with its rows: those `near` these, or else evenly spaced ones."""
+    nearest = {closest(table, **{axis: value})[axis].iloc[0] for value in near}
+    values = nearest if near and len(nearest) == len(near) else table[axis]
+    return [(value, table[table[axis] == value]) for value in spread(values, len(near) or most)]
 
 
 def is_far_from_limit(rows: pd.DataFrame) -> bool:
@@ -75,37 +70,37 @@ def error_bars(rows: pd.DataFrame) -> str:
     )
 
 
-def draw_parts(axes: Axes, rows: pd.DataFrame) -> None:
-    """EPE, variance and bias² against d."""
-    count_scale(axes, rows["d"])
-    # The EPE is wider, so that it still shows under a part that makes up all of it.
-    marks.measured(axes, rows, "d", "epe", 0, LABELS["epe"], size=1.55)
-    marks.measured(axes, rows, "d", "bias2", 1, LABELS["bias2"])
-    marks.measured(axes, rows, "d", "variance", 2, LABELS["variance"])
+def panel(canvas: Canvas, rows: pd.DataFrame, x: str, y: str, title: str = "", **keys: Any) -> Axes:
+    """A plot against d, n or K, whose scale suits the rows. `y` is a key of LABELS, or a label."""
+    axes = canvas.plot(title, x=LABELS[x], y=LABELS.get(y, y), **keys)
+    if "x" not in keys.get("log", ""):
+        value_scale(axes, "x", rows[x])
+    return axes
+
+
+def draw_parts(canvas: Canvas, rows: pd.DataFrame, width: float) -> None:
+    """A panel of EPE, variance and bias² against d."""
+    axes = panel(canvas, rows, "d", "parts", fixed(rows, "n"), width=width)
+    for series, part in enumerate(("epe", "bias2", "variance")):
+        # The EPE is wider, so that it still shows under a part that makes up all of it.
+        marks.measured(axes, rows, "d", part, series, LABELS[part], size=1 if series else 1.55)
     marks.exact_key(axes)
 
 
-def leading_part(rows: pd.DataFrame) -> str | None:
-    """The larger part of the EPE at the largest d, if all its points and lines agree on one."""
-    last = at_largest_d(rows)
+def describe_parts(canvas: Canvas, rows: pd.DataFrame, target: str) -> str:
+    """Headline the part of the EPE that leads at the largest d, and return the caption's end."""
+    last, rule = closest(rows, d=np.inf), f"{setting(rows['K'].iloc[0])}-NN"
     leads = pd.concat([last[f"bias2{end}"] > last[f"variance{end}"] for end in ("", "_exact")])
-    return "bias" if leads.all() else None if leads.any() else "variance"
-
-
-def parts_headline(canvas: Canvas, rows: pd.DataFrame, target: str, rule: str) -> None:
-    part, d = leading_part(rows), setting(rows["d"].max())
     canvas.headline(
-        f"On the {target}, the error of {rule} at d = {d} is mostly {part}",
-        part,
+        f"On the {target}, the error of {rule} at {fixed(last, 'd')} is mostly "
+        f"{'bias' if leads.all() else 'variance'}",
+        leads.nunique() == 1,
         f"Bias and variance of {rule} on the {target}",
     )
-
-
-def exact_parts(rows: pd.DataFrame) -> str:
-    last = at_largest_d(rows).iloc[0]
+    bias2, variance = map(number, last[["bias2_exact", "variance_exact"]].iloc[0])
     return (
-        f"At {fixed(at_largest_d(rows), 'd', 'n')} the exact squared bias is "
-        f"{number(last['bias2_exact'])} and the exact variance {number(last['variance_exact'])}."
+        f"At {fixed(last, 'd', 'n')} the exact squared bias is {bias2} and the exact variance "
+        f"{variance}. {error_bars(rows)} Lines are exact."
     )
 
 

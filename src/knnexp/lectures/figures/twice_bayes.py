@@ -3,21 +3,14 @@
 import pandas as pd
 
 from knnexp.basics.text import number, setting
-from knnexp.lectures.figures.shared import (
-    AXIS_NAMES,
-    LABELS,
-    closest,
-    error_bars,
-    fixed,
-    groups_near,
-)
+from knnexp.lectures.figures.shared import LABELS, closest, error_bars, fixed, groups, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 
 
 def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
     first, rule = rows.iloc[0], f"{setting(rows['K'].iloc[0])}-NN"
-    axes = canvas.plot(f"The error of {rule}", x=AXIS_NAMES["n"], y=LABELS["error"], log="x")
+    axes = panel(canvas, rows, "n", "error", f"The error of {rule}", log="x")
     marks.measured(axes, rows, "n", "error", 0, "Simulated")
     marks.limit(axes, first["limit_error_exact"], "Limit, n → ∞")
     marks.bound(axes, 2 * first["bayes_error_exact"], "Its bound, 2R*")
@@ -33,7 +26,7 @@ def _against_n(canvas: Canvas, rows: pd.DataFrame) -> str:
 
 def _limits(canvas: Canvas, table: pd.DataFrame) -> str:
     axes = canvas.plot("The limit, at any noise", x="Bayes error R*", y=LABELS["limit_error"])
-    for series, (k, rows) in enumerate(groups_near(table, "K", (1, 3, 15))):
+    for series, (k, rows) in enumerate(groups(table, "K", near=(1, 3, 15))):
         marks.theory(axes, rows["bayes_error"], rows["limit_error"], series, f"K = {setting(k)}")
     top = table["bayes_error"].max()
     marks.bound(axes, [0, top], "2R*", x=[0, top / 2])

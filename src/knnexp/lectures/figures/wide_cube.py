@@ -8,18 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
 from knnexp.basics.text import listed, number, setting
-from knnexp.lectures.figures.shared import (
-    AXIS_NAMES,
-    at_largest_d,
-    closest,
-    error_bars,
-    fixed,
-    groups_near,
-    project,
-)
+from knnexp.lectures.figures.shared import closest, error_bars, fixed, groups, panel, project
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
-from knnexp.plotting.scales import count_scale
 
 FRACTION = 0.1
 # The lecture gives this edge for this share of the points and this d.
@@ -67,7 +58,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     caption = _picture(canvas, tables["edge_lengths"])
     table = closest(tables["cube_edge"], n=10_000)
     table = table.assign(fraction=table["K"] / table["n"])
-    highest = at_largest_d(table)
+    highest = closest(table, d=np.inf)
     canvas.headline(
         "In high dimensions, a neighbourhood is not local",
         table["d"].max() >= 10 and highest[["edge", "edge_exact"]].min().min() > 0.5,
@@ -75,13 +66,12 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     )
 
     axes = canvas.plot("Against the share", x="Share captured, K/n", y="Edge", width=16.5)
-    for series, (d, rows) in enumerate(groups_near(table, "d", (1, 3, 10, 100))):
+    for series, (d, rows) in enumerate(groups(table, "d", near=(1, 3, 10, 100))):
         marks.measured(axes, rows, "fraction", "edge", series, f"d = {setting(d)}")
     axes.set_ylim(-0.04, 1.04)
 
-    axes = canvas.plot("Against d", x=AXIS_NAMES["d"], y="Edge", width=16.5)
-    count_scale(axes, table["d"])
-    shares = groups_near(table, "fraction", (STATED_SHARE, 0.01, 0.1))
+    axes = panel(canvas, table, "d", "Edge", "Against d", width=16.5)
+    shares = groups(table, "fraction", near=(STATED_SHARE, 0.01, 0.1))
     for series, (share, rows) in enumerate(shares):
         marks.measured(axes, rows, "d", "edge", series, f"K/n = {setting(share)}")
     marks.limit(axes, 1, "Limit")
