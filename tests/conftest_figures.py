@@ -8,6 +8,7 @@ import pytest
 from matplotlib.text import Text
 
 import knnexp
+from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.render import drawing, finished, for_screens
 from knnexp.plotting.style import styled
 from knnexp.simulations.registry import parse_study
@@ -24,6 +25,12 @@ def plain(**study):
     """The arguments of `compose` for the plain plot of this study."""
     tables = {"mine": knnexp.run_study(study, threads=1)}
     return "knnexp.plotting.study_plot", tables, {"mine": parse_study(study).settings()}
+
+
+def described(arguments, request=None):
+    """A figure's canvas, which has its details, and its caption. It is not laid out."""
+    with styled():
+        return (canvas := Canvas()), drawing(*arguments, request)(canvas)
 
 
 def drawn_texts(figure, as_pdf):

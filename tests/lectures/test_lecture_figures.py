@@ -1,18 +1,21 @@
 """Every lecture figure is fit to print on any grid, and its headline is true of its numbers."""
 
+import re
 from functools import cache
 
 import pytest
 import yaml
 from conftest import ROOT
-from conftest_figures import WIDTHS, fit_to_print, in_turn
+from conftest_figures import WIDTHS, fit_to_print, in_turn, words
 
 from knnexp import run_study
 from knnexp.basics.fingerprints import sources
 from knnexp.lectures.catalog import CATALOG, lecture_figure
+from knnexp.lectures.claims import CLAIMS
 from knnexp.lectures.theory_tables import theory_tables
 from knnexp.plotting.canvas import Canvas
-from knnexp.plotting.render import drawing
+from knnexp.plotting.phrases import Rewording
+from knnexp.plotting.render import compose, drawing
 from knnexp.plotting.style import styled
 from knnexp.simulations.registry import parse_study
 
@@ -98,19 +101,47 @@ def test_lecture_figures_are_fit_to_print(figure, style):
 
 
 @pytest.mark.parametrize(
-    ("figure", "words"),
+    ("figure", "phrase"),
     [
-        ("nn_distance", "99.98% at d = 10 and n = 100"),
-        ("epe_decomposition", "At d = 10 and n = 100 the squared bias is 0.998"),
+        ("nn_distance", "The exact share is 99.98% at d = 10 and n = 100"),
+        ("epe_decomposition", "At d = 10 and n = 100 the exact squared bias is 0.998"),
         ("epe_cubic", "mostly variance"),
         ("sampling_density", "7.9 × 10⁶⁹"),
-        ("cube_edge", "0.032, 0.50 and 0.79 at d = 2, 10 and 30"),
+        ("cube_edge", "the exact root is 0.0316, 0.501 and 0.794 at d = 2, 10 and 30"),
+        ("twice_bayes", "exact limit is 0.192, between the exact Bayes error R* = 0.134"),
+        ("large_k", "exact Bayes error is R* = 0.250"),
+        ("choice_of_k", "exact Bayes error of 0.134"),
+        ("error_vs_dimension", "exact limit as n → ∞ is 0.333"),
+        ("endless_data", "exact limit as n → ∞ is 0.333"),
+        ("pair_distances", "at d = 2 the exact mean is 0.521"),
+        ("samples_needed", "The exact n is 1.2 × 10⁹ at d = 10"),
         ("knn_vote", "2 to 1 for +1"),
         ("knn_vote", "2 to 1 for −1"),
     ],
 )
-def test_captions_have_the_known_values(figure, words):
-    assert words in in_print(figure, "paper")[1]
+def test_captions_have_the_known_values(figure, phrase):
+    assert phrase in in_print(figure, "paper")[1]
+
+
+def test_the_cube_marks_the_lectures_edge_beside_the_exact_one():
+    axes = in_print("cube_edge", "paper")[0].axes[-1]
+    marked = {line.get_label(): line.get_xydata().tolist() for line in axes.lines}
+    assert marked[f"Lecture: {CLAIMS['edge_30'].stated}"] == [[30, 0.75]]
+    assert marked["Exact: 0.794"] == [[30, pytest.approx(0.001 ** (1 / 30))]]
+
+
+@pytest.mark.parametrize("figure", CATALOG)
+@pytest.mark.slow
+def test_the_listed_entries_translate_every_word_and_keep_every_number(figure):
+    def compose_with(reword):
+        with styled():
+            page, caption = compose(*lecture(figure), reword=reword)
+        return re.sub(r"\([a-z](, [a-z])?\)", "", " ".join([*sorted(words(page)), caption]))
+
+    original = compose_with(listing := Rewording())
+    shouted = compose_with(Rewording({key: key.upper() for key in listing.entries}))
+    assert not re.search("[a-z]", shouted)
+    assert sorted(re.findall(r"\d+", shouted)) == sorted(re.findall(r"\d+", original))
 
 
 @pytest.mark.parametrize(

@@ -63,11 +63,12 @@ def test_no_message_offers_sampling_as_an_axis(mixed):
         plot(mixed, x="n")
 
 
-def test_a_caption_says_how_the_points_that_it_shows_were_sampled(mixed):
+def test_the_details_say_how_the_points_were_sampled(mixed):
+    ways = {"full": "All n training points are", "local": "Only the training points near"}
     for row in mixed.itertuples():
-        caption = pivot(MIXED, mixed, rows="d", where={"n": row.n, "K": row.K}).caption()
-        assert f"sampling: {row.sampling};" in caption.lower()
-    assert "depending on the point" in pivot(MIXED, mixed, rows="n", columns="K").caption()
+        sheet = pivot(MIXED, mixed, rows="d", where={"n": row.n, "K": row.K}).sheet()
+        assert ways[row.sampling] in " ".join(sheet.details)
+    assert "and others only" in " ".join(pivot(MIXED, mixed, rows="n", columns="K").sheet().details)
 
 
 @pytest.mark.parametrize("ways", [["full", "local"], ["auto", "full"]])

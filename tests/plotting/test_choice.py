@@ -98,6 +98,13 @@ TABLE = {"from": "ramp", "rows": "d"}
         ({"tables": {"t": {"from": "ramp"}}}, "differ in d .* `rows` or `columns`"),
         ({"figures": ["f"]}, "expected names"),
         ({"figures": {"f": None}}, "expected indented keys"),
+        (
+            {"figures": {"knn_vote": {"y_label": "A"}}, "lectures": True},
+            "a lecture figure does not take the key 'y_label', only 'title'",
+        ),
+        ({"figures": {"ramp": {"log": "x"}}}, "own plot does not take the key 'log'"),
+        ({"figures": {"new": {"x": "d"}}}, "needs the keys 'from' and 'x'"),
+        ({"wording": {"n = {1}": "N = {2}"}}, r"has \{2\}, which the original lacks"),
         ({"wording": {"a": ["b"]}}, "text to put in their place"),
     ],
 )

@@ -1,6 +1,5 @@
 """The config's figures, `knnexp.plot` and the plain plot over varied options."""
 
-import re
 from functools import cache
 from io import StringIO
 
@@ -8,7 +7,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
-from conftest_figures import fit_to_print, in_turn, plain
+from conftest_figures import described, fit_to_print, in_turn, plain
 from PIL import Image
 
 import knnexp
@@ -73,12 +72,14 @@ def test_differences_at_the_best_k():
     )
     assert levels(figure.axes[0]) == [0] and legend(figure) == ["_w", "line"]
     assert figure.axes[0].get_ylabel() == "Test error minus that of plain"
-    assert "Against _w, plain has the same K" in caption
-    assert "Against line, plain has its own best K" in caption
-    figure, caption = requested(keys | {"y": "K"})
+    assert "The baseline has the same K" in caption and "slightly optimistic" in caption
+    assert "same K" not in requested(keys | {"where": keys["where"] | {"estimator": "line"}})[1]
+    figure, _ = requested(keys | {"y": "K"})
     best = rows.loc[rows.query("estimator == 'plain'").groupby("d")["error"].idxmin()]
     np.testing.assert_array_equal(points(figure.axes[0])[0], best[["d", "K"]].to_numpy(float))
-    assert "There is no best K for line" in caption
+    arguments = "knnexp.plotting.requested", {"s": table()}, {"s": STUDY}
+    canvas, _ = described(arguments, keys | {"from": "s", "y": "K"})
+    assert "There is no best K for line." in canvas.details
 
 
 def test_each_panel_of_metric_shows_the_estimator_that_has_none():
@@ -159,8 +160,9 @@ def test_wording_reaches_every_kind_of_label():
     keys = {"x": "estimator", "panels": "metric", "where": {"d": 2, "K": 1, "separation": 3}}
     figure, caption = requested(keys, reword=reword)
     texts = {text.get_text() for text in figure.findobj(mpl.text.Text)}
-    assert {"Testfehler", "Gerade", "(a) L1", "R*"} <= texts and reword.used == set(words)
-    assert not re.search("Test error|manhattan", " ".join([caption, *texts]))
+    assert {"Testfehler", "Gerade", "(a) L1", "R*"} <= texts
+    assert set(words) <= set(reword.entries) and "absent" not in reword.entries
+    assert caption == requested(keys)[1]
 
 
 def test_a_level_is_black_only_where_it_holds_for_every_series():
@@ -174,10 +176,11 @@ def test_a_level_is_black_only_where_it_holds_for_every_series():
 
 def test_the_plain_plot_leaves_out_a_bound_that_would_squash_the_data():
     study = {"simulation": "knn_error", "problem": "gaussians", "separation": 0.5, "d": 1}
-    with styled():
-        figure, caption = compose(*plain(**study, n=[1, 100], trials=4, test_points=50))
-    assert figure.axes[0].get_ylim()[1] < 0.6  # The bound is 0.8.
-    assert "to be drawn: “2 × Bayes" in caption and "Bayes error" in legend(figure)
+    canvas, _ = described(plain(**study, n=[1, 100], trials=4, test_points=50))
+    (axes,) = canvas.figure.axes
+    assert axes.get_ylim()[1] < 0.6  # The bound is 0.8.
+    assert "Bayes error" in axes.get_legend_handles_labels()[1]
+    assert any("“2 × Bayes" in words and "too far" in words for words in canvas.details)
 
 
 FEW = {"trials": 3, "n": 30}

@@ -8,7 +8,7 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 import pytest
-from conftest_figures import WIDTHS, fit_to_print, in_turn, plain
+from conftest_figures import WIDTHS, described, fit_to_print, in_turn, plain
 from PIL import Image
 from sklearn.datasets import load_digits
 
@@ -95,9 +95,8 @@ def test_a_very_wide_plot_is_laid_out_for_a_phone():
 
 
 def test_a_plain_plot_says_what_it_leaves_out():
-    _, caption, _ = in_print("three axes", "paper")
-    assert "Of 10 values of n, 6 are shown" in caption
-    assert "Of 10 values of K, 3 are shown" in caption
+    details = described(plain_case("three axes"))[0].details
+    assert {"Of 10 values of n, 6 are shown.", "Of 10 values of K, 3 are shown."} <= set(details)
 
 
 def test_an_interval_that_reaches_0_does_not_stretch_a_log_axis():

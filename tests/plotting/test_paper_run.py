@@ -57,6 +57,13 @@ def test_only_wording_that_matches_nothing_gets_a_note(finished):
     assert re.findall("`wording` has '(.*)',", finished.output) == ["Tset error"]
 
 
+def test_the_list_of_labels_is_a_config_that_has_the_present_words(finished):
+    form = yaml.safe_load((finished.results / "wording.yaml").read_bytes())
+    wording = Plan(CONFIG | form).config.wording
+    assert wording["Dimension d"] == "Features" and wording[NAME] == NAME
+    assert "Each value comes from {1} training sets." in wording and "Tset error" not in wording
+
+
 def test_an_edit_redoes_only_what_it_changes(finished, project):
     shutil.copytree(finished.folder, project.folder, dirs_exist_ok=True)
     for key, rule in (("figures", "draw_figure"), ("tables", "compose_table")):

@@ -208,5 +208,5 @@ def test_a_config_with_all_of_them_runs_and_verifies(project):
     assert len(table) == 16 and table.query("n == 25").error.nunique() == 4
     assert project.table("best")["K"].tolist() == [5, 20]
     caption = (project.results / "captions/f.txt").read_text("utf-8")
-    assert "width: 0.5" in caption and "for K = sqrt(n)" in caption and "depending" not in caption
+    assert "width = 0.5" in caption and "for K = sqrt(n)" in caption and " or " not in caption
     assert "Reproduced" in project.knnexp("verify", "results/manifest.json")

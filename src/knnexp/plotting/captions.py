@@ -20,16 +20,20 @@ from knnexp.targets import TARGETS
 
 # These options are said in other words, or do not matter.
 _UNSAID = (STUDY, QUANTITY, "simulation", "trials", "train_error", "decimal")
-# The options that say what was studied, each with the word that leads up to it in a caption.
-_LEADS = {"estimator": "for", "problem": "on", "target": "on", "data": "on", "metric": "with"}
+# The options that say what was studied, each with its phrase in a caption.
+_LEADS = {
+    **dict.fromkeys(["problem", "target", "data"], ("on", "{}")),
+    "distribution": ("on", "the {} distribution"),
+    "estimator": ("for", "{}"),
+    "metric": ("with", "{} distance"),
+}
 # What a sentence calls a value.
 _NAMES: dict[tuple[str, Value], str] = {
     **{("problem", name): problem.title for name, problem in PROBLEMS.items()},
     **{("target", name): target.title for name, target in TARGETS.items() if target.title},
     ("estimator", "knn"): "K-NN",
     ("estimator", "least_squares"): "least squares",
-    **{("metric", m.lower()): f"{m} distance" for m in ("Euclidean", "Manhattan", "Chebyshev")},
-    ("metric", "cosine"): "cosine distance",
+    **{("metric", name.lower()): name for name in ("Euclidean", "Manhattan", "Chebyshev")},
 }
 # The options that say how it was measured, by `key: value` or by key. They are always details.
 _METHODS = {
@@ -106,8 +110,9 @@ def opening(choice: Choice, subject: str = "") -> str:
     for axis, values in fixed.items():
         words = listed(f"{value} in {who}" if who else value for value, who in values.items())
         if axis in _LEADS:
+            lead, phrase = _LEADS[axis]
             name = PurePath(words).name if axis == "data" else words
-            setting[_LEADS[axis]] += [name] * (name not in subject)
+            setting[lead] += [] if name in subject.split() else [phrase.format(name)]
         else:
             is_best = (axis, choice.values[axis]) == ("K", [BEST])
             setting["with"].append("the best K" if is_best else f"{in_words(axis)} = {words}")
@@ -116,7 +121,9 @@ def opening(choice: Choice, subject: str = "") -> str:
         f"by {listed(by)}" if by else "",
         " ".join(f"{lead} {listed(words)}" for lead, words in setting.items() if words),
     ]
-    sentence = f"{subject or _subject(choice)} {', '.join(filter(None, parts))}".rstrip(", ")
+    subject = subject or _subject(choice)
+    pause = "," if len(subject.split()) > 4 else ""
+    sentence = f"{subject}{pause} {', '.join(filter(None, parts))}".rstrip(", ")
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
@@ -175,15 +182,12 @@ def _best_k(choice: Choice) -> Iterator[str]:
         yield f"Each value{where} has its own best K, which has the least {error} among {among}."
 
 
-def _differences(choice: Choice) -> Iterator[str]:
-    """Which K the baseline has, in a difference at the best K."""
-    for point in _at_best_k(choice):
-        source, name = point.source, point.at.get("estimator")
-        has_k = any(c.get("estimator") == source.baseline and c.get("K") for c in source.cells)
-        if point.quantity.endswith(DIFF) and name != source.baseline and has_k:
-            is_own = "K" in source.repeats.get(name, ())
-            k = "its own best K" if is_own else "the same K, which need not be its best"
-            yield f"Against {spelled(name)}, {spelled(source.baseline)} has {k}."
+def _shares_its_k(point: Point) -> bool:
+    """Whether this is a difference from a baseline that was given the point's own K."""
+    source, name = point.source, point.at.get("estimator")
+    has_k = any(c.get("estimator") == source.baseline and c.get("K") for c in source.cells)
+    is_other = name != source.baseline and "K" not in source.repeats.get(name, ())
+    return point.quantity.endswith(DIFF) and has_k and is_other
 
 
 def _empty(choice: Choice) -> Iterator[str]:
@@ -203,7 +207,7 @@ def _empty(choice: Choice) -> Iterator[str]:
 
 
 def details(choice: Choice) -> list[str]:
-    writers = (_options, _definitions, _idle, _best_k, _differences, _empty)
+    writers = (_options, _definitions, _idle, _best_k, _empty)
     return list(dict.fromkeys(*write(choice) for write in writers))
 
 
@@ -212,6 +216,8 @@ def caveats(choice: Choice) -> Iterator[str]:
         baselines = " or ".join(dict.fromkeys(spelled(p.source.baseline) for p in differences))
         yield f"Differences are paired, and below 0 is better than {baselines}."
     best = _at_best_k(choice)
+    if any(map(_shares_its_k, best)):
+        yield "The baseline has the same K, which need not be its best."
     if any(p.quantity.removesuffix(DIFF) in (p.source.error, "excess") for p in best):
         yield "The best K is chosen on these same results, which is slightly optimistic."
     if any([p.source.cells[p.row]["K"]] == _tried(p.source)[1:][-1:] for p in best):

@@ -81,13 +81,14 @@ def escape(text: str) -> str:
     return re.sub(r"(?<!\{)(?<!\{-)([-'])(?=\1)", r"\1{}", latex)  # No ligatures of -- and ''.
 
 
-def _caption(kind: str, name: str, caption: str) -> str:
+def caption_of(kind: str, name: str, caption: str) -> str:
+    """With the label KIND:NAME."""
     label = re.sub(r"[^\w.+-]", lambda found: f"-{ord(found[0]):x}-", name, flags=re.ASCII)
     text = escape(caption).replace(" = ", "~=~")
     return f"  \\caption{{{text}}}\n  \\label{{{kind}:{label}}}\n"
 
 
-def _float(kind: str, body: str, spans: bool) -> str:
+def floating(kind: str, body: str, spans: bool) -> str:
     """A starred float spans both columns of a page. With one column, the star has no effect."""
     name, places = (f"{kind}*", "tp") if spans else (kind, "htbp")
     return f"\\begin{{{name}}}[{places}]\n  \\centering\n{body}\\end{{{name}}}\n"
@@ -98,23 +99,5 @@ def figure_environment(
 ) -> str:
     """A figure labelled fig:NAME, at its own width in inches or at the line's if that is less."""
     size = rf"\ifdim{width:g}in>\linewidth\linewidth\else{width:g}in\fi"
-    body = f"  \\includegraphics[width={size}]{{{graphic}}}\n{_caption('fig', name, caption)}"
-    return _float("figure", body, has_columns and width > COLUMN)
-
-
-def fitted(tabular: str) -> str:
-    """Shrunk to the line if it is wider."""
-    return (
-        f"{{\\sbox0{{%\n{tabular.rstrip()}}}%\n"
-        "\\ifdim\\wd0>\\linewidth\\resizebox{\\linewidth}{!}{\\usebox0}\\else\\usebox0\\fi}\n"
-    )
-
-
-def table_environment(name: str, tabulars: list[str], caption: str, spans: bool) -> str:
-    """A table labelled tab:NAME, with a float for each of its parts."""
-    continued = "  \\tablename~\\thetable, continued\\par\n"
-    heads = [_caption("tab", name, caption), *[continued] * (len(tabulars) - 1)]
-    return "".join(
-        _float("table", f"{head}  \\medskip\n{fitted(tabular)}", spans)
-        for head, tabular in zip(heads, tabulars, strict=True)
-    )
+    body = f"  \\includegraphics[width={size}]{{{graphic}}}\n{caption_of('fig', name, caption)}"
+    return floating("figure", body, has_columns and width > COLUMN)

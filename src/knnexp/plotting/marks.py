@@ -27,7 +27,6 @@ DASHES = (
     (0, (4, 1, 1, 1, 1, 1)),
 )
 MOST_SERIES = len(MARKERS)
-EXACT = "Lines: exact"
 
 
 def ink() -> Any:
@@ -86,7 +85,7 @@ def _guide(series: int) -> dict[str, Any]:
 
 def exact_key(axes: Axes) -> None:
     """Tell the legend that the lines are theory."""
-    axes.plot([], [], color=GREY, label=EXACT)
+    axes.plot([], [], color=GREY, label="Lines: exact")
 
 
 def series_key(axes: Axes, series: int, label: str, joints: Collection[str]) -> None:
@@ -162,11 +161,7 @@ def theory(
     axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0, label: str | None = None
 ) -> None:
     """Exact values: a line, or a dash where there is just one."""
-    alone: dict[str, Any] = {
-        "marker": "_",
-        "markersize": marker_size(4),
-        "markeredgewidth": line_width(),
-    }
+    alone: dict[str, Any] = {"marker": "_", "ms": marker_size(4), "mew": line_width()}
     axes.plot(x, y, label=label, **_stroke(series), **(alone if np.size(x) == 1 else {}))
 
 

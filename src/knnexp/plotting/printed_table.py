@@ -4,15 +4,20 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import batched, groupby
+from itertools import batched, groupby, product
 from typing import Self
 
-from knnexp.plotting.latex import COLUMN, escape, table_environment
+from knnexp.plotting.latex import COLUMN, caption_of, escape, floating
 
 ROWS_ON_A_PAGE = 32
 # In inches. A table this wide keeps 8 pt type when it is shrunk to the text of a usual page.
 WIDEST = 7.75
 _WRAPPED = r">{\raggedright\arraybackslash}p{\dimexpr%s\linewidth-2\tabcolsep}"
+# A tabular that is wider than the line is shrunk to it.
+_FITTED = (
+    "{\\sbox0{%%\n%s}%%\n"
+    r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi}"
+)
 
 
 def _unmarked(text: str) -> str:
@@ -52,7 +57,7 @@ class PrintedTable:
         return f"{text}\n{_unmarked(self.note)}\n" if self.note else text
 
     def tabular(self) -> str:
-        """It needs the package booktabs, and for prose also array."""
+        """It needs the packages booktabs and graphicx, and for prose also array."""
         size = len(self.headings)
         columns = "".join(_WRAPPED % width for width in self.widths)
         columns = columns or "l" * self.stubs + "r" * (size - self.stubs)
@@ -60,15 +65,20 @@ class PrintedTable:
         lines += [*self._body(), r"\bottomrule"]
         if self.note:
             lines.append(rf"\multicolumn{{{size}}}{{l}}{{\footnotesize {escape(self.note)}}}")
-        return "\n".join([*lines, r"\end{tabular}", ""])
+        tabular = "\n".join([*lines, r"\end{tabular}"])
+        return f"{tabular if self.widths else _FITTED % tabular}\n"
 
     def as_float(self, name: str, has_columns: bool = False) -> str:
         """LaTeX, with the note as its caption. A table too long or too wide goes on in parts."""
         parts = self._parts_across()
         pages = [*batched(range(len(self.rows)), ROWS_ON_A_PAGE, strict=False)]
-        tabulars = [self._part(rows, columns).tabular() for columns in parts for rows in pages]
         spans = has_columns and max(map(self._width, parts)) > COLUMN
-        return table_environment(name, tabulars, self.note, spans)
+        latex, head = "", caption_of("tab", name, self.note)
+        for columns, rows in product(parts, pages):
+            tabular = self._part(rows, columns).tabular()
+            latex += floating("table", f"{head}  \\medskip\n{tabular}", spans)
+            head = "  \\tablename~\\thetable, continued\\par\n"
+        return latex
 
     def _parts_across(self) -> list[list[int]]:
         """The columns of each part. The parts are about equal, and each repeats the stubs."""

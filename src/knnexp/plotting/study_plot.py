@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from knnexp.basics.text import listed, setting
 from knnexp.plotting import marks
@@ -80,16 +79,6 @@ def _request(source: Source) -> tuple[FigureRequest, list[str]]:
     return FigureRequest.model_validate(keys | {"from": [source.name]}), left_out
 
 
-def _relative_histogram(axes: Axes, row: pd.Series, series: int, label: str) -> None:
-    """The histogram of distance over mean distance, scaled to a peak of 1."""
-    edges, density = marks.histogram(row)
-    mean = row.dropna().get("distance_exact", row["distance"])
-    heights, edges = density / density.max(), edges / mean
-    axes.stairs(heights, edges, fill=True, color=marks.color(series), alpha=0.12, linewidth=0)
-    look = {"color": marks.color(series), "linestyle": marks.DASHES[series]}
-    axes.stairs(heights, edges, label=label, linewidth=marks.line_width(), **look)
-
-
 def _histograms(canvas: Canvas, table: pd.DataFrame, source: Source) -> str:
     """A panel with a histogram for each d, at the first value of any other axis."""
     first = {axis: value for axis, value in source.cells[0].items() if axis != "d"}
@@ -98,7 +87,13 @@ def _histograms(canvas: Canvas, table: pd.DataFrame, source: Source) -> str:
     axes = canvas.plot(", ".join(at), x="Distance / mean distance", y="Frequency / peak frequency")
     shown = spread(table["d"], marks.MOST_SERIES)
     for series, d in enumerate(shown):
-        _relative_histogram(axes, table[table["d"] == d].iloc[0], series, f"d = {setting(d)}")
+        row = table[table["d"] == d].iloc[0]
+        edges, density = marks.histogram(row)
+        mean = row.dropna().get("distance_exact", row["distance"])
+        steps, color = (density / density.max(), edges / mean), marks.color(series)
+        axes.stairs(*steps, fill=True, color=color, alpha=0.12, linewidth=0)
+        look = {"color": color, "linestyle": marks.DASHES[series], "linewidth": marks.line_width()}
+        axes.stairs(*steps, label=f"d = {setting(d)}", **look)
     canvas.shared_legend = canvas.alike = False
     return f"The histograms are for {', '.join([*at, 'd = '])}{listed(shown)}."
 
@@ -111,5 +106,5 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     curves = Curves(canvas, request, for_figure(request, [source]), [*LEAST_SHARE])
     curves.draw()
     canvas.details += left_out
-    caption = curves.describe(f"{study.about.subject},")
+    caption = curves.describe(study.about.subject)
     return f"{caption} {_histograms(canvas, tables[name], source)}" if study.about.bins else caption

@@ -15,7 +15,7 @@ from knnexp.plotting.requests import Display, FigureRequest, Finish, TableReques
 from knnexp.runs.yaml_file import studies_in
 from knnexp.simulations.registry import parse_study
 from knnexp.study.grid import Study
-from knnexp.study.keys import Model, as_list, one_of, validate
+from knnexp.study.keys import Model, as_list, one_of, unknown, validate
 from knnexp.study.simulation import Simulation
 
 STYLES = ("paper", "column", "slides")
@@ -109,7 +109,7 @@ def _displays(kind: str, entries: dict[str, Any]) -> dict[str, Display | None]:
         if not isinstance(entry, dict):
             raise KnnexpError(f"{kind} {name!r}: expected indented keys such as `from:`.")
         model: type[Display] = TableRequest if kind == "Table" else FigureRequest
-        if kind == "Figure" and set(entry) <= set(Finish.model_fields):
+        if kind == "Figure" and "from" not in entry:
             model = Finish
         else:
             _check_name(kind, name, Simulation.names, taken)
@@ -122,7 +122,7 @@ def _lacking(key: str, entries: dict[str, Any]) -> list[str]:
 
 
 def _require_originals(entries: dict[str, dict[str, Any]], has_lectures: bool) -> None:
-    """Refuse an entry that was meant to change one of the lectures', and has none to change."""
+    """Refuse an entry that was meant to change a built-in study or figure, and cannot."""
     advice = "belongs to the lectures, which are off. Set `lectures: true` to change it."
     for name in _lacking("simulation", entries["studies"]):
         meant = nearest(name, studies_in(LECTURE_CONFIGS))
@@ -130,11 +130,17 @@ def _require_originals(entries: dict[str, dict[str, Any]], has_lectures: bool) -
             raise KnnexpError(f"Study {name!r} {advice}")
         if meant not in (None, name) and has_lectures:
             raise KnnexpError(f"Study {name!r} has no 'simulation'. Did you mean {meant!r}?")
+    known = [name for name, keys in entries["studies"].items() if keys]
+    known += CATALOG if has_lectures else ()
     for name in _lacking("from", entries["figures"]):
-        if name in CATALOG and name not in entries["studies"] and not has_lectures:
+        if name not in known and name in CATALOG:
             raise KnnexpError(f"Figure {name!r} {advice}")
-        others = [key for key in entries["figures"][name] if key not in Finish.model_fields]
-        if others and (name in CATALOG or name in entries["studies"]):
+        if name not in known:
+            raise KnnexpError(
+                f"Figure {name!r}: a new figure needs the keys 'from' and 'x'. As one to retitle, "
+                f"it is an {unknown('figure', name, known)}"
+            )
+        if others := [key for key in entries["figures"][name] if key not in Finish.model_fields]:
             kind = "a lecture figure" if name in CATALOG and has_lectures else "a study's own plot"
             raise KnnexpError(
                 f"Figure {name!r}: {kind} does not take the key {others[0]!r}, only 'title', "

@@ -25,16 +25,6 @@ def _require_free(kind: str, names: Iterable[str], config: Config, lectures: Ite
             raise KnnexpError(f"{kind} {name!r}: {owner} this name. Choose another.")
 
 
-def _require_known(names: Iterable[str], config: Config) -> None:
-    known = [*config.studies, *(CATALOG if config.lectures else ())]
-    for name in names:
-        if name not in known:
-            raise KnnexpError(
-                f"Figure {name!r}: a new figure needs the keys 'from' and 'x'. As one to retitle, "
-                f"it is an {unknown('figure', name, known)}"
-            )
-
-
 def _variants(choice: Choice) -> Iterator[Variant]:
     for source in choice.sources:
         if study := source.study:
@@ -72,9 +62,6 @@ def require_displays_possible(config: Config) -> None:
     new = config.new_figures()
     _require_free("Figure", new, config, CATALOG)
     _require_free("Table", config.tables, config, (*THEORY_TABLES, "claims"))
-    _require_known(
-        (name for name, keys in config.figures.items() if keys and name not in new), config
-    )
 
     @cache
     def source(name: str) -> Source:

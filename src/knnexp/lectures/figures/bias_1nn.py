@@ -26,14 +26,8 @@ def _bump(canvas: Canvas, line: np.ndarray, nearest: int) -> float:
     marks.ring(axes, x, estimate, "Neighbour")
     red = marks.color(4)
     axes.plot([x, 0], [estimate] * 2, color=red, linestyle=":")
-    axes.plot(
-        [0, 0],
-        [estimate, 1],
-        color=red,
-        linewidth=marks.line_width(1.8),
-        solid_capstyle="butt",
-        label="Error",
-    )
+    thick: dict[str, Any] = {"linewidth": marks.line_width(1.8), "solid_capstyle": "butt"}
+    axes.plot([0, 0], [estimate, 1], color=red, label="Error", **thick)
     marks.note(axes, "Estimate", (0, estimate), (0, -0.7))
     axes.set_xlim(-1, 1)
     return estimate

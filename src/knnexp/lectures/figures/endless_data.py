@@ -34,9 +34,8 @@ def _mark(axes: Axes, sizes: dict[str, float]) -> None:
 
 def _lines(axes: Axes, table: pd.DataFrame, quantity: str, lowest: float = -np.inf) -> None:
     for series, (d, rows) in enumerate(groups(table, "d")):
-        label = f"d = {setting(d)}" if quantity == "error" else None
         shown = rows[rows[quantity] > lowest]
-        marks.measured(axes, shown, "n", quantity, series, label, size=0.8)
+        marks.measured(axes, shown, "n", quantity, series, f"d = {setting(d)}", size=0.8)
         if len(shown) < len(rows):
             marks.guide(axes, rows["n"], rows[quantity], series)
 

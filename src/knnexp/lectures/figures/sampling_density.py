@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.patches import Rectangle
 
 from knnexp.basics.text import raised, setting
-from knnexp.lectures.figures.shared import closest, panel
+from knnexp.lectures.figures.shared import LABELS, closest
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 
@@ -32,7 +32,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     density, atoms = int(table["density"].iloc[0]), table["atoms"].iloc[0]
     _grids(canvas, density)
     power = f"{density}{raised('d')}"
-    axes = panel(canvas, table, "d", "Points", f"That takes {power} points", log="y", width=27)
+    axes = canvas.plot(f"That takes {power} points", x=LABELS["d"], y="Points", log="y", width=27)
     marks.theory(axes, table["d"], table["points"])
     marks.landmark(axes, atoms, None)
     marks.note(axes, f"Atoms in the universe, {setting(atoms)}", (0, atoms), (0.01, 0.2))

@@ -49,9 +49,10 @@ def _picture(canvas: Canvas, lengths: pd.DataFrame) -> str:
 
 def _mark_the_claim(axes: Axes, edge: float) -> None:
     """The exact edge, and under it the one that the lecture gives."""
-    marks.ring(axes, STATED_D, edge, f"d = {STATED_D}: exact {number(edge)}")
-    cross: dict[str, Any] = {"color": marks.ink(), "mew": marks.line_width(0.8), "zorder": 5}
-    axes.plot(STATED_D, STATED_EDGE, "x", label=f"The lecture: {STATED_EDGE}", **cross)
+    look: dict[str, Any] = {"mew": marks.line_width(0.8), "fillstyle": "none", "zorder": 5}
+    exact, stated = f"Exact: {number(edge)}", f"Lecture: {STATED_EDGE}"
+    axes.plot(STATED_D, edge, "o", color=marks.ink(), label=exact, **look)
+    axes.plot(STATED_D, STATED_EDGE, "x", color=marks.color(4), label=stated, **look)
 
 
 def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
