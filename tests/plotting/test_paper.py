@@ -78,6 +78,12 @@ def test_each_studys_level_has_its_name_and_its_colour(series):
     assert colors[0.1] == keys["Bayes error, estimated, step"]
 
 
+def test_a_level_that_only_one_studys_panel_has_names_that_study():
+    canvas, _ = figure(**{"from": ["gauss", "step"]}, series="K", panels="study")
+    labels = canvas.figure.axes[0].get_legend_handles_labels()[1]
+    assert {"Bayes error, gauss", "Bayes error, estimated, step"} <= set(labels)
+
+
 def sheet(columns):
     rows = [["gauss", *(f"0.{2000 + column} ± 0.0011" for column in range(columns))]]
     headings = [

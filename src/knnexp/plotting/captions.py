@@ -144,8 +144,9 @@ def _definitions(choice: Choice) -> Iterator[str]:
         for axis, given in settings.items():
             if axis in source.axes and isinstance(given, dict):
                 shown = [*_distinct(points, axis), *filter(None, [source.baseline])]
-                labels = {name: label_of(given[name]) for name in given if name in shown}
-                yield from (f"Here {k} is {spelled(v)}." for k, v in labels.items() if k != str(v))
+                for name in (name for name in given if name in shown):
+                    if (meaning := spelled(label_of(given[name]))) != name:
+                        yield f"The {in_words(axis)} named {name} is {meaning}."
 
 
 def _idle(choice: Choice) -> Iterator[str]:

@@ -15,7 +15,7 @@ from knnexp.plotting import captions, marks
 from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.choice import Choice, with_numbers
 from knnexp.plotting.coordinates import QUANTITY, in_words, is_number
-from knnexp.plotting.levels import draw_level, fitting
+from knnexp.plotting.levels import draw_level, fitting, levels_of
 from knnexp.plotting.phrases import FAINT_LINES
 from knnexp.plotting.points import Key, Point
 from knnexp.plotting.requests import FigureRequest
@@ -85,16 +85,13 @@ class Curves:
         choice, words = self.choice, []
         for axis, value in zip(choice.roles[role], key, strict=True):
             if axis == QUANTITY and role == "series":
-                words.append(self._beside_others(str(value)))
+                quantity = choice.quantities[str(value)]
+                are_short = all(q.short and q.unit for q in choice.quantities.values())
+                words.append(quantity.short if are_short else quantity.label)
             elif axis != QUANTITY and value is not None:
                 words.append(choice.named(axis, value))
         empty = [in_words(axis) for axis in choice.roles[role] if axis != QUANTITY]
         return ", ".join(words) or (f"any {listed(empty)}" if empty else "")
-
-    def _beside_others(self, name: str) -> str:
-        quantities = self.choice.quantities
-        are_short = all(q.short and q.unit for q in quantities.values())
-        return quantities[name].short if are_short else quantities[name].label
 
     def _x(self, point: Point) -> float:
         """NaN for a point on which the x axis has no effect."""
@@ -224,12 +221,14 @@ class Curves:
     def _level_keys(self, level: Level) -> dict[str, int | None]:
         """A level's labels in the legend, each with the series whose colour it has."""
         keys: dict[str, int | None] = {}
+        having = dict.fromkeys(p.source.name for p in self.choice.points if level in levels_of(p))
+        studies = [*having] if len(having) < len(self.choice.sources) else []
         for owners in self.levels[level]:
             own = [key for key, series in self.series.items() if series in owners]
             # Several owners go by what they have in common, such as their study.
             common = tuple(v[0] if len(set(v)) == 1 else None for v in zip(*own, strict=True))
             names = [self._name("series", key) for key in ([common] if any(common) else own)]
-            keys[", ".join([level.label, *names])] = next(iter(owners), None)
+            keys[", ".join([level.label, *(names or studies)])] = next(iter(owners), None)
         return keys if len(keys) <= marks.MOST_SERIES else {f"{level.label}, by colour": None}
 
     def _legend(self, axes: Axes) -> None:
@@ -288,7 +287,8 @@ class Curves:
         elif amount:
             yield f"Each point comes from {amount}, and has no error bar."
         if "exact" in joints:
-            yield f"{'Strong curves' if joints - {'exact'} else 'Curves'} are exact values."
+            has_others = self.slopes or joints != {"exact"}
+            yield f"{'Strong curves' if has_others else 'Curves'} are exact values."
         if self.slopes:
             yield self._slopes_in_words()
         if self.off_scale:
@@ -299,19 +299,19 @@ class Curves:
         for panel, fits in self.slopes.values():
             for key, series in self.series.items():
                 name = ", ".join(filter(None, (panel, self._name("series", key))))
-                if slope := fits.get(series):
+                if slope := fits.get(series, "").partition(" against")[0]:
                     slopes.append(f"{slope} for {name}" if name else slope)
         if not slopes:
             return "No curve has two points to fit a line to."
         formula = self.request.slopes
-        against = f" against {formula.replace('-', '−')}" if isinstance(formula, str) else ""
+        against = f", against {formula.replace('-', '−')}" if isinstance(formula, str) else ""
         return f"Fitted slopes, with 95% intervals{against}: {'; '.join(slopes)}."
 
     def _details(self, joints: set[str]) -> Iterator[str]:
         if "level" in joints:
             yield f"What does not depend on {in_words(self.request.x)} is drawn as a level line."
-        if "faint" in joints and len(self.xs) > 1 and not self.slopes:
-            yield FAINT_LINES
+        if self.slopes or ("faint" in joints and len(self.xs) > 1):
+            yield "Faint lines are least-squares fits." if self.slopes else FAINT_LINES
         if self.is_nudged:
             yield "The series are set slightly apart, as they would hide each other."
         for level in (level for level, lines in self.levels.items() if not lines):

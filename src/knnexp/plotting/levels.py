@@ -14,14 +14,14 @@ from knnexp.study.quantities import Level
 LEAST_SHARE = {"floor": 0.15, "landmark": 0.3, "limit": 0.3, "bound": 0.6}
 
 
-def _levels_of(point: Point) -> tuple[Level, ...]:
+def levels_of(point: Point) -> tuple[Level, ...]:
     quantity = point.source.quantities.get(point.quantity)
     return quantity.levels if quantity else ()
 
 
 def _heights(level: Level, curve: list[Point]) -> list[float]:
     """The level at each point. Empty if a point lacks it, or if it only repeats the exact line."""
-    heights = [p.column(level.column) if level in _levels_of(p) else math.nan for p in curve]
+    heights = [p.column(level.column) if level in levels_of(p) else math.nan for p in curve]
     is_new = any(h not in (0, p.number("_exact")) for h, p in zip(heights, curve, strict=True))
     return heights if is_new and not np.isnan(heights).any() else []
 
@@ -37,7 +37,7 @@ def fitting(
 
     points = [*curve for curve in curves]
     quantities = {point.quantity for point in points}
-    levels = dict.fromkeys(*_levels_of(curve[0]) for curve in curves)
+    levels = dict.fromkeys(*levels_of(curve[0]) for curve in curves)
     shown = [point.number(end) for point in points for end in ("", "_low", "_high")]
     # A single point has no shape to lose.
     data, found = span(shown) if len(points) > 1 else math.inf, {}

@@ -27,6 +27,8 @@ DASHES = (
     (0, (4, 1, 1, 1, 1, 1)),
 )
 MOST_SERIES = len(MARKERS)
+# The error of guessing, where two labels are equally likely.
+GUESSING = 0.5
 
 
 def ink() -> Any:

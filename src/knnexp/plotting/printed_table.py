@@ -73,11 +73,13 @@ class PrintedTable:
         parts = self._parts_across()
         pages = [*batched(range(len(self.rows)), ROWS_ON_A_PAGE, strict=False)]
         spans = has_columns and max(map(self._width, parts)) > COLUMN
-        latex, head = "", caption_of("tab", name, self.note)
-        for columns, rows in product(parts, pages):
+        latex = ""
+        for page, (columns, rows) in enumerate(product(parts, pages), 1):
+            # A later part has a number and no word, so that it suits a paper in any language.
+            later = f"  \\tablename~\\thetable~({page}/{len(parts) * len(pages)})\\par\n"
+            head = later if page > 1 else caption_of("tab", name, self.note)
             tabular = self._part(rows, columns).tabular()
             latex += floating("table", f"{head}  \\medskip\n{tabular}", spans)
-            head = "  \\tablename~\\thetable, continued\\par\n"
         return latex
 
     def _parts_across(self) -> list[list[int]]:

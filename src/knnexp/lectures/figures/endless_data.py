@@ -5,15 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from knnexp.basics.text import number, raised, setting
-from knnexp.lectures.figures.shared import (
-    GUESSING,
-    closest,
-    error_bars,
-    fixed,
-    groups,
-    is_far_from_limit,
-    panel,
-)
+from knnexp.lectures.figures.shared import closest, error_bars, fixed, groups, misses_limit, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.phrases import FAINT_LINES
@@ -51,15 +43,15 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     limit = row["limit_error_exact"]
     canvas.headline(
         "In high dimensions, even a point for each atom in the universe is too few",
-        row["n"] >= atoms and is_far_from_limit(quoted),
+        row["n"] >= atoms and misses_limit(quoted),
         f"The error of {rule} and the distance to its neighbour, against n",
     )
 
     axes = panel(canvas, table, "n", "error", f"The error of {rule}", log="x")
     _lines(axes, table, "error")
-    marks.landmark(axes, GUESSING, GUESSING_LEVEL.label)
+    marks.landmark(axes, marks.GUESSING, GUESSING_LEVEL.label)
     marks.limit(axes, limit, LIMIT_LEVEL.label)
-    axes.set_ylim(top=GUESSING + 0.15 * (GUESSING - limit))
+    axes.set_ylim(top=marks.GUESSING + 0.15 * (marks.GUESSING - limit))
     _mark(axes, sizes)
 
     axes = panel(canvas, table, "n", "Mean distance", "Its neighbour", log="xy")

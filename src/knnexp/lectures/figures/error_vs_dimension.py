@@ -4,15 +4,7 @@ import numpy as np
 import pandas as pd
 
 from knnexp.basics.text import number, setting
-from knnexp.lectures.figures.shared import (
-    GUESSING,
-    closest,
-    error_bars,
-    fixed,
-    groups,
-    is_far_from_limit,
-    panel,
-)
+from knnexp.lectures.figures.shared import closest, error_bars, fixed, groups, misses_limit, panel
 from knnexp.plotting import marks
 from knnexp.plotting.canvas import Canvas, Studies, Tables
 from knnexp.plotting.phrases import FAINT_LINES
@@ -27,12 +19,12 @@ def _bounds(canvas: Canvas, lines: list[tuple[float, pd.DataFrame]], x: str) -> 
     for series, (_, line) in enumerate(lines):
         marks.bound(axes, line["finite_sample_bound"], None, line[x], series)
     marks.level_key(axes, "bound", "Upper bounds")
-    marks.landmark(axes, GUESSING, None)
+    marks.landmark(axes, marks.GUESSING, None)
     top = max(1.5 * rows["finite_sample_bound"].max(), 3)
     axes.axhspan(
         1, top, color=marks.GREY, alpha=0.12, linewidth=0, zorder=0, label="Above 1: says nothing"
     )
-    axes.set_ylim(0.8 * GUESSING, top)
+    axes.set_ylim(0.8 * marks.GUESSING, top)
     words = (
         " (b) The finite-sample bound of Shalev-Shwartz and Ben-David: 2R* plus 4√d times the "
         "(d + 1)-th root of 1/n. Here 2R* alone is already the error of guessing."
@@ -51,13 +43,13 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
     highest, limit = closest(table, d=np.inf), first["limit_error_exact"]
     canvas.headline(
         "In high dimensions, no sample of a practical size is near the limit",
-        is_far_from_limit(highest) and highest["n"].max() >= 10_000,
+        misses_limit(highest) and highest["n"].max() >= 10_000,
         f"The error of {rule} on the ramp, beside its limit",
     )
     axes = panel(canvas, table, x, "error", f"The error of {rule}")
     for series, (value, rows) in enumerate(lines):
         marks.measured(axes, rows, x, "error", series, f"{other} = {setting(value)}")
-    marks.landmark(axes, GUESSING, GUESSING_LEVEL.label)
+    marks.landmark(axes, marks.GUESSING, GUESSING_LEVEL.label)
     marks.limit(axes, limit, LIMIT_LEVEL.label)
     marks.floor(axes, first["bayes_error_exact"], "Bayes error R*")
     canvas.shared_legend = True

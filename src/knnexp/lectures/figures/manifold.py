@@ -9,7 +9,6 @@ from matplotlib.patches import Polygon
 from knnexp.basics.text import number, setting
 from knnexp.distributions import roll_up
 from knnexp.lectures.figures.shared import (
-    GUESSING,
     LABELS,
     closest,
     error_bars,
@@ -91,7 +90,7 @@ def draw(canvas: Canvas, tables: Tables, studies: Studies) -> str:
         marks.measured(distances, rows, "d", "distance", series)
     for axes in (errors, distances):
         axes.set_xlabel("Ambient dimension d")
-    marks.landmark(errors, GUESSING, GUESSING_LEVEL.label)
+    marks.landmark(errors, marks.GUESSING, GUESSING_LEVEL.label)
     marks.floor(errors, sheet["bayes_error_exact"].iloc[0], LABELS["bayes_error"])
     canvas.shared_legend = True
     last_sheet, last_full = sheet.iloc[-1], full.iloc[-1]

@@ -21,8 +21,6 @@ from knnexp.study.quantities import QUANTITIES
 
 LABELS = {name: record.label for name, record in (USUAL_AXES | QUANTITIES).items()}
 LABELS["parts"] = f"{QUANTITIES['epe'].unit} at the origin"
-# The error of guessing, where two labels are equally likely.
-GUESSING = 0.5
 
 
 def closest(table: pd.DataFrame, **wanted: float) -> pd.DataFrame:
@@ -46,10 +44,10 @@ def groups(
     return [(value, table[table[axis] == value]) for value in spread(values, len(near) or most)]
 
 
-def is_far_from_limit(rows: pd.DataFrame) -> bool:
+def misses_limit(rows: pd.DataFrame) -> bool:
     """Whether each error is surely over a quarter of the way from its limit to guessing."""
     limit = rows["limit_error_exact"]
-    return bool((rows["error_low"] > limit + (GUESSING - limit) / 4).all())
+    return bool((rows["error_low"] > limit + (marks.GUESSING - limit) / 4).all())
 
 
 def fixed(rows: pd.DataFrame, *axes: str) -> str:
