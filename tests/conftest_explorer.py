@@ -19,6 +19,8 @@ STUDIES = {
     | {"trials": 3, "test_points": 50, "fan_out": []},
     "far": {"simulation": "epe", "target": "linear", "d": 1, "trials": 20}
     | {"n": [10, "5^100", "1e80", "1.0001e80", "1e299", "1e300"]},
+    "crowded": {"simulation": "epe", "target": "bump", "d": 3, "trials": 20}
+    | {"n": [2, 10, 100, 1000, "1e30", "1e140"]},
     "one_cell": {"simulation": "cube_edge", "d": 2, "n": 50, "K": 3, "trials": 1, "title": "Twin"},
     "ragged": {"simulation": "cube_edge", "d": 2, "n": [9, 70], "K": "1..70", "trials": 4}
     | {"title": "Twin"},

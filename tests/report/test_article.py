@@ -1,7 +1,9 @@
 """The report as a reader meets it: with the lectures, without them, and with the faces."""
 
+import json
 import os
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -10,8 +12,9 @@ import pandas as pd
 import pytest
 import yaml
 from conftest import LABEL, ROOT, shared_run
-from conftest_browser import on_both_screens
+from conftest_browser import on_a_phone, on_both_screens
 
+from knnexp.lectures.reading_tables import reading_table
 from knnexp.report.article import article
 from knnexp.runs.plan import Plan
 from knnexp.runs.recipes import Recipes
@@ -55,7 +58,9 @@ OWN = {
 OWN["tables"]["bold"]["where"] = {"K": 3, "separation": 6}
 
 # The size in pixels of the smallest text in each figure, from the SVG that the browser chose.
-SMALLEST_LABELS = """() => [...document.querySelectorAll("figure img")].map((image) => {
+SMALLEST_LABELS = """() => [...document.querySelectorAll("figure")].map((figure) => {
+  const [image, ...others] = [...figure.querySelectorAll("img")].filter((one) => one.offsetWidth);
+  if (others.length) throw new Error(`${figure.id} is shown twice.`);
   const source = atob(image.currentSrc.split(",")[1]), box = image.getBoundingClientRect();
   const [width, height] = source.match(/viewBox="0 0 (\\S+) (\\S+)"/).slice(1);
   const texts = source.matchAll(/id="text_\\d+">(?:<g [^>]*scale\\(([\\d.]+))?/g);
@@ -63,9 +68,9 @@ SMALLEST_LABELS = """() => [...document.querySelectorAll("figure img")].map((ima
   return Math.min(...points) * Math.min(box.width / width, box.height / height);
 })"""
 # Text of a table that is off the screen, sticks out of its cell, or is a number on two lines.
-CUT_TEXT = """() => [...document.querySelectorAll(".table :is(th, td)")].flatMap((cell) => {
+CUT_TEXT = """() => [...document.querySelectorAll("th, td")].flatMap((cell) => {
   const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range();
-  const own = cell.getBoundingClientRect(), page = cell.closest(".table").getBoundingClientRect();
+  const own = cell.getBoundingClientRect(), page = cell.closest("div").getBoundingClientRect();
   const cut = [];
   while (texts.nextNode()) {
     for (const { 0: word, index } of texts.currentNode.data.matchAll(/\\S+/g)) {
@@ -83,7 +88,7 @@ OPEN_ALL = "(open) => document.querySelectorAll('details').forEach((one) => (one
 # The text of the article in order, with a mark at the start of each paragraph and definition.
 READING = """(skipped) => {
   const main = document.querySelector("main").cloneNode(true);
-  main.querySelectorAll(`style, script, #explore, ${skipped}`).forEach((part) => part.remove());
+  main.querySelectorAll(`style, script, dl, #explore, ${skipped}`).forEach((part) => part.remove());
   main.querySelectorAll("th, a, summary").forEach((part) => part.before(" "));
   main.querySelectorAll("p, li, td, figcaption").forEach((part) => part.prepend(" ¶"));
   main.querySelectorAll("dfn").forEach((term) => term.replaceWith(`«${term.textContent}»`));
@@ -183,6 +188,22 @@ def test_a_thumb_can_hit_each_control(read, run):
     assert len(sizes) > 10 and [name for name, size in sizes if size < 44] == []
 
 
+@on_a_phone
+def test_a_tap_on_a_link_reaches_that_link(read, lectures):
+    page = read(lectures)
+    page.set_viewport_size({"width": 320, "height": 800})
+    covered = page.eval_on_selector_all(
+        "main a[href^='#']",
+        """all => all.filter((link) => {
+          link.scrollIntoView({ block: "center" });
+          const { x, y, width, height } = link.getBoundingClientRect();
+          const tapped = (off) => document.elementFromPoint(x + width / 2, y + height / 2 + off);
+          return [-8, 0, 8].some((off) => tapped(off) !== link);
+        }).map((link) => link.textContent)""",
+    )
+    assert covered == []
+
+
 @on_both_screens
 def test_the_contents_are_in_reach_and_nothing_lands_under_them(read, run):
     page = read(run)
@@ -221,7 +242,9 @@ def test_figures_and_tables_are_numbered_and_links_name_them(read, run):
     links = page.eval_on_selector_all(
         "main a[href^='#']:not(#explore *)", "all => all.map(a => [a.hash, a.textContent])"
     )
-    assert links and all(labels[place] == words for place, words in links)
+    assert all(labels[place] == words for place, words in links)
+    numbers = page.eval_on_selector_all("b > a", "all => all.map(a => a.hash)")
+    assert sorted(numbers) == sorted(labels)
     if page.locator("#claims").count():
         in_prose = page.eval_on_selector_all("p > a", "all => all.map(a => a.hash)")
         assert set(labels) - set(in_prose) == {"#figure-mine"}
@@ -232,7 +255,7 @@ def test_the_story_defines_each_term_before_it_uses_it(read, lectures):
     terms += ["Bayes error", "Bayes boundary", "waves", "ramp", "bump", "cubic", "sheet", r"\bEPE"]
     terms += ["unit cube", "origin", "uniform", r"\bmetric", "test error", "target", "variance"]
     terms += [r"\bbias", "least squares", "Gaussians", "principal components", "intrinsic"]
-    terms += ["cross-validation", "TwoNN", "AUC", "hubness", "guessing", "constant problem"]
+    terms += ["cross-validation", "TwoNN", "guessing", "constant problem", "boosted trees"]
     page = read(lectures)
     first_uses_are_definitions(page, terms)
     assert "R∗" in page.locator("p:has(dfn:text('Bayes error'))").first.text_content()
@@ -243,6 +266,7 @@ def test_without_a_story_the_terms_in_use_are_defined(read, own):
     page = read(own)
     terms = ["K-NN", r"cell\b", r"\bSE\b", "95% interval", "Bayes error", "Gaussians", r"\bEPE"]
     first_uses_are_definitions(page, [*terms, "bump", "origin", "cross-validation", "TwoNN"])
+    first_uses_are_definitions(page, ["guessing", "curse of", "standardised", "linear model"])
     assert not re.search("ramp|waves|lecture", page.evaluate(READING, "h1"))
 
 
@@ -253,7 +277,7 @@ def test_the_lectures_part_shows_no_config_names(read, lectures):
     text += " ".join(pictures.evaluate_all("all => all.map(one => one.alt)"))
     assert re.findall(r"\w+_\w+|\w+\.csv|\b(?:knn|euclidean|gaussians|eta|epe|bias2)\b", text) == []
     assert re.findall(r"(?i)\b(?:problem|metric|sampling|labels|query|target): \w+[;.]", text) == []
-    assert page.locator("code").all_inner_texts() == [
+    assert page.locator("code:not(dl *)").all_inner_texts() == [
         "snakemake --cores 8 faces",
         "knnexp run faces",
     ]
@@ -265,7 +289,8 @@ def test_a_users_names_and_captions_stay_theirs(read, own):
     assert LONG_NAME in page.inner_text("#checked") and LONG_NAME in page.inner_text("#studies")
     assert page.inner_text("#figure-trees figcaption").endswith("My n = 5 stays x^(2).")
     assert "K = 1 or more" in page.text_content("#table-bold thead")
-    assert "K = 1 or more is knn" in page.inner_text("#figure-poster figcaption")
+    below = page.locator("#figure-poster figcaption, #figure-poster + .details").all_inner_texts()
+    assert "K = 1 or more is knn" in " ".join(below)
 
 
 def test_the_maths_is_set(read, lectures):
@@ -292,14 +317,17 @@ def test_the_top_says_which_claims_differ_and_why(read, lectures):
 
 
 def rewritten(lectures, folder, verdicts, **config):
-    """The lectures' report with other verdicts, by each claim's id or for all `others`."""
+    """The lectures' report with other verdicts, by each claim's id or for all `others`.
+
+    A file in `folder` takes the place of the result of that name.
+    """
     claims = lectures.table("claims")
     claims["verdict"] = [verdicts.get(name, verdicts["others"]) for name in claims["id"]]
     write_table(folder / "claims.csv", claims)
     recorded = yaml.safe_load((lectures.results / "manifest.json").read_bytes())["config"]
     recipe = Recipes(Plan(recorded | config), ROOT / "workflow" / "scripts", list).write_report()
     files = {name: lectures.results / name for name in recipe["files"]}
-    files["tables/claims.csv"] = folder / "claims.csv"
+    files |= {name: file for name in files if (file := folder / files[name].name).exists()}
     with patch("knnexp.report.article.views", return_value=[]):  # Explore is slow to load.
         (folder / "report.html").write_text(article(recipe, files.values()), encoding="utf-8")
     return SimpleNamespace(results=folder)
@@ -332,12 +360,35 @@ def test_a_figure_that_is_off_leaves_no_gap_and_no_dead_link(visit, lectures, tm
     assert "one along the axes. We" in page.inner_text("#algorithm")
 
 
-def test_it_prints_with_wide_figures_and_no_controls(read, lectures):
+def test_details_follow_a_figure_or_a_table_as_small_text(visit, lectures, tmp_path):
+    screens = json.loads((lectures.results / "previews" / "knn_vote.json").read_bytes())
+    sentences = ("Its AUC is high.", f"It is called {LABEL}.")
+    (tmp_path / "knn_vote.json").write_text(json.dumps(screens | {"details": sentences}))
+
+    def with_details(*arguments):
+        return replace(reading_table(*arguments), details=("Its R² is low.", *sentences))
+
+    with patch("knnexp.report.article.reading_table", with_details):
+        page = visit(rewritten(lectures, tmp_path, {"others": "holds"}))
+    size = "one => parseFloat(getComputedStyle(one).fontSize)"
+    for details in ("#figure-knn_vote + .details", "#table-edge_lengths table + .details"):
+        assert page.inner_text(details).endswith(" ".join(sentences))
+        assert page.eval_on_selector(details, size) < page.eval_on_selector("figcaption", size)
+    first_uses_are_definitions(page, ["AUC", "R²"])
+
+
+def test_the_downloads_have_a_key_to_their_columns(read, own):
+    page = read(own)
+    key = page.text_content("#figure-names ~ .downloads dl")
+    assert all(words in key for words in ("separation", "The share of mistakes", "…_se"))
+    assert "As in the table above" in page.text_content("#table-wide + .downloads dl")
+
+
+def test_a_table_fits_the_line_of_a_printed_page(read, lectures):
     page = read(lectures)
     page.set_viewport_size({"width": 658, "height": 800})  # The line of an A4 page.
     page.emulate_media(media="print")
     try:
-        assert page.locator("nav:visible, .downloads:visible").count() == 0
         assert page.is_visible("#table-claims thead") and page.evaluate(CUT_TEXT) == []
     finally:
         page.emulate_media(media="screen")

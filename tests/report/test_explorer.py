@@ -9,6 +9,7 @@ from conftest_browser import on_both_screens
 from conftest_explorer import (
     LOGISTIC,
     NAME,
+    READ,
     STUDIES,
     WALK,
     assert_shows,
@@ -161,6 +162,32 @@ def test_a_scale_holds_values_that_are_too_far_apart_for_a_linear_one(visit, awk
     errors = csv_of(awkward, "far").query("epe > 0")["epe"].map(math.log10)
     assert axis["type"] == "log" and errors.between(*axis["range"]).all()
     assert page.eval_on_selector(".plot", "plot => plot.layout.xaxis.type") == "log"
+
+
+def test_values_that_crowd_the_start_of_an_axis_get_the_whole_plot(visit, awkward):
+    page = visit(awkward, "?study=crowded&n=1000")
+    layout = page.eval_on_selector(".plot", "plot => plot.layout")
+    assert layout["xaxis"]["range"][1] < 4 and layout["yaxis"]["range"][0] > -10
+    assert "goes on to 10¹⁴⁰" in page.text_content(".xtitle")
+    page.press("input[name=n]", "ArrowRight")
+    assert page.eval_on_selector(".plot", "plot => plot.layout.xaxis.range[1]") > 140
+
+
+def test_an_estimate_that_is_negative_by_chance_says_so(read, lectures):
+    study = "least_squares_linear"  # Its true bias is 0.
+    page, table = read(lectures), csv_of(lectures, study)
+    page.select_option("#view", study)
+    for row, is_negative in ((table["bias2"].idxmin(), True), (table["bias2"].idxmax(), False)):
+        page.evaluate(WALK, [study, [places_of(table)[row]]])
+        assert ("about 0" in page.inner_text("[data-column=bias2]")) == is_negative
+        assert "about 0" not in page.text_content("[data-column=bias]")
+
+
+def test_the_excess_is_plotted_unless_it_is_the_error_itself(read, awkward):
+    page = read(awkward)
+    for study, is_plotted in (("rivals", True), ("without_k", True), ("far", False)):
+        page.select_option("#view", study)
+        assert ("excess" in page.evaluate(READ, study)["points"]) == is_plotted
 
 
 @pytest.mark.parametrize(("ds", "scale"), [([1, 2, 4, 8], "log"), ([1, 10, 20], "linear")])

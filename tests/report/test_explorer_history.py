@@ -57,6 +57,22 @@ def test_the_pages_own_anchors_keep_the_state(visit, awkward):
         assert state(page, awkward) == expected
 
 
+def test_back_undoes_a_change_of_study_and_skips_the_moves_within_it(visit, awkward):
+    page = visit(awkward, "?study=iris")
+    first = state(page, awkward)
+    choose(page, awkward)
+    page.go_back()
+    page.wait_for_selector(".panel[data-study=iris]")
+    assert state(page, awkward) == first
+
+
+def test_the_address_drops_the_anchor_of_a_section_that_was_left(visit, awkward):
+    page = visit(awkward, "?study=iris#figure-far")
+    assert page.url.endswith("#figure-far") and page.locator(":target").bounding_box()["y"] < 80
+    page.eval_on_selector("#stage", "stage => stage.scrollIntoView()")
+    page.wait_for_url("**/report.html?study=iris#explore")
+
+
 def test_the_address_is_a_link_to_what_is_shown(visit, awkward):
     page = visit(awkward, "?token=kept")
     page.select_option("#view", "far")

@@ -25,6 +25,7 @@ from knnexp.plotting.coordinates import meaning, named
 from knnexp.plotting.phrases import Rewording, in_a_sentence
 from knnexp.plotting.pivot import pivot_of
 from knnexp.plotting.printed_table import PrintedTable
+from knnexp.report.columns import key
 from knnexp.report.explorer import views
 from knnexp.report.maths import Dollars, formula, typeset
 from knnexp.report.terms import Terms
@@ -203,6 +204,7 @@ def article(contents: Mapping[str, Any], inputs: Iterable[str]) -> str:
         ],
         "chance": what_chance_gives(checks.values()),
         "claims": tables["claims"].fillna("").to_dict("records") if contents["lectures"] else [],
+        "key": partial(key, files=files, studies=studies),
         "views": views(studies, tables),
         "typeset": partial(typeset, as_typed=contents["own_words"]),
     }

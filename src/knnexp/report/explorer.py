@@ -19,7 +19,7 @@ from knnexp.plotting.phrases import in_a_sentence
 from knnexp.plotting.points import Point, kept
 from knnexp.plotting.scales import wants_log_x
 from knnexp.plotting.sources import Source, of_study
-from knnexp.report.explorer_panels import VALIDATION, ink, panels, unplotted
+from knnexp.report.explorer_panels import VALIDATION, ink, panels, unplotted, with_excess_plotted
 from knnexp.simulations.registry import parse_study
 from knnexp.study.quantities import QUANTITIES
 
@@ -219,7 +219,10 @@ def views(entries: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> lis
         name: _best_k(source, entries[name]["is_lecture"], tables.get(f"{name}/profile"))
         for name, source in sources.items()
     }
-    shown = [_view([s], best) | _in_menu(s, entries[name]) for name, s in sources.items()]
+    shown = [
+        _view([with_excess_plotted(source)], best) | _in_menu(source, entries[name])
+        for name, source in sources.items()
+    ]
     uses = Counter(view["title"] for view in shown)
     for view in (view for view in shown if uses[view["title"]] > 1):
         view["title"] += f" ({view['name']})"

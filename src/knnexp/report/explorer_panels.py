@@ -1,6 +1,7 @@
 """The plots of Explore. Each list of numbers here has one entry for each row of a study's table."""
 
 import math
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -68,8 +69,11 @@ def _as_json(values: np.ndarray) -> list[float | None]:
 
 
 def _readout(source: Source, name: str, label: str) -> dict[str, Any]:
-    numbers = (column.tolist() for column in (_column(source, name), *_ends(source, name)))
-    return {"column": name, "label": label, "texts": [*map(with_interval, *numbers, strict=True)]}
+    values, (low, high) = _column(source, name), _ends(source, name)
+    texts = [*map(with_interval, values.tolist(), low.tolist(), high.tolist(), strict=True)]
+    # The rows in which chance has made an estimate negative, though its quantity cannot be.
+    strays = np.flatnonzero((values < 0) & (low >= 0)).tolist()
+    return {"column": name, "label": label, "texts": texts, "strays": strays}
 
 
 def _series(source: Source, name: str, label: str, place: int) -> dict[str, Any]:
@@ -78,13 +82,8 @@ def _series(source: Source, name: str, label: str, place: int) -> dict[str, Any]
     series |= {"values": _as_json(values), "low": _as_json(low), "high": _as_json(high)}
     if _has(source, f"{name}_exact"):
         exact = _column(source, f"{name}_exact")
-        texts = [
-            *map(
-                exact_beside,
-                *(column.tolist() for column in (exact, values, low, high)),
-                strict=True,
-            )
-        ]
+        numbers = (column.tolist() for column in (exact, values, low, high))
+        texts = [*map(exact_beside, *numbers, strict=True)]
         series["exact"] = {"values": _as_json(exact), "texts": texts}
     return series
 
@@ -124,6 +123,14 @@ def _panel(source: Source, title: str, quantities: dict[str, Quantity]) -> dict[
     }
 
 
+def with_excess_plotted(source: Source) -> Source:
+    """Give the excess a panel of its own, unless it only repeats the error."""
+    if not _has(source, "excess") or source.columns["excess"] == source.columns[source.error or ""]:
+        return source
+    excess = replace(source.quantities["excess"], unit="", shown_in=("explorer",))
+    return replace(source, quantities=source.quantities | {"excess": excess})
+
+
 def panels(source: Source) -> list[dict[str, Any]]:
     """A panel for each unit, with the quantities that have it and the levels beside them."""
     by_unit: dict[str, dict[str, Quantity]] = {}
@@ -137,7 +144,7 @@ def panels(source: Source) -> list[dict[str, Any]]:
 def unplotted(source: Source) -> list[dict[str, Any]]:
     """The numbers that are only listed: the other quantities, and the count of trials."""
     assert source.study
-    quantities = source.study.quantities()
+    quantities = {name: source.quantities[name] for name in source.study.quantities()}
     hidden = (name for name, quantity in quantities.items() if "explorer" not in quantity.shown_in)
     labels = {name: f"{quantities[name].label}, measured" for name in hidden}
     labels[VALIDATION] = QUANTITIES[VALIDATION].label

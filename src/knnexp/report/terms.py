@@ -61,6 +61,12 @@ GLOSSARY = (
         "sum of the noise's variance, the variance of the prediction between training sets, and "
         "the square of its average miss, the bias.",
     ),
+    Term(
+        "A negative estimate",
+        r"−[\d.,]+(?: × \S+)? \(0[.0]* to ",
+        "Chance can put an estimate below 0 although the true value cannot be negative. Read it "
+        "as about 0, and go by its interval.",
+    ),
     *(_term_of("target", name, target) for name, target in TARGETS.items()),
     Term("Least squares", r"[Ll]east[ _]squares", "Predicts from the plane that fits best."),
     Term(
@@ -86,7 +92,19 @@ GLOSSARY = (
         "The rows of the data are split into folds, and each fold is predicted from the others. "
         "A seed fixes one such random split.",
     ),
-    Term("Leave-one-out", r"Leave-one-out", "Each row is predicted from all the others."),
+    Term(
+        "Guessing",
+        r"\b[Gg]uessing\b",
+        "The rule that ignores the coordinates. It predicts the commonest class, or the mean.",
+    ),
+    Term(
+        "Curse of dimensionality",
+        r"curse of dimensionality",
+        "In many dimensions, even the nearest point is far away, and so says little about a label.",
+    ),
+    Term("Standardised", r"standardised", "Each feature is scaled to a standard deviation of 1."),
+    Term("Cosine metric", r"cosine metric", "It compares two points by the angle between them."),
+    Term("Linear model", r"\ba linear model", "It predicts from a weighted sum of the features."),
     Term(
         "Boosted trees",
         r"boosted trees",
@@ -98,17 +116,7 @@ GLOSSARY = (
         "The chance that a row of a class gets more votes for it than a row of another class "
         "does. Guessing gives 0.5, and a perfect rule 1.",
     ),
-    Term(
-        "RMSE and R²",
-        r"\bRMSE\b",
-        "The root of the mean squared error, and the share of the label's variance that the "
-        "predictions explain.",
-    ),
-    Term(
-        "Hubness",
-        r"\b[Hh]ubness\b",
-        "How unevenly the points serve as neighbours. A hub is among the nearest of very many.",
-    ),
+    Term("R²", r"R²", "The share of the label's variance that the predictions explain."),
 )
 
 

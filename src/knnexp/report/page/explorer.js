@@ -13,9 +13,12 @@ function show(next) {
 
 // `edit` gives the parts of the state that are to be different.
 function change(edit, isSettled = true) {
+  const { view } = state;
   show({ ...state, ...edit(state), stray: false });
+  // Back undoes a change of study, and skips the many small moves within one.
+  if (state.view !== view) history.pushState(null, "", addressOf(state));
   // Browsers limit how often the address may change, so it waits for the end of a drag.
-  if (isSettled) history.replaceState(history.state, "", addressOf(state));
+  else if (isSettled) history.replaceState(null, "", addressOf(state));
 }
 
 stage.hidden = false;
@@ -25,6 +28,21 @@ show(stateOf(location));
 for (const arrival of ["popstate", "pageshow"])
   addEventListener(arrival, () => show(stateOf(location)));
 new ResizeObserver(() => show(state)).observe(panels);
+
+// A link to a view opens at its plots and numbers. A reload keeps the reader's place.
+addEventListener("load", () => {
+  const isLink = performance.getEntriesByType("navigation")[0].type === "navigate";
+  const namesView = new URLSearchParams(location.search).has("study");
+  if (isLink && namesView && ["", "#explore"].includes(location.hash))
+    panels.scrollIntoView({ block: "end" });
+});
+
+// No script runs once the pages are laid out, so the plots get their size on paper beforehand.
+for (const event of ["beforeprint", "afterprint"])
+  addEventListener(event, () => {
+    stage.classList.toggle("printing", event === "beforeprint");
+    show(state);
+  });
 
 fullScreen.hidden = !document.fullscreenEnabled;
 fullScreen.onclick = () =>

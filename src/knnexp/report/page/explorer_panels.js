@@ -3,19 +3,22 @@ const [panels, unplotted] = ["panels", "unplotted"].map(byId);
 const titleOf = ({ task }, { title }) =>
   task ? `${task}: ${title[0].toLowerCase()}${title.slice(1)}` : title;
 
-function listValue(list, { column, label, texts, exact, color, sign, dash }, row) {
+function listValue(list, { column, label, texts, strays, exact, color, sign, dash }, row) {
   if (!texts[row] && !sign) return;
   const item = add(list, "li");
-  item.dataset.column = column;
+  if (column) item.dataset.column = column;
   if (color) {
     const key = add(item, "span", { className: `key ${dash ?? ""}`, textContent: sign ?? "" });
     Object.assign(key, { ariaHidden: "true", style: `color: ${color}` });
   }
   const words = write(add(item, "span"), `${label}: `);
   add(words, "span", { className: "value", textContent: texts[row] || "no value" });
-  if (!exact?.texts[row]) return;
-  words.append(" ");
-  add(words, "span", { className: "exact", textContent: `exact ${exact.texts[row]}` });
+  const remark = (className, textContent) => {
+    words.append(" ");
+    add(words, "span", { className, textContent });
+  };
+  if (strays?.includes(row)) remark("remark", "about 0 (negative by chance)");
+  if (exact?.texts[row]) remark("exact", `exact ${exact.texts[row]}`);
 }
 
 function whyEmpty(study, { view, at }) {
@@ -33,6 +36,20 @@ function bestInWords(study, state, best) {
   return `◯ Best K = ${k}${best === tried.at(-1) ? " (the largest run)" : ""}, by ${study.best.by}`;
 }
 
+// An invisible readout at its longest. It holds the room, so that the plots keep their height.
+function addRoom(box, study, panel) {
+  const room = add(box, "div", { className: "room" });
+  const list = add(room, "ul");
+  for (const line of [...panel.series, ...panel.levels]) {
+    const length = (row) => line.texts[row].length + (line.exact?.texts[row].length ?? 0);
+    const rows = line.strays.length ? line.strays : [...line.texts.keys()];
+    const longest = rows.reduce((a, b) => (length(b) > length(a) ? b : a));
+    listValue(list, { ...line, column: "" }, longest);
+  }
+  if (study.best && panel === study.panels[0])
+    add(room, "button", { textContent: `◯ Best K = 1,001 (the largest run), by ${study.best.by}` });
+}
+
 // Returns the function that shows a state in it.
 function addPanel(study, panel, change) {
   const box = add(panels, "div", { className: "panel" });
@@ -40,14 +57,18 @@ function addPanel(study, panel, change) {
   write(add(box, "h3"), titleOf(study, panel));
   const plot = add(box, "div", { className: "plot", ariaHidden: "true" });
   const below = add(box, "div", { className: "readout" });
-  const list = add(below, "ul", { ariaLive: "polite" });
-  // It stays in place, so that it keeps the keyboard's focus.
+  const list = add(below, "ul", { ariaLive: "polite", tabIndex: -1 });
   const jump = add(below, "button", { type: "button" });
+  const words = add(jump, "span");
+  addRoom(box, study, panel);
 
   function offer(text, at) {
-    jump.replaceChildren();
-    write(add(jump, "span"), text).parentNode.hidden = false;
-    jump.onclick = () => change(() => ({ at }));
+    words.replaceChildren();
+    write(words, text);
+    jump.onclick = () => {
+      change(() => ({ at }));
+      if (jump.hidden) list.focus();
+    };
   }
   const goTo = ({ points }) =>
     change(({ along, at }) => ({ at: moved(at, along, points[0].customdata) }));
@@ -59,14 +80,13 @@ function addPanel(study, panel, change) {
     const best = panel === study.panels[0] ? (study.best?.rows[row] ?? null) : null;
     box.classList.toggle("shown", isShown);
     list.replaceChildren();
-    jump.hidden = true;
+    // Hiding it even for a moment would take the keyboard's focus away.
+    jump.hidden = row !== undefined && best === null;
     if (row === undefined) {
       write(add(add(list, "li"), "span"), whyEmpty(study, state));
       offer("Go to the nearest cell", nearestRun(study, at));
     } else [...panel.series, ...panel.levels].forEach((line) => listValue(list, line, row));
-    if (best !== null) {
-      offer(bestInWords(study, state, best), placesOf(study.rows[best], at));
-    }
+    if (best !== null) offer(bestInWords(study, state, best), placesOf(study.rows[best], at));
     if (!plot.clientWidth) return;
     const isNew = !plot.data;
     drawPlot(plot, study, panel, state, curve);

@@ -23,12 +23,13 @@ function upright(x0, x1, color, width) {
 
 function drawPlot(plot, study, panel, state, curve) {
   const { view, along, at, zoom } = state;
-  const axis = view.axes[along];
+  const axis = partInView(view.axes[along], at[along]);
+  const isPart = axis !== view.axes[along];
   const { fontFamily, fontSize } = getComputedStyle(plot);
   const em = parseFloat(fontSize);
   const font = { family: fontFamily, size: em, color: view.ink };
   const { x, layout: xLayout, overhang } = xAxis(axis, (plot.clientWidth / em - 5) / 1.1);
-  const places = [...curve.keys()].filter((place) => curve[place] !== undefined);
+  const places = [...x.keys()].filter((place) => curve[place] !== undefined);
   const rows = places.map((place) => curve[place]);
   const xs = places.map((place) => x[place]);
 
@@ -46,7 +47,7 @@ function drawPlot(plot, study, panel, state, curve) {
     hovermode: "closest",
     dragmode: false, // So that a finger on the plot still scrolls the page.
     xaxis: { ...AXIS, ...xLayout, zeroline: false, title },
-    yaxis: { ...AXIS, ...yAxis(panel, rows, zoom), zerolinecolor: "#999" },
+    yaxis: { ...AXIS, ...yAxis(panel, rows, zoom || isPart), zerolinecolor: "#999" },
     shapes: unrun.length ? [shade, here] : [here],
     annotations: unrun.length ? [{ ...NOT_RUN, textangle: -90 }] : [],
   };

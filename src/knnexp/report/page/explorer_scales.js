@@ -30,6 +30,15 @@ function yAxis(panel, rows, zoom) {
   return { type: "log", range, tickvals };
 }
 
+// If most of an axis's values crowd into its first twentieth, a cell among them shows only those.
+function partInView(axis, place) {
+  const { values, texts, label, is_log } = axis;
+  const share = (value) => Math.log(value / values[0]) / Math.log(values.at(-1) / values[0]);
+  const crowd = is_log ? values.filter((value) => share(value) < 1 / 20) : [];
+  if (crowd.length <= values.length / 2 || place >= crowd.length) return axis;
+  return { ...axis, values: crowd, label: `${label} (goes on to ${texts.at(-1)})` };
+}
+
 // The ticks are the values that were run. Some are left out if the width, in ems, is too small.
 function xAxis({ values, texts, is_text, is_log: isLog }, ems) {
   const x = is_text ? [...values.keys()] : values;
