@@ -93,7 +93,8 @@ def test_a_spreadsheets_file_with_a_test_file(project):
         "none",
     ]
     output = project.knnexp(*command)
-    assert "not scaled" in output and "'größe', 'b', 'c'" in output and "The best K is" in output
+    assert "not scaled" in output and "(best K: " in output
+    assert project.table("mes données/profile").features[0] == "größe,b,c"
     assert (project.results / "figures" / "mes données.pdf").exists()
     full = project.table("mes données").query("n == 200 and d == 3")
     assert list(full.K) == [1, 5, 101]

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, FiniteFloat
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.threads import usable_threads
+from knnexp.datasets.neighbors import FURTHER_K, USUAL_K
 from knnexp.datasets.reading.formats import BUILT_IN, measure
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import training_rows
@@ -41,9 +42,6 @@ READING_KEYS = _SINGLE_KEYS + _LIST_KEYS
 ALL: Final = "all"
 AUTO: Final = "auto"
 
-USUAL_K = (1, 3, 5, 9, 15, 25, 51)
-# `K: auto` adds these one step at a time, for as long as the error may still be falling.
-FURTHER_K: tuple[tuple[int, ...], ...] = ((), (101, 201), (401, 801), (1601,))
 # The values from which `auto` chooses. They are spaced for a log axis.
 CANDIDATES: dict[str, tuple[Any, ...]] = {
     "d": (1, 2, 3, 5, 10, 20, 50, 100, 200, ALL),

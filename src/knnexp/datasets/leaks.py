@@ -13,8 +13,13 @@ import numpy as np
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import counted, quoted
 from knnexp.datasets.copies import find_groups
-from knnexp.datasets.dataset import USUAL_K
-from knnexp.datasets.neighbors import PROBES, Neighborhoods, guessing_losses, left_out_neighbors
+from knnexp.datasets.neighbors import (
+    PROBES,
+    USUAL_K,
+    Neighborhoods,
+    guessing_losses,
+    left_out_neighbors,
+)
 from knnexp.datasets.records import Data, copy_codes
 from knnexp.datasets.splits import Case, splits
 from knnexp.datasets.transforms import encode
@@ -24,7 +29,9 @@ from knnexp.prediction.knn import Knn
 _ADJACENT = 5
 # A share of an error, or of the rows, that is too small to matter.
 _SLIGHT = 0.1
-_MOST_GIVEAWAYS = 20
+# A give-away leaves under the first share of guessing's mistakes, by three SEs. Only features that
+# leave under the second at a quick look are tested, and only so many of them.
+_GIVEN_AWAY, _WORTH_A_TEST, _MOST_GIVEAWAYS = 1 / 8, 1 / 3, 20
 
 
 def _quick_losses(data: Data, threads: int, k: int | None = None) -> np.ndarray:
@@ -173,14 +180,14 @@ def giveaways(data: Data, threads: int) -> tuple[list[int], list[int]]:
     # The root of a loss is a mistake or an absolute error, which a few outliers do not dominate.
     found, guess = [], np.sqrt(guessing_losses(data, data.y)).mean()
     for feature in np.argsort(left, kind="stable")[:_MOST_GIVEAWAYS].tolist():
-        if left[feature] < 3 * _SLIGHT:  # A quick look, which spares most features the full test.
-            alone = replace(data, X=data.X[:, [feature]], levels=(levels[feature],))
-            if data.X_test is not None:
-                alone = replace(alone, X_test=data.X_test[:, [feature]])
-            losses = np.sqrt(_quick_losses(alone, threads))
-            error, count = np.nanmean(losses), np.isfinite(losses).sum()
-            if error + 2 * np.nanstd(losses) / np.sqrt(count) + 2 * guess / count < _SLIGHT * guess:
-                found.append(feature)
+        if left[feature] >= _WORTH_A_TEST:
+            break
+        test = None if data.X_test is None else data.X_test[:, [feature]]
+        alone = replace(data, X=data.X[:, [feature]], X_test=test, levels=(levels[feature],))
+        losses = np.sqrt(_quick_losses(alone, threads))
+        losses = np.r_[losses[~np.isnan(losses)], guess]  # No mistake in a few rows proves little.
+        if losses.mean() + 3 * losses.std() / np.sqrt(len(losses)) < _GIVEN_AWAY * guess:
+            found.append(feature)
     recoded = [
         other
         for other in sorted({*range(features)} - {*found})

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnexp.datasets.dataset import FURTHER_K, USUAL_K
 from knnexp.datasets.records import Data
 from knnexp.datasets.splits import Case
 from knnexp.prediction.fits import Fitter
@@ -20,6 +19,9 @@ from knnexp.search import GrowingSearch, nearest_neighbors
 from knnexp.search.plain import Witness
 from knnexp.search.spot_check import require_same
 
+USUAL_K = (1, 3, 5, 9, 15, 25, 51)
+# `K: auto` adds these one step at a time, for as long as the error may still be falling.
+FURTHER_K: tuple[tuple[int, ...], ...] = ((), (101, 201), (401, 801), (1601,))
 _STARTS = 256
 # The size of the sample of rows that is used where searching from every row would be slow.
 PROBES = 2000

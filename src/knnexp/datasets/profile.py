@@ -13,6 +13,7 @@ from knnexp.basics.text import listed
 from knnexp.datasets.description import FEWER_ROWS
 from knnexp.datasets.rivals import RIVALS
 from knnexp.datasets.standard_errors import mean_by, paired_difference, pool
+from knnexp.study.axes import label_of
 from knnexp.study.estimates import stacked
 from knnexp.study.grid import Study
 from knnexp.study.jobs import Columns, Found, columns_at
@@ -139,7 +140,7 @@ def _attempts(
 ) -> Iterator[Attempt]:
     for place, (variant, own) in enumerate(variants):
         options = [f"{key} = {label}" for key, label in variant.at.items() if key != "estimator"]
-        name = "K-NN" if variant.has_neighbors else variant.simulation.estimator.label
+        name = "K-NN" if variant.has_neighbors else label_of(variant.simulation.estimator.use)
         name, error = variant.at.get("estimator", name), Span.of(own, "best_K_error")
         helps = (place == 0 and p["knn_helps"] == "yes") or error.high < own["guess_error"]
         yield Attempt(f"{name} with {listed(options)}" if options else name, error, 0, helps)
