@@ -102,7 +102,7 @@ def test_a_spreadsheets_file_with_a_test_file(project):
         model = KNeighborsClassifier(row.K).fit(train.iloc[:, :3], train.kind)
         assert row.error == pytest.approx(1 - model.score(test.iloc[:, :3], test.kind))
 
-    assert "The best K is" in project.knnexp(*command)  # With nothing to be done.
+    assert "(best K: " in project.knnexp(*command)  # With nothing to be done.
     train[:150].to_csv(file, index=False)
     project.knnexp(*command, "results/tables/mes données.csv")
     assert project.table("mes données").n.max() == 150

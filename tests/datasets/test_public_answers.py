@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not FOLDER, reason="needs KNN
         ("Auto.csv", "mpg", "none", (6, 12), None),
         ("kaggle_wdbc_data.csv", "diagnosis", "none", (0.02, 0.05), None),
         ("vowel.train", "y", "groups", (0.3, 0.7), None),
-        ("occupancy.txt", "Occupancy", "order", (0.03, 0.08), None),
+        ("occupancy.txt", "Occupancy", "order", (0.03, 0.08), "Light"),
         ("AirQualityUCI.csv.gz", "C6H6(GT)", "order", (1, 4), "PT08.S2(NMHC)"),
         ("taxis.csv.gz", "tip", "none", (1, 2), None),
         ("anneal.orig.arff", "class", "none", (0.01, 0.05), None),
