@@ -126,4 +126,4 @@ def test_the_curse_applies_where_fewer_columns_do_much_better(rng):
     x = rng.lognormal(0, 2, (600, 12))
     assert briefly(frame(x)).profile["curse"] == "mild"
     found = briefly(frame(x, y=np.log(x[:, 0]) + rng.normal(size=600) > 0), "y")
-    assert found.profile["curse"] == "applies" and "on fewer columns" in found.findings
+    assert found.profile["curse"] == "applies" and "in fewer dimensions" in found.findings

@@ -142,7 +142,8 @@ def test_snakemakes_own_report(lectures, tmp_path):
 def test_the_faces_settle_their_claim_and_it_stays_settled(lectures, project, faces_home):
     shutil.copytree(lectures.folder, project.folder, dirs_exist_ok=True)
     output = project.run("faces", env=os.environ)
-    assert "errs on 22 of 400" in output and "AT&T Laboratories Cambridge" in output
+    assert "AT&T Laboratories Cambridge" in output
+    assert project.table("faces/profile").leave_one_out_mistakes[0] == 22
     assert "27 for 80%, 66 for 90%, 123 for 95%, 260 for 99%" in output
     claim = project.table("claims").set_index("id").loc["faces"]
     assert claim.verdict == "holds" and "93.5%" in claim.computed

@@ -20,10 +20,7 @@ _VERDICTS = {
 # For each kind of dependence: when its error holds, and the option that confirms it.
 _CONDITIONS = {
     "groups": ("new cases will come from new groups", "--group"),
-    "order": (
-        "new cases will come from another stretch of this series",
-        "--time",
-    ),
+    "order": ("new cases will come from another stretch of this series", "--time"),
 }
 _CURSE = {"mild": "is mild", "softened": "is softened", "applies": "applies"}
 
@@ -73,7 +70,7 @@ def _the_curse(p: Profile) -> str:
     near = f"a row's nearest neighbour is {percent(p['neighbor_ratio'], 2)} as far as a typical row"
     verdict, reason = curse(p)
     reasons = {
-        "columns": "K-NN does much better on fewer columns",
+        "columns": "K-NN does much better in fewer dimensions",
         "matches": f"{percent(p['repeated_share'], 2)} of the rows have an exact match",
         "distance": f"in {counted(p['dimensions'], 'dimension')}, {near}",
         "structure": f"the columns depend on each other, so that {near}",
