@@ -103,7 +103,7 @@ def test_the_report_has_them_and_a_control_for_each_axis(visit, finished):
         assert assert_agrees(page, finished).items() >= {"estimator": NAME, "noise": 1}.items()
     assert "K = 1 (no effect)" in page.inner_text("#sliders")
     page.select_option("#along", "estimator")
-    assert page.locator(".xtick").all_text_contents() == ["near", NAME]
+    assert page.locator(".panel.shown .xtick").all_text_contents() == ["near", NAME]
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
