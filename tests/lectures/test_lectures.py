@@ -143,8 +143,9 @@ def test_the_faces_settle_their_claim_and_it_stays_settled(lectures, project, fa
     shutil.copytree(lectures.folder, project.folder, dirs_exist_ok=True)
     output = project.run("faces", env=os.environ)
     assert "AT&T Laboratories Cambridge" in output
-    assert project.table("faces/profile").leave_one_out_mistakes[0] == 22
-    assert "27 for 80%, 66 for 90%, 123 for 95%, 260 for 99%" in output
+    profile = project.table("faces/profile").iloc[0]
+    assert (profile.leave_one_out_mistakes, profile.dependence) == (22, "none")
+    assert profile.filter(like="components_").tolist() == [27, 66, 123, 260]
     claim = project.table("claims").set_index("id").loc["faces"]
     assert claim.verdict == "holds" and "93.5%" in claim.computed
     assert (project.results / "figures" / "faces.png").exists()
