@@ -18,10 +18,10 @@ from conftest_explorer import (
     places_of,
 )
 from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
 
 import knnexp
 from knnexp.lectures.figures.shared import draw_parts
+from knnexp.plotting.canvas import Canvas
 from knnexp.plotting.style import styled
 from knnexp.report.explorer import views
 from knnexp.study.grid import Study
@@ -86,8 +86,8 @@ def test_the_menu_tells_studies_apart(read, awkward):
 
 def test_quantities_have_the_colours_of_the_figures(read, lectures):
     with styled():
-        draw_parts(axes := Figure().subplots(), csv_of(lectures, "epe_cubic"))
-    drawn = {line.get_label(): to_hex(line.get_color()) for line in axes.lines}
+        draw_parts(canvas := Canvas(), csv_of(lectures, "epe_cubic"), width=26)
+    drawn = {line.get_label(): to_hex(line.get_color()) for line in canvas.panels[0].axes.lines}
     page = read(lectures)
     page.select_option("#view", "epe_cubic")
     traces = page.eval_on_selector(".plot", "plot => plot.data.filter(trace => trace.hovertext)")

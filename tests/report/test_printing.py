@@ -41,7 +41,9 @@ def printed(browser, window, project, is_landscape):
 def test_any_window_prints_the_same_whole_report(browser, lectures, is_landscape):
     narrow, wide = (printed(browser, window, lectures, is_landscape) for window in WINDOWS)
     texts = [" ".join(word[-1] for word in words) for _, words in wide]
-    assert [" ".join(word[-1] for word in words) for _, words in narrow] == texts
+    for (_, words), text in zip(narrow, texts, strict=True):
+        # The order in which pdftotext finds the parts of a formula varies.
+        assert sorted(word[-1] for word in words) == sorted(text.split(" "))
     assert "Made by knnexp" in texts[-1] and "Download the data" not in " ".join(texts)
     assert " ".join(texts).count("FIGURETOP") > 20
     for text in texts:
