@@ -115,7 +115,8 @@ def opening(choice: Choice, subject: str = "") -> str:
             setting[lead] += [] if name in subject.split() else [phrase.format(name)]
         else:
             is_best = (axis, choice.values[axis]) == ("K", [BEST])
-            setting["with"].append("the best K" if is_best else f"{in_words(axis)} = {words}")
+            symbol = "η" if axis == "eta" else in_words(axis)
+            setting["with"].append("the best K" if is_best else f"{symbol} = {words}")
     parts = [
         f"against {in_words(x)}" if x != QUANTITY else "",
         f"by {listed(by)}" if by else "",

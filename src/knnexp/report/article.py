@@ -25,7 +25,7 @@ from knnexp.plotting.coordinates import meaning, named
 from knnexp.plotting.phrases import Rewording, in_a_sentence
 from knnexp.plotting.pivot import pivot_of
 from knnexp.plotting.printed_table import PrintedTable
-from knnexp.report.columns import key
+from knnexp.report.column_key import key
 from knnexp.report.explorer import views
 from knnexp.report.maths import Dollars, formula, typeset
 from knnexp.report.terms import Terms

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from knnexp.report.columns import AS_ABOVE, key
+from knnexp.report.column_key import AS_ABOVE, key
 
 pytest_plugins = ["conftest_awkward"]
 
