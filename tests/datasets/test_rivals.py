@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest_datasets import briefly, frame
+from conftest_datasets import briefly, frame, without_rivals
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
@@ -136,3 +136,10 @@ def test_a_new_rival_is_in_the_profile_the_findings_and_the_figure(stump, rng):
 def test_a_rival_that_does_not_apply_leaves_an_empty_column(stump, rng):
     found = briefly(x := rng.normal(size=(40, 2)), x[:, 0], K=3, folds=2)
     assert found.profile["stump_error"] is None and "stump" not in found.findings
+
+
+def test_another_number_of_folds_is_listed_but_never_advised(rng):
+    x = rng.random((200, 1))
+    found = without_rivals(x, np.sin(20 * x[:, 0]), folds=[2, 10])
+    assert rows_of(found)["K-NN with folds = 10"][1] == "lower"
+    assert found.profile["advice"] == "K-NN with folds = 2"

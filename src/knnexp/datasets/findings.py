@@ -85,7 +85,7 @@ def _the_advice(attempts: list[Attempt]) -> str:
     if not (best := best_of(attempts)):
         return "Nothing that was tried is clearly better than guessing."
     if best is attempts[0]:
-        return "Nothing else that was tried does better."
+        return "Nothing else that was tried on these splits does better."
     if -1 <= best.lead < 0:
         return f"The lowest error is that of {best.words}, but it is not clearly lower than K-NN's."
     return f"Try {best.words}, which did best, at {best.error}."

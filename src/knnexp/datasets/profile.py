@@ -80,6 +80,8 @@ class Attempt(NamedTuple):
     # The `lead` of its error over K-NN's, or 0 if no paired comparison was made.
     lead: float
     beats_guessing: bool
+    # An error from other folds is listed, but it says nothing about what to use.
+    has_same_splits: bool = True
 
 
 class Scores(NamedTuple):
@@ -138,12 +140,14 @@ def _bayes_low(p: Profile, evidence: Profile) -> float | None:
 def _attempts(
     variants: list[tuple[Variant, Profile]], p: Profile, evidence: Profile
 ) -> Iterator[Attempt]:
+    folds = variants[0][0].simulation.folds
     for place, (variant, own) in enumerate(variants):
         options = [f"{key} = {label}" for key, label in variant.at.items() if key != "estimator"]
         name = "K-NN" if variant.has_neighbors else label_of(variant.simulation.estimator.use)
         name, error = variant.at.get("estimator", name), Span.of(own, "best_K_error")
         helps = (place == 0 and p["knn_helps"] == "yes") or error.high < own["guess_error"]
-        yield Attempt(f"{name} with {listed(options)}" if options else name, error, 0, helps)
+        words = f"{name} with {listed(options)}" if options else name
+        yield Attempt(words, error, 0, helps, variant.simulation.folds == folds)
     for rival in RIVALS:
         if p[f"{rival.name}_error"] is None or rival.variant in [v.at for v, _ in variants]:
             continue
@@ -159,7 +163,7 @@ def _attempts(
 
 def best_of(attempts: list[Attempt]) -> Attempt | None:
     """The one with the lowest error, unless none is clearly better than guessing."""
-    scored = [attempt for attempt in attempts if not math.isnan(attempt.error.value)]
+    scored = [one for one in attempts if one.has_same_splits and not math.isnan(one.error.value)]
     is_of_use = any(attempt.beats_guessing for attempt in scored)
     return min(scored, key=lambda attempt: attempt.error.value) if is_of_use else None
 
