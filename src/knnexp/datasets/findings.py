@@ -29,6 +29,11 @@ def _measure(p: Profile) -> str:
     return "error" if p["classes"] else "mean squared error"
 
 
+def _is_in_doubt(p: Profile, facts: Facts) -> bool:
+    """Whether the splits allow for a dependence that the user has not confirmed."""
+    return p["dependence"] != "none" and bool(facts["sign"])
+
+
 def _whether_it_helps(p: Profile, facts: Facts, name: str) -> str:
     r2 = f" (R² = {number(p['r2'], 2)})" if p.get("r2") is not None else ""
     error, guess = f"{_measure(p)} is {Span.of(p, 'best_K_error')}{r2}", number(p["guess_error"])
@@ -43,7 +48,7 @@ def _whether_it_helps(p: Profile, facts: Facts, name: str) -> str:
 
 def _the_answer(p: Profile, facts: Facts, name: str) -> str:
     answer = _whether_it_helps(p, facts, name)
-    if p["dependence"] == "none" or not facts["sign"]:
+    if not _is_in_doubt(p, facts):
         return answer
     condition, option = _CONDITIONS[p["dependence"]]
     return (
@@ -149,8 +154,7 @@ def _the_method(dataset: Dataset, facts: Facts, p: Profile) -> str:
 
 
 def _the_bayes_error(p: Profile, facts: Facts) -> str:
-    is_in_doubt = p["giveaways"] or (facts["sign"] and p["dependence"] != "none")
-    if p["bayes_high"] is None or is_in_doubt:
+    if p["bayes_high"] is None or p["giveaways"] or _is_in_doubt(p, facts):
         return ""
     low, high = p["bayes_low"], number(p["bayes_high"])
     where = f"is at most {high}" if low is None else f"lies between {number(low)} and {high}"

@@ -29,9 +29,10 @@ from knnexp.prediction.knn import Knn
 _ADJACENT = 5
 # A share of an error, or of the rows, that is too small to matter.
 _SLIGHT = 0.1
-# A give-away leaves under the first share of guessing's mistakes, by three SEs. Only features that
-# leave under the second at a quick look are tested, and only so many of them.
-_GIVEN_AWAY, _WORTH_A_TEST, _MOST_GIVEAWAYS = 1 / 8, 1 / 3, 20
+# A column gives the label away if it leaves less than this share of guessing's mistakes.
+_GIVEN_AWAY = 1 / 8
+# That test is slow. It is kept for the best few columns that leave less than this at a quick look.
+_WORTH_A_TEST, _MOST_GIVEAWAYS = 1 / 3, 20
 
 
 def _quick_losses(data: Data, threads: int, k: int | None = None) -> np.ndarray:

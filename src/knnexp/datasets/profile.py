@@ -32,12 +32,14 @@ _SLIGHT_LEAD, _USEFUL_AUC = 0.7, 0.8
 _ONE_SIDED, _AFTER_LUCKY_PICK, _CLOSE_TO_EVEN = 1.645, 2.5, 3
 # The 1-NN error counts as settled if at least this share of it must remain for endless data.
 _SETTLED = 1 / 4
-# K-NN does much worse than a rival if it has under the first share of that rival's gain over
-# guessing, and about as well if it has the second.
+# K-NN's gain over guessing, as a share of a rival's, at which it does much worse or about as well.
 _MUCH_WORSE, _AS_WELL = 0.5, 0.9
-# Neighbours are near if `neighbor_ratio` is under the first of these. Under the second, structure
-# can still make up for their distance. There is structure if `shuffled_ratio` is under the third.
-_NEAR, _FAR, _STRUCTURED = 0.25, 0.72, 0.8
+# Neighbours are near if `neighbor_ratio` is under this.
+_NEAR = 0.25
+# Columns that depend on each other soften the curse, but only up to this `neighbor_ratio`.
+_FAR = 0.72
+# The columns depend on each other if `shuffled_ratio` is under this.
+_STRUCTURED = 0.8
 
 # The columns of profile.csv.
 Profile = dict[str, Any]

@@ -59,6 +59,11 @@ class Data:
         """The number of coordinates of a row, once its categories are one-hot coded."""
         return len(feature_of(self.levels, self.X.shape[1]))
 
+    @property
+    def is_forecast(self) -> bool:
+        """Whether the user gave --time, so that a split may train only on earlier rows."""
+        return self.time is not None and not self.sign
+
     def as_independent(self) -> Data:
         unset: dict[str, Any] = dict.fromkeys(("groups", "groups_test", "is_shared", "time"))
         return replace(self, dependence="none", **unset)

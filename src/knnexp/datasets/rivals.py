@@ -182,7 +182,7 @@ def _fit_selected(contest: Contest) -> RivalScore:
     return RivalScore(best.losses_at_best(rule), chosen)
 
 
-def _fit_honest(contest: Contest) -> RivalScore:
+def _fit_without_giveaways(contest: Contest) -> RivalScore:
     others = np.delete(np.arange(contest.data.X.shape[1]), contest.suspects)
     near = replace(contest.neighborhoods, case=_on_features(contest.data, contest.case, others))
     return RivalScore(near.losses_at_best(contest.rule))
@@ -251,7 +251,7 @@ RIVALS = [
         label="No give-aways",
         words="K-NN without the give-away columns",
         applies=lambda contest: 0 < len(contest.suspects) < contest.data.X.shape[1],
-        fit=_fit_honest,
+        fit=_fit_without_giveaways,
     ),
     Rival(name="linear", label="Linear", words="a linear model", fit=_fit_linear),
     Rival(

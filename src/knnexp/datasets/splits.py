@@ -35,7 +35,7 @@ def _folds(data: Data, folds: int, rng: np.random.Generator) -> list[np.ndarray]
         raise KnnexpError(f"{len(order)} rows are too few for {folds} folds.")
     if data.time is not None:
         # Under --time the earlier half is only trained on. Rows of one time share a fold.
-        start = 0 if data.sign else min(0.5, data.time.max())
+        start = min(0.5, data.time.max()) if data.is_forecast else 0
         fold_of = np.floor((data.time[order] - start) / (1 - start) * folds)
         return [order[fold_of == fold] for fold in np.unique(fold_of) if fold >= 0]
     if data.groups is None:
@@ -54,7 +54,7 @@ def _folds(data: Data, folds: int, rng: np.random.Generator) -> list[np.ndarray]
 
 def _beside(data: Data, held_out: np.ndarray) -> np.ndarray:
     """The rows that a split may train on."""
-    if data.time is not None and not data.sign:
+    if data.time is not None and data.is_forecast:
         return np.flatnonzero(data.time < data.time[held_out].min())
     return np.delete(np.arange(len(data.X)), held_out)
 

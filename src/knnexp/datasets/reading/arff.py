@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted
 from knnexp.datasets.reading.cells import Cells, is_gap, to_cells, to_columns
-from knnexp.datasets.reading.formats import Record, open_text, tidy
 from knnexp.datasets.reading.tables import Table
+from knnexp.datasets.reading.text_layout import Record, open_text, tidy
 
 # Text in either kind of quotes, a comment, a brace or a word. Commas and spaces only separate.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\s,{}%]+""")

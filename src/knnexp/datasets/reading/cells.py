@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knnexp.datasets.reading.formats import GAPS, GAPS_AMONG_NUMBERS
+from knnexp.datasets.reading.text_layout import GAPS, GAPS_AMONG_NUMBERS
 
 type Cells = pa.ChunkedArray
 # Squares of larger numbers, summed, would overflow.

@@ -13,8 +13,8 @@ from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted
 from knnexp.datasets.reading import cells
 from knnexp.datasets.reading.dates import holds_dates
-from knnexp.datasets.reading.formats import GAPS
 from knnexp.datasets.reading.tables import Column, Table
+from knnexp.datasets.reading.text_layout import GAPS
 from knnexp.datasets.reading.vectors import unpack
 from knnexp.datasets.transforms import is_constant
 

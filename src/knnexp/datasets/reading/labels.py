@@ -11,8 +11,8 @@ import pyarrow as pa
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import quoted, quoted_list
 from knnexp.datasets.reading.cells import LARGEST, level_names, to_numbers
-from knnexp.datasets.reading.formats import GAPS_AMONG_NUMBERS, tidy
 from knnexp.datasets.reading.tables import Table
+from knnexp.datasets.reading.text_layout import GAPS_AMONG_NUMBERS, tidy
 from knnexp.datasets.records import Data
 
 _FEW_CLASSES = 20

@@ -15,11 +15,12 @@ from knnexp.datasets.reading.built_in import load_digits, load_faces
 from knnexp.datasets.reading.cells import LARGEST, is_gap, is_list, levels, to_codes
 from knnexp.datasets.reading.columns import choose_features, match_features, suspect_values
 from knnexp.datasets.reading.dates import ordered_dates, times
-from knnexp.datasets.reading.formats import BUILT_IN, tidy
+from knnexp.datasets.reading.formats import BUILT_IN
 from knnexp.datasets.reading.gaps import codes_as_text, settle_gaps
 from knnexp.datasets.reading.labels import with_labels
 from knnexp.datasets.reading.readers import own_column, read_source
 from knnexp.datasets.reading.tables import Remarks, Table
+from knnexp.datasets.reading.text_layout import tidy
 from knnexp.datasets.records import Data
 
 

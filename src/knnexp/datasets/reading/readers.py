@@ -17,7 +17,7 @@ lazy from sklearn.datasets import load_svmlight_files
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.basics.text import listed
-from knnexp.datasets.reading import formats
+from knnexp.datasets.reading import formats, text_layout
 from knnexp.datasets.reading.arff import read_arff
 from knnexp.datasets.reading.cells import (
     ANY_NUMBER,
@@ -30,8 +30,8 @@ from knnexp.datasets.reading.cells import (
     to_cells,
     to_columns,
 )
-from knnexp.datasets.reading.formats import Record, TextLayout
 from knnexp.datasets.reading.tables import Column, Remarks, Table
+from knnexp.datasets.reading.text_layout import Record, TextLayout
 from knnexp.datasets.reading.workbooks import sheet_rows
 
 Walk = Callable[[], Iterator[Record]]
@@ -99,12 +99,12 @@ def own_column(table: Table, values: Any, name: str) -> Column:
 
 
 def _lines(path: Path, rows: int) -> list[str]:
-    with formats.open_text(path) as file:
+    with text_layout.open_text(path) as file:
         lines = file.read().rstrip().replace('"', "").splitlines()
     if lines and lines[0].startswith(","):  # pandas and R save an index first.
         return [line.partition(",")[2] for line in lines[1:]]
     is_name = len(lines) == rows + 1 and lines[0] not in lines[1:]
-    return lines[1:] if is_name and not formats.NUMBER.match(lines[0]) else lines
+    return lines[1:] if is_name and not text_layout.NUMBER.match(lines[0]) else lines
 
 
 def _read_parquet(table: Table, path: Path) -> None:
@@ -114,7 +114,7 @@ def _read_parquet(table: Table, path: Path) -> None:
     facts = stored.schema.pandas_metadata or {}
     kinds = {column.get("field_name"): column["pandas_type"] for column in facts.get("columns", [])}
     for name, cells in zip(stored.column_names, stored.columns, strict=True):
-        table.add(formats.tidy(name), cells, kinds.get(name) == "categorical")
+        table.add(text_layout.tidy(name), cells, kinds.get(name) == "categorical")
         table.columns[-1].is_index = name in facts.get("index_columns", [])
 
 
@@ -126,7 +126,9 @@ def _read_libsvm(table: Table, path: Path) -> None:
             formats.measure(other)
             paths += [other] if formats.format_of(other) == "libsvm" else []
     with ExitStack() as stack:
-        X, y, *_ = load_svmlight_files([stack.enter_context(formats.open_bytes(p)) for p in paths])
+        X, y, *_ = load_svmlight_files(
+            [stack.enter_context(text_layout.open_bytes(p)) for p in paths]
+        )
     formats.check_size(table.source, *X.shape)
     table.array = X.toarray()
     table.label = own_column(table, y, "1")
@@ -135,7 +137,7 @@ def _read_libsvm(table: Table, path: Path) -> None:
 def _read_word_vectors(table: Table, path: Path, *, has_header: bool) -> None:
     # Counting from the end of the line skips the word, even if it holds a space.
     numbers = range(-formats.measure(path)[1], 0)
-    with formats.open_text(path) as file:
+    with text_layout.open_text(path) as file:
         table.array = np.loadtxt(
             file, comments=None, skiprows=int(has_header), usecols=numbers, ndmin=2
         )
@@ -147,7 +149,7 @@ def _read_object(table: Table, X: Any) -> None:
         X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
     if hasattr(X, "columns") or (X := np.asarray(X)).dtype.kind == "O":
         for number, (name, values) in enumerate(pd.DataFrame(X).items(), 1):
-            table.add(formats.tidy(str(name if hasattr(X, "columns") else number)), values)
+            table.add(text_layout.tidy(str(name if hasattr(X, "columns") else number)), values)
         index = getattr(X, "index", None)
         if isinstance(index, pd.DatetimeIndex) and index.name not in X.columns:
             table.add(str(index.name or "index"), index)
@@ -159,7 +161,7 @@ def _read_object(table: Table, X: Any) -> None:
 
 
 def _read_text(table: Table, path: Path, label: str | None, as_text: set[str]) -> None:
-    layout = formats.find_layout(path, label)
+    layout = text_layout.find_layout(path, label)
     table.separator = layout.separator
     types = _likely_types(table, layout, as_text)
     # If a cell fails to parse as a number, read all as text, to convert it or report it later.
@@ -171,7 +173,7 @@ def _read_workbook(table: Table, path: Path, label: str | None) -> None:
     """Read the first sheet that names the label, or else the longest."""
     table.mark, sheets = table.mark or ".", []
     for name, rows in sheet_rows(path, table.mark):
-        if layout := formats.arrange(rows[:1000], label):
+        if layout := text_layout.arrange(rows[:1000], label):
             sheets.append((name, layout, rows[layout.header_line :]))
     if not sheets:
         raise KnnexpError(f"{path} holds no table. It needs two or more rows and columns.")
@@ -231,7 +233,7 @@ def _parse(path: Path, layout: TextLayout, types: dict[int, Any], mark: str | No
     parse = ParseOptions(delimiter=layout.separator)
     read.use_threads, parse.newlines_in_values, parse.invalid_row_handler = False, True, on_ragged
     convert = ConvertOptions(column_types=named, decimal_point=mark or ".")
-    convert.null_values = formats.GAPS_AMONG_NUMBERS
+    convert.null_values = text_layout.GAPS_AMONG_NUMBERS
     try:
         with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as file:
             parsed = read_csv(file, read, parse, convert).columns
@@ -246,7 +248,7 @@ def _parse(path: Path, layout: TextLayout, types: dict[int, Any], mark: str | No
 def _rows(path: Path, layout: TextLayout) -> Iterator[Record]:
     """Walk the rows slowly, with their line numbers."""
     last, width, ragged = layout.header_line, len(layout.names), []
-    with formats.open_text(path) as file:
+    with text_layout.open_text(path) as file:
         try:
             for line, cells in layout.records(islice(file, last, None), strict=True):
                 last = layout.header_line + line

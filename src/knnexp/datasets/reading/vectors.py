@@ -6,8 +6,9 @@ import pyarrow.compute as pc
 
 from knnexp.basics.errors import KnnexpError
 from knnexp.datasets.reading.cells import Cells, is_gap, is_list
-from knnexp.datasets.reading.formats import GAPS, VECTOR, check_size
+from knnexp.datasets.reading.formats import VECTOR, check_size
 from knnexp.datasets.reading.tables import Column, Table
+from knnexp.datasets.reading.text_layout import GAPS
 
 
 def unpack(table: Table, column: Column) -> list[Column]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from knnexp.datasets.reading.formats import Record, visible_sheets
+from knnexp.datasets.reading.formats import visible_sheets
+from knnexp.datasets.reading.text_layout import Record
 
 # The first and the last cell of a merged range, each as a row and a column from 0.
 type Merge = tuple[tuple[int, int], tuple[int, int]]
